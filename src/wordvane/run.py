@@ -1,0 +1,67 @@
+"""How a run is carried out, as opposed to what it computes."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar
+
+from wordvane import machine
+from wordvane.errors import WordvaneError
+from wordvane.options import Options, option, spelled
+from wordvane.progress import Event, Report, reporting
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunOptions(Options):
+    threads: int | None = option(None, "Threads to use. Default: every core.", at_least=1, at_most=1024)
+    seed: int = option(1, "Seed of all random choices.", at_least=0, below=2**63)
+    memory: int | str | None = option(
+        None, "Working memory to stay within, such as 300MB or 8GB. Default: half of what is free.", flag=str, above=0
+    )
+    temp_dir: Path | None = option(None, "Folder for data that outgrows the memory. Default: the system's.")
+    progress: bool | Report = option(True, "Show progress on standard error.", flag=bool)
+
+    @contextmanager
+    def start(self) -> Iterator["Run"]:
+        threads = self.threads or machine.cores()
+        memory = _size(self.memory) if isinstance(self.memory, str) else self.memory or machine.free_memory() // 2
+        if self.temp_dir and not self.temp_dir.is_dir():
+            raise WordvaneError(f"{spelled('temp_dir')} must be a folder that exists, not {self.temp_dir}.")
+        with reporting(self.progress) as report, ThreadPoolExecutor(threads, "wordvane") as pool:
+            yield Run(threads, self.seed, memory, self.temp_dir, report, pool)
+
+
+def _size(text: str) -> int:
+    found = re.fullmatch(r"(\d+(?:\.\d+)?) *([kmgt])(i?)b?", text.strip().lower())
+    if not found or not float(found[1]):
+        raise WordvaneError(f"{spelled('memory')} must be a size with a unit, such as 300MB or 8GB, not {text!r}.")
+    return int(float(found[1]) * (1024 if found[3] else 1000) ** ("kmgt".index(found[2]) + 1))
+
+
+@dataclass(frozen=True)
+class Run:
+    """The resources of a run in progress."""
+
+    threads: int
+    seed: int
+    memory: int  # bytes
+    temp_dir: Path | None
+    report: Report
+    pool: ThreadPoolExecutor
+
+    def map(self, function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+        """Call `function` on the threads. No call is still running when this returns or raises."""
+        futures = [self.pool.submit(function, item) for item in items]
+        try:
+            return [future.result() for future in futures]
+        finally:
+            wait([future for future in futures if not future.cancel()])
+
+    def remark(self, text: str) -> None:
+        self.report(Event(text))
