@@ -1,0 +1,1 @@
+"""Numba loops. They see arrays and numbers, nothing else."""

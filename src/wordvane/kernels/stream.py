@@ -1,0 +1,47 @@
+"""Passes over the id stream: word ids from 0, and negative end marks."""
+
+import numpy as np
+
+from wordvane.arrays import Ids, Longs
+from wordvane.kernels.jit import kernel
+
+
+@kernel
+def count_and_tidy(ids: Ids, pending: int, counts: Longs, out: Ids) -> tuple[int, int]:
+    """Count the words and copy them to `out`, with one end mark (the strongest) for each run of marks.
+
+    A mark is written only when a word follows. `pending` is the mark still owed, or 0.
+    Returns the size of `out` and the new `pending`.
+    """
+    size = 0
+    for word in ids:
+        if word < 0:
+            pending = min(pending, word)
+            continue
+        out[np.uint64(size)] = pending
+        size += pending < 0
+        out[np.uint64(size)] = word
+        size += 1
+        pending = 0
+        counts[np.uint64(word)] += 1
+    return size, pending
+
+
+@kernel
+def renumber(ids: Ids, new_ids: Ids, vocabulary: int, out: Ids) -> tuple[int, int]:
+    """Write each word's new id to `out`, which may be `ids`.
+
+    Returns the number of lines, and of lines with two or more ids below `vocabulary`.
+    """
+    lines = paired = known = 0
+    for at in range(len(ids)):
+        word = ids[at]
+        if word < 0:
+            lines += 1
+            paired += known > 1
+            known = 0
+        else:
+            word = new_ids[np.uint64(word)]
+            known += word < vocabulary
+        out[at] = word
+    return lines, paired

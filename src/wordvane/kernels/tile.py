@@ -1,0 +1,207 @@
+"""One gradient step of logistic regression between ROWS input rows and a list of output rows.
+
+All rows live in one flat array and are named by their offsets in it. A table of pairs holds
+the pair of output r and input j at r * ROWS + j.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from wordvane.arrays import Array, Floats, Longs
+from wordvane.kernels.blocks import (
+    ROWS,
+    add_block,
+    block_totals,
+    factors,
+    load_block,
+    load_weights,
+    magnitude,
+    mix_block,
+    multiply_block,
+    row_offsets,
+    store_block,
+    store_weights,
+    zero_block,
+)
+from wordvane.kernels.jit import inline
+from wordvane.kernels.simd import (
+    LINE,
+    Value,
+    absolute,
+    add,
+    aligned_zeros,
+    div,
+    fma,
+    load,
+    maximum,
+    minimum,
+    mul,
+    prefetch,
+    splat,
+    store,
+    sub,
+)
+from wordvane.kernels.target import LANES
+
+# A tile is a minibatch, so a row that occurs in it often takes many steps at once. Their sum,
+# as rate x |error|, is held to this; without the cap, repetitive sequences diverge.
+CAP = 0.5
+_TALLY_BITS = 10
+
+
+class Tile(NamedTuple):
+    """One thread's working space."""
+
+    inputs: Longs
+    receivers: Longs  # the rows to which the inputs' changes are added
+    outputs: Longs
+    upcoming: Longs  # rows to prefetch for the next tile
+    positive: Floats  # by pair: how often it is seen with label 1
+    seen: Floats  # by pair: how often it is seen with either label
+    steps: Floats  # by pair: its score, and later rate x error
+    input_strain: Floats
+    strain: Floats
+    shrink: Floats
+    tally: Floats
+
+
+def new_tile(most_outputs: int) -> Tile:
+    rows = most_outputs + 2 * LANES
+    return Tile(
+        *(np.zeros(size, np.int64) for size in (ROWS, ROWS, rows, rows)),
+        *(aligned_zeros(size) for size in (rows * ROWS, rows * ROWS, rows * ROWS, LANES, rows, rows, 1 << _TALLY_BITS)),
+    )
+
+
+@inline
+def sigmoid(x: Value) -> Value:
+    """0.5 + tanh(x / 2) / 2, with tanh as a rational function. Within 5e-5 everywhere."""
+    z = maximum(minimum(mul(x, splat(0.5)), splat(4.97)), splat(-4.97))
+    square = mul(z, z)
+    top = fma(fma(add(square, splat(378.0)), square, splat(17325.0)), square, splat(135135.0))
+    bottom = fma(fma(fma(square, splat(28.0), splat(3150.0)), square, splat(62370.0)), square, splat(135135.0))
+    return fma(div(mul(z, top), bottom), splat(0.5), splat(0.5))
+
+
+@inline
+def score(weights: Floats, width: int, tile: Tile, count: int) -> None:
+    """The dot product of every pair. `count` is even."""
+    inputs = row_offsets(tile.inputs)
+    for r in range(0, count, 2):
+        first, second = tile.outputs[np.uint64(r)], tile.outputs[np.uint64(r + 1)]
+        a = b = zero_block()
+        for column in range(0, width, LANES):
+            block = load_block(weights, inputs, column)
+            a = multiply_block(block, load(weights, first + column), a)
+            b = multiply_block(block, load(weights, second + column), b)
+        store(tile.steps, r * ROWS, block_totals(a, b))
+
+
+@inline
+def loss(tile: Tile, count: int) -> float:
+    """The cross-entropy of the scored pairs."""
+    total = 0.0
+    for at in range(count * ROWS):
+        if tile.seen[at] > 0:
+            value = tile.steps[at]
+            softplus = max(value, 0.0) + math.log1p(math.exp(-abs(value)))
+            total += tile.seen[at] * softplus - tile.positive[at] * value
+    return total
+
+
+@inline
+def _slot(row: int) -> np.uint64:
+    return (np.uint64(row) * np.uint64(0x9E3779B97F4A7C15)) >> np.uint64(64 - _TALLY_BITS)
+
+
+@inline
+def overstrained(rows: Longs, strain: Floats, count: int, tile: Tile) -> bool:
+    """Whether any row's strain, summed over its occurrences, passes CAP. If so, fill tile.shrink."""
+    tally, worst = tile.tally, np.float32(0)
+    for r in range(np.uint64(count)):
+        slot = _slot(rows[r])
+        tally[slot] += strain[r]
+        worst = max(worst, tally[slot])
+    if worst > CAP:
+        for r in range(np.uint64(count)):
+            summed = np.float32(0)
+            if tally[_slot(rows[r])] > CAP:  # different rows can share a slot, so look closer
+                for other in range(np.uint64(count)):
+                    summed += strain[other] if rows[other] == rows[r] else np.float32(0)
+            tile.shrink[r] = CAP / max(summed, CAP)
+    for r in range(np.uint64(count)):
+        tally[_slot(rows[r])] = 0
+    return worst > CAP
+
+
+@inline
+def cap_rows(rows: Longs, pairs: Floats, scale: Value, count: int, tile: Tile) -> None:
+    """Shrink each row's entries in a table of pairs, whose strain is |entry x scale|, to fit CAP."""
+    for r in range(count):
+        tile.strain[np.uint64(r)] = magnitude(mul(load_weights(pairs, r * ROWS), scale))
+    if overstrained(rows, tile.strain, count, tile):
+        for r in range(count):
+            store_weights(pairs, r * ROWS, mul(load_weights(pairs, r * ROWS), splat(tile.shrink[r])))
+
+
+@inline
+def plan_steps(tile: Tile, count: int, rate: float) -> None:
+    """Turn the scores into capped steps."""
+    steps, strain = tile.steps, splat(0.0)
+    for at in range(0, count * ROWS, LANES):
+        error = sub(load(tile.positive, at), mul(load(tile.seen, at), sigmoid(load(steps, at))))
+        step = mul(error, splat(rate))
+        store(steps, at, step)
+        strain = add(strain, absolute(step))
+    store(tile.input_strain, 0, strain)
+    strain = add(load_weights(tile.input_strain, 0), load_weights(tile.input_strain, ROWS))
+    store(tile.input_strain, 0, strain)
+    if overstrained(tile.inputs, tile.input_strain, ROWS, tile):
+        shrink = load_weights(tile.shrink, 0)
+        store(tile.input_strain, 0, mul(strain, shrink))
+        for at in range(0, count * ROWS, LANES):
+            store(steps, at, mul(load(steps, at), shrink))
+    cap_rows(tile.outputs, steps, splat(1.0), count, tile)
+
+
+@inline
+def update(weights: Floats, width: int, tile: Tile, count: int, upcoming: int) -> None:
+    """Move the outputs along the inputs, and the receivers along the outputs."""
+    inputs, receivers = row_offsets(tile.inputs), row_offsets(tile.receivers)
+    for column in range(0, width, LANES):
+        # Spread through the arithmetic, prefetches do not queue up behind each other.
+        if column % LINE == 0:
+            for r in range(np.uint64(upcoming)):
+                prefetch(weights, tile.upcoming[r] + column)
+        block, change = load_block(weights, inputs, column), zero_block()
+        for r in range(count):
+            at = tile.outputs[np.uint64(r)] + column
+            output, steps = load(weights, at), factors(tile.steps, r * ROWS)
+            change = multiply_block(steps, output, change)
+            store(weights, at, mix_block(steps, block, output))
+        add_block(weights, receivers, column, change)
+
+
+@inline
+def gather(weights: Floats, width: int, rows: Longs, shares: Array, count: int, tile: Tile) -> None:
+    """Set each input to a weighted sum of rows, and its receiver to zero."""
+    inputs, receivers = row_offsets(tile.inputs), row_offsets(tile.receivers)
+    for column in range(0, width, LANES):
+        sums = zero_block()
+        for r in range(count):
+            sums = multiply_block(factors(shares, r * ROWS), load(weights, rows[np.uint64(r)] + column), sums)
+        store_block(weights, inputs, column, sums)
+        store_block(weights, receivers, column, zero_block())
+
+
+@inline
+def scatter(weights: Floats, width: int, rows: Longs, shares: Array, count: int, tile: Tile) -> None:
+    """Add to each row a weighted sum of the receivers."""
+    receivers = row_offsets(tile.receivers)
+    for column in range(0, width, LANES):
+        changes = load_block(weights, receivers, column)
+        for r in range(count):
+            at = rows[np.uint64(r)] + column
+            store(weights, at, mix_block(factors(shares, r * ROWS), changes, load(weights, at)))

@@ -1,0 +1,113 @@
+"""From a slice of the id stream to the context windows of ROWS neighbouring positions."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from wordvane.arrays import Array, Floats, Ids, Longs
+from wordvane.kernels.blocks import ROWS, load_weights, store_weights
+from wordvane.kernels.chance import happens, random_bits
+from wordvane.kernels.jit import inline
+from wordvane.kernels.simd import aligned_zeros
+
+
+class Passage(NamedTuple):
+    """The tokens of a slice that survive sub-sampling, with a margin of context on both sides."""
+
+    words: Longs
+    lines: Longs  # equal for tokens of one line
+
+
+class Window(NamedTuple):
+    """The context of a tile's positions."""
+
+    words: Longs
+    weights: Floats  # by pair of context word and position
+
+
+def new_passage(length: int, window: int) -> Passage:
+    size = length + 3 * window + 4 * ROWS  # prefetching looks ahead of the right margin
+    return Passage(np.zeros(size, np.int64), np.zeros(size, np.int64))
+
+
+def new_window(window: int) -> Window:
+    return Window(np.zeros(2 * window + ROWS, np.int64), aligned_zeros((2 * window + ROWS) * ROWS))
+
+
+def band(window: int, *, fixed: bool) -> Floats:
+    """The weight of each pair, for context places from `window` before a tile to `window` after it.
+
+    word2vec uses distance d with chance (window + 1 - d) / window. A tile draws its reach once, and
+    weighs each pair by that chance divided by the chance of reaching its context word.
+    """
+    distance = np.abs(np.arange(-window, ROWS + window)[:, None] - np.arange(ROWS))
+    if fixed:
+        return ((distance > 0) & (distance <= window)).astype(np.float32).ravel()
+    chance = np.where(distance > 0, np.maximum(window + 1 - distance, 0) / window, 0)
+    return np.asarray(chance / chance.max(axis=1, keepdims=True), np.float32).ravel()
+
+
+@inline
+def _survives(ids: Ids, at: int, keep: Array, seed: int) -> bool:
+    # As unsigned numbers, line ends pass the vocabulary just as rare words do. The last chance is 0.
+    word = min(np.uint32(ids[np.uint64(at)]), np.uint32(len(keep) - 1))
+    return happens(random_bits(seed, at), keep[word])
+
+
+@inline
+def _margin(ids: Ids, at: int, direction: int, window: int, keep: Array, seed: int) -> int:
+    """How many tokens, from `at` on, hold the next `window` survivors of the line."""
+    start = at
+    while window > 0 and 0 <= at < len(ids) and ids[at] >= 0:
+        window -= _survives(ids, at, keep, seed)
+        at += direction
+    return abs(at - start)
+
+
+@inline
+def read_passage(
+    ids: Ids, start: int, stop: int, window: int, keep: Array, seed: int, passage: Passage
+) -> tuple[int, int, int]:
+    """Fill the passage. Returns where the slice's own tokens begin and end in it, and its length."""
+    edges = (
+        start - _margin(ids, start - 1, -1, window, keep, seed),
+        start,
+        stop,
+        stop + _margin(ids, stop, 1, window, keep, seed),
+    )
+    first = last = size = line = 0
+    for part in range(3):
+        first, last = last, size
+        for at in range(edges[part], edges[part + 1]):
+            word = ids[np.uint64(at)]
+            line += word < 0
+            passage.words[np.uint64(size)], passage.lines[np.uint64(size)] = word, line
+            size += _survives(ids, at, keep, seed)
+    return first, last, size
+
+
+@inline
+def read_window(
+    passage: Passage, size: int, start: int, live: int, left: int, right: int, table: Floats, window: Window
+) -> int:
+    """Fill the window for `live` positions from `start`, out to the given reaches. Returns its length."""
+    lines = passage.lines
+    origin = start - (len(table) // ROWS - ROWS) // 2
+    low, high = max(start - left, 0), min(start + live + right, size)
+    one_line = live == ROWS and lines[np.uint64(low)] == lines[np.uint64(high - 1)]
+    if not one_line:
+        bound, low = low, start
+        while low > bound and lines[low - 1] == lines[start]:
+            low -= 1
+        bound, high = high, start + live
+        while high < bound and lines[high] == lines[start + live - 1]:
+            high += 1
+    for r in range(high - low):
+        window.words[np.uint64(r)] = passage.words[np.uint64(low + r)]
+        store_weights(window.weights, r * ROWS, load_weights(table, (low + r - origin) * ROWS))
+    if not one_line:
+        for r in range(high - low):
+            for j in range(ROWS):
+                together = (j < live) & (lines[np.uint64(low + r)] == lines[np.uint64(start + j)])
+                window.weights[np.uint64(r * ROWS + j)] *= np.float32(together)
+    return high - low
