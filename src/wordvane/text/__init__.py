@@ -1,0 +1,1 @@
+"""From files, streams and Python objects to a stream of word ids."""

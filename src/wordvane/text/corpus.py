@@ -1,0 +1,125 @@
+"""A corpus, read once into ids."""
+
+import json
+import zlib
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from wordvane.arrays import Ids, Longs, sealed
+from wordvane.errors import WordvaneError
+from wordvane.kernels.jit import on_compile
+from wordvane.kernels.stream import renumber
+from wordvane.options import refuse_rest, spelled
+from wordvane.progress import Event
+from wordvane.run import Run, RunOptions
+from wordvane.text.lexicon import Lexicon
+from wordvane.text.phrases import Phrases
+from wordvane.text.reading import Reading
+from wordvane.text.sources import Source, read_ids
+from wordvane.text.stream import StreamWriter
+from wordvane.text.tokenizer import Key, Tokenizer
+
+
+@contextmanager
+def compiling_run(options: RunOptions) -> Iterator[Run]:
+    """Start a run that says so when it has to compile kernels."""
+    with options.start() as run, on_compile(lambda: run.remark("Compiling for this processor (first run only)...")):
+        yield run
+
+
+class Corpus:
+    """Text as word ids, to train on any number of times.
+
+    `source` is a path, folder or glob, or an iterable of texts, of token lists or of Path objects.
+    The options are those of `train` that concern reading: `min_count`, `tokenizer` and so on.
+
+    Attributes:
+        words: the vocabulary, commonest first.
+        counts: how often each of them occurs.
+        rare_words: the words that `min_count` or `max_words` left out, with `rare_counts`.
+        ids: int32 positions in `words + rare_words`; -1 ends a line, and -2 a line and a document.
+        tokens: the number of words in the text, rare ones included.
+        lines: the number of lines that have a word.
+    """
+
+    words: list[Key]
+    counts: Longs
+    rare_words: list[Key]
+    rare_counts: Longs
+    ids: Ids
+    tokens: int
+    lines: int
+    reading: Reading
+    tokenizer: Tokenizer
+    phrases: Phrases | None = None
+
+    def __init__(self, source: Source, **options: Any) -> None:
+        reading, run_options = Reading.take(options), RunOptions.take(options)
+        refuse_rest(options, "Corpus", Reading.names() + RunOptions.names())
+        with compiling_run(run_options) as run:
+            self._read(source, reading, run)
+
+    @classmethod
+    def read(cls, source: Source, reading: Reading, run: Run) -> Self:
+        """Read as a part of a run in progress."""
+        corpus = cls.__new__(cls)
+        corpus._read(source, reading, run)
+        return corpus
+
+    def _read(self, source: Source, reading: Reading, run: Run) -> None:
+        lexicon, stream = Lexicon(run.memory), StreamWriter(run)
+        self.reading = reading
+        self.tokenizer, blocks = read_ids(source, reading, lexicon, run)
+        run.report(Event("Reading", 0, None, "words"))
+        for ids in blocks:
+            stream.append(ids, len(lexicon))
+            run.report(Event("Reading", stream.size, None, "words"))
+        words = lexicon.words()
+        del lexicon, blocks
+        self.rank(*stream.finish(), words)
+        run.report(Event("Reading", self.tokens, self.tokens, "words", f"vocabulary {len(self.words):,}"))
+
+    def rank(self, ids: Ids, counts: Longs, words: Sequence[Key]) -> None:
+        """Choose the vocabulary and renumber `ids` in place. Ties go by first appearance."""
+        order = np.argsort(-counts, kind="stable")
+        size = min(int((counts >= self.reading.min_count).sum()), self.reading.max_words or len(words))
+        new_ids = np.empty(len(words), np.int32)
+        new_ids[order] = np.arange(len(words))
+        self.lines, paired_lines = renumber(ids, new_ids, size, ids)
+        ranked = np.array(words, object)[order]
+        self.words, self.rare_words = ranked[:size].tolist(), ranked[size:].tolist()
+        self.counts, self.rare_counts = sealed(counts[order[:size]]), sealed(counts[order[size:]])
+        self.ids, self.tokens = sealed(ids), len(ids) - self.lines
+        self._check(paired_lines)
+
+    def _check(self, paired_lines: int) -> None:
+        lower = f"Use more text, or lower {spelled('min_count')}."
+        if not self.tokens:
+            raise WordvaneError("The corpus has no words. It is empty, or an iterator that was already used up.")
+        if self.tokens == self.lines:
+            raise WordvaneError(
+                f"No line of the corpus has two tokens, so no words occur together. The commonest line is "
+                f"{(self.words or self.rare_words)[0]!r:.60}. Put a sentence on each line; "
+                'in Python, pass texts ("the cat") or split tokens (["the", "cat"]).'
+            )
+        if len(self.words) + len(self.rare_words) == 1:
+            raise WordvaneError("The corpus has only one distinct word, and training needs at least two.")
+        if len(self.words) < 2:
+            raise WordvaneError(
+                f"{'Only one' if self.words else 'No'} word occurs {self.reading.min_count} times or more in the "
+                f"{self.tokens:,} words of the corpus. {lower}"
+            )
+        if not paired_lines:
+            raise WordvaneError(f"No line has two words of the vocabulary, so none occur together. {lower}")
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """A checksum of the ids and the vocabulary, to tell whether two runs had the same corpus."""
+        return f"{len(self.ids):x}-{zlib.crc32(self.ids.data):08x}-{zlib.crc32(json.dumps(self.words).encode()):08x}"
+
+    def __repr__(self) -> str:
+        return f"<Corpus of {self.tokens:,} words in {self.lines:,} lines, vocabulary {len(self.words):,}>"

@@ -1,0 +1,74 @@
+"""The part of the model file that all vectors have."""
+
+from dataclasses import asdict, dataclass, field
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from wordvane.arrays import Array
+from wordvane.text.phrases import Phrases
+from wordvane.text.tokenizer import Tokenizer
+from wordvane.vectors.keys import Keys
+from wordvane.vectors.subwords import Subwords
+
+if TYPE_CHECKING:
+    from wordvane.vectors.vectors import Vectors
+
+FORMAT_VERSION = 1
+
+
+@dataclass
+class Contents:
+    """What a model file holds."""
+
+    tensors: dict[str, Array] = field(default_factory=dict)
+    metadata: dict[str, Any] = field(default_factory=dict)
+
+    def tensor(self, name: str, dtype: type, *shape: int | None) -> Array:
+        """A tensor, checked before anything indexes it. None in the shape allows any size."""
+        found = self.tensors[name]
+        sizes_fit = all(size in (None, actual) for size, actual in zip(shape, found.shape, strict=True))
+        if found.dtype != dtype or not sizes_fit:
+            raise ValueError(f"{name} has the wrong type or shape")
+        return found
+
+    def group(self, prefix: str) -> dict[str, Array]:
+        return {name.removeprefix(prefix): tensor for name, tensor in self.tensors.items() if name.startswith(prefix)}
+
+
+def pack_vectors(vectors: "Vectors") -> Contents:
+    tensors = {"vectors": vectors.matrix, "norms": vectors.norms, **vectors.keys.pack()}
+    if vectors.counts is not None:
+        tensors["counts"] = vectors.counts
+    metadata: dict[str, Any] = {"format_version": FORMAT_VERSION, "tokenizer": asdict(vectors.tokenizer)}
+    if subwords := vectors.subwords:
+        metadata["subwords"] = {"shortest": subwords.shortest, "longest": subwords.longest, "buckets": subwords.buckets}
+        tensors["ngram_vectors"] = subwords.matrix
+        if subwords.used is not None:
+            tensors["ngram_buckets"] = subwords.used
+    if vectors.phrases:
+        tensors["phrases"] = np.frombuffer(vectors.phrases.packed, np.uint8)
+    return Contents(tensors, metadata)
+
+
+def _unpack_subwords(contents: Contents) -> Subwords:
+    shortest, longest, buckets = (
+        int(contents.metadata["subwords"][name]) for name in ("shortest", "longest", "buckets")
+    )
+    used = contents.tensor("ngram_buckets", np.int64, None) if "ngram_buckets" in contents.tensors else None
+    rows, dim = buckets if used is None else len(used), contents.tensors["vectors"].shape[1]
+    return Subwords(shortest, longest, buckets, contents.tensor("ngram_vectors", np.float32, rows, dim), used)
+
+
+def unpack_vectors(contents: Contents) -> dict[str, Any]:
+    """The arguments of `Vectors`."""
+    keys = Keys.unpack(contents.tensors)
+    return {
+        "words": keys,
+        "matrix": contents.tensor("vectors", np.float32, len(keys), None),
+        "norms": contents.tensor("norms", np.float32, len(keys)),
+        "counts": contents.tensor("counts", np.int64, len(keys)) if "counts" in contents.tensors else None,
+        "tokenizer": Tokenizer(**contents.metadata["tokenizer"]),
+        "subwords": _unpack_subwords(contents) if "subwords" in contents.metadata else None,
+        "phrases": Phrases(contents.tensors["phrases"].tobytes()) if "phrases" in contents.tensors else None,
+    }
