@@ -1,0 +1,56 @@
+"""The list of commands, and how errors reach the user."""
+
+import io
+import os
+import sys
+
+from cyclopts import App, Parameter
+
+from wordvane import __version__
+from wordvane.cli.output import printable
+from wordvane.errors import WordvaneError
+
+# A command's module is imported only when it runs.
+_COMMANDS = {
+    "demo": ("demo:demo", "Train on text that is already on this machine, and ask a few questions."),
+    "train": ("train:train", "Train word vectors."),
+    "similar": ("query:similar", "List the nearest words."),
+    "analogy": ("query:analogy", "A is to B as C is to what?"),
+    "evaluate": ("evaluate:evaluate", "Score vectors on analogies and rated word pairs."),
+    "info": ("query:info", "Show what a model holds and how it was trained."),
+    "convert": ("convert:convert", "Write vectors in another format."),
+}
+
+
+def build() -> App:
+    app = App(
+        name="wordvane",
+        help="Turn text into word vectors, and answer questions with them.",
+        version=__version__,
+        help_format="plaintext",
+        default_parameter=Parameter(negative_iterable=()),
+        result_action="return_value",
+        suppress_keyboard_interrupt=False,
+    )
+    for place, (name, (target, summary)) in enumerate(_COMMANDS.items()):
+        app.command(f"wordvane.cli.{target}", name=name, help=summary, sort_key=place)
+    return app
+
+
+def main(arguments: list[str] | None = None) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        build()(arguments)
+        sys.stdout.flush()
+    except WordvaneError as error:
+        sys.exit(f"wordvane: {printable(str(error))}")
+    except MemoryError:
+        sys.exit("wordvane: There is not enough memory. Lower --dim or --max-words, or raise --min-count.")
+    except KeyboardInterrupt:
+        print("wordvane: Interrupted.", file=sys.stderr)
+        sys.exit(130)
+    except BrokenPipeError:
+        # Python flushes again on exit, and would complain again.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(141)

@@ -1,0 +1,24 @@
+"""Open a wordvane file."""
+
+from wordvane.errors import WordvaneError
+from wordvane.methods.model import Model
+from wordvane.methods.registry import method_named
+from wordvane.storage import PathLike, damaged, read_tensors
+from wordvane.vectors.file import FORMAT_VERSION, Contents, unpack_vectors
+from wordvane.vectors.vectors import Vectors
+
+
+def read_model_file(path: PathLike, *, mmap: bool = True) -> Vectors:
+    """A `Model`, or plain `Vectors` if that is what was saved."""
+    contents = Contents(*read_tensors(path, mmap=mmap))
+    version = contents.metadata.get("format_version")
+    if version != FORMAT_VERSION:
+        raise WordvaneError(
+            f"{path} has format version {version!r:.20}, and this wordvane reads up to {FORMAT_VERSION}. Upgrade it."
+        )
+    try:
+        if "method" not in contents.metadata:
+            return Vectors(**unpack_vectors(contents))
+        return Model.from_contents(contents, method_named(contents.metadata["method"]))
+    except (LookupError, TypeError, ValueError, WordvaneError) as error:
+        raise damaged(path, error) from error

@@ -1,0 +1,14 @@
+"""Every method, by name."""
+
+from wordvane.errors import WordvaneError
+from wordvane.methods.method import Method
+from wordvane.methods.word2vec.options import CBOW, SkipGram
+
+_KINDS: list[type[Method]] = [SkipGram, CBOW]
+METHODS = {kind.name: kind for kind in _KINDS}
+
+
+def method_named(name: str) -> type[Method]:
+    if name not in METHODS:
+        raise WordvaneError(f"There is no method {name!r}. The methods are: {', '.join(METHODS)}.")
+    return METHODS[name]
