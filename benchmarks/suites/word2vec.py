@@ -1,0 +1,90 @@
+"""Skip-gram and CBOW, from text to a saved model."""
+
+import time
+from typing import Any
+
+from benchmarks.harness import Contender, Setup, call, wordvane
+from benchmarks.quality import scoring
+
+STANDARD = {"dim": 100, "window": 5, "negative": 5, "epochs": 5, "sample": 1e-3}
+SHAPES = {"": {}, "-300": {"dim": 300}, "-wide": {"window": 10, "negative": 15}}
+
+
+def warm_up(method: str, options: dict[str, Any]) -> None:
+    import wordvane
+
+    wordvane.train(["fill the cache of kernels"] * 50, method, **options)
+
+
+def ours(setup: Setup, method: str, options: dict[str, Any], name: str = "wordvane") -> Contender:
+    path = setup.scratch / f"{name}.safetensors"
+    options = {"threads": setup.threads, **options}
+    flags = [f"--{key.replace('_', '-')}={value}" for key, value in options.items()]
+    command = wordvane("train", setup.corpus, "-o", path, "--method", method, *flags)
+    return Contender(name, command, scoring(path, setup), call(warm_up, method, options))
+
+
+def train_gensim(corpus: str, path: str, options: dict[str, Any], short: bool) -> dict[str, float]:
+    from gensim.models import Word2Vec
+
+    model = Word2Vec(**options)
+    model.build_vocab(corpus_file=corpus)
+    epochs, started = 1 if short else model.epochs, time.perf_counter()
+    model.train(corpus_file=corpus, total_words=model.corpus_total_words, epochs=epochs)
+    seconds = time.perf_counter() - started
+    model.wv.save_word2vec_format(path, binary=True)
+    return {"skipped_seconds": seconds * (model.epochs - epochs)}
+
+
+def gensim(setup: Setup, method: str, options: dict[str, Any]) -> Contender:
+    path = setup.scratch / "gensim.bin"
+    theirs = {"vector_size" if key == "dim" else key: value for key, value in options.items()}
+    command = call(
+        train_gensim, setup.corpus, path, {**theirs, "sg": method == "skipgram", "workers": setup.threads}, setup.short
+    )
+    return Contender("gensim", command, None if setup.short else scoring(path, setup))
+
+
+def compiled(setup: Setup, name: str, *flags: object) -> list[Contender]:
+    """A program with word2vec.c's flags, if its path was given."""
+    if name not in setup.programs:
+        return []
+    path = setup.scratch / f"{name}.bin"
+    command = [setup.programs[name], "-train", setup.corpus, "-output", path, "-binary", 1, "-threads", setup.threads]
+    command += ["-size", 100, "-window", 5, "-negative", 5, "-iter", 5, "-sample", 1e-3, "-min-count", 5, *flags]
+    return [Contender(name, command, scoring(path, setup))]
+
+
+def read_corpus(corpus: str, threads: int) -> dict[str, float]:
+    import os
+
+    import wordvane
+
+    wordvane.Corpus(["load the kernels"] * 5, progress=False)
+    started = time.perf_counter()
+    wordvane.Corpus(corpus, threads=threads, progress=False)
+    seconds = time.perf_counter() - started
+    return {"seconds": seconds, "MB/s": os.stat(corpus).st_size / 1e6 / seconds}  # noqa: PTH116
+
+
+def cases(setup: Setup) -> dict[str, list[Contender]]:
+    found = {}
+    for suffix, shape in SHAPES.items():
+        options = STANDARD | shape
+        # Skip-gram runs at gensim's rate, so that only the implementations differ.
+        for method, rate in (("skipgram", {"learning_rate": 0.025}), ("cbow", {})):
+            found[method + suffix] = [ours(setup, method, options | rate), gensim(setup, method, options)]
+    found["cbow"] += compiled(setup, "word2vec", "-cbow", 1)
+    found["defaults"] = [
+        ours(setup, "skipgram", {}),
+        *compiled(setup, "psgnscc"),
+        ours(setup, "cbow", {}, "wordvane cbow"),
+    ]
+    found["threads"] = [
+        ours(setup, "skipgram", STANDARD),
+        ours(setup, "skipgram", STANDARD | {"threads": 1}, "wordvane, 1 thread"),
+    ]
+    found["read-text"] = [Contender("wordvane", call(read_corpus, setup.corpus, setup.threads))]
+    similar = wordvane("similar", setup.scratch / "wordvane.safetensors", "the")
+    found["similar"] = [Contender("wordvane", similar, prepare=ours(setup, "cbow", {"epochs": 1}).command)]
+    return found
