@@ -19,6 +19,12 @@ _COMMANDS = {
     "evaluate": ("evaluate:evaluate", "Score vectors on analogies and rated word pairs."),
     "info": ("query:info", "Show what a model holds and how it was trained."),
     "convert": ("convert:convert", "Write vectors in another format."),
+    "embed": ("embed:embed", "Write one vector for each line or record of a file."),
+    "topics": ("topics:topics", "List the words of each topic."),
+    "compare": ("compare:compare", "Compare saved models, or methods on one corpus."),
+    "wordnet": ("wordnet:wordnet", "Look words up in WordNet, or retrofit vectors to it."),
+    "plot": ("plot:plot", "Draw a map of words, analogy arrows or the loss curve."),
+    "explore": ("explore:explore", "Explore one or two models in the browser."),
 }
 
 
