@@ -1,0 +1,1 @@
+"""WordNet, the hand-built way to represent words, and retrofitting vectors to it."""
