@@ -1,0 +1,1 @@
+"""Weighted co-occurrence counts, reduced by one truncated SVD."""
