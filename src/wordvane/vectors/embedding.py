@@ -1,53 +1,129 @@
 """One vector for each text."""
 
-from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING
+import itertools
+import math
+import operator
+from typing import TYPE_CHECKING, Literal, get_args
 
 import numpy as np
 
-from wordvane.arrays import Floats
+from wordvane.arrays import Floats, Ids, Longs, sealed
 from wordvane.errors import WordvaneError
-from wordvane.text.tokenizer import Key, Splitter, Tokenizer
+from wordvane.options import checked, spelled
+from wordvane.text.tokenizer import Splitter
+from wordvane.vectors.coverage import Coverage
+from wordvane.vectors.numbering import Numbered, number_texts
+from wordvane.vectors.texts import Texts
 
 if TYPE_CHECKING:
     from wordvane.vectors.vectors import Vectors
 
-Texts = Iterable[str | Iterable[Key]]
+Weights = Literal["mean", "sif"]
 
-_CASED_WORDS = Tokenizer("words", keep_case=True)
+SIF_SMOOTHING = 1e-3
+# Fewer words than this are added up sooner by NumPy than the kernel is loaded. Both give the same bits.
+KERNEL_WORDS = 1 << 14
 
-
-def _guess_words(vectors: "Vectors", text: str) -> Iterator[str]:
-    """Split for vectors whose tokenizer is unknown. The exact word wins, then its lower case."""
-    for piece in Tokenizer("whitespace").split(text):
-        for word in [piece] if piece in vectors or piece.lower() in vectors else _CASED_WORDS.split(piece):
-            yield word if word in vectors else word.lower()
+_WEIGHTS = get_args(Weights)
+_ORDER_SAMPLE = 200
 
 
-def split_text(vectors: "Vectors", text: str | Iterable[Key], tokenizer: Splitter | None) -> list[Key]:
-    """The tokens of a text, made as they were in training."""
-    tokens = _tokens(vectors, text, tokenizer)
-    return vectors.phrases.join(tokens) if vectors.phrases else tokens
+def embed(
+    vectors: "Vectors",
+    texts: Texts,
+    *,
+    weights: Weights = "mean",
+    tokenizer: Splitter | None = None,
+    coverage: Coverage | None = None,
+) -> Floats:
+    """Exactly one row for each text: the mean of its words' vectors, or zeros if no word has one.
+
+    A row never depends on the other texts.
+
+    Args:
+        texts: strings, which are split as they were in training, or lists of tokens. None and NaN are empty texts.
+        weights: "sif" multiplies each vector by a / (a + the word's frequency), so that common words count less.
+        tokenizer: a function from a line to its tokens, in place of the model's own rules.
+        coverage: a tally to which the known and unknown words are added.
+    """
+    if weights not in _WEIGHTS:
+        checked("weights", weights, Weights)
+    by_row = sif_weights(vectors) if weights == "sif" else None
+    parts = []
+    for batch in number_texts(vectors, texts, tokenizer):
+        used, extra = _with_vectors(vectors, batch)
+        if coverage is not None:
+            coverage.add(batch, used, len(vectors))
+        ids = used.ids
+        if len(extra):  # renumber the composed words as the rows of `extra`
+            outside = ids >= len(vectors)
+            ids = ids.copy()
+            ids[outside] = len(vectors) + np.unique(ids[outside], return_inverse=True)[1]
+        factors = None if by_row is None else by_row.take(ids, mode="clip")
+        parts.append(_means(ids, used.starts, factors, vectors.matrix, extra))
+    return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
 
-def _tokens(vectors: "Vectors", text: str | Iterable[Key], tokenizer: Splitter | None) -> list[Key]:
-    if not isinstance(text, Iterable) or isinstance(text, bytes):
-        raise WordvaneError(f"A text is a string or a list of tokens, not {text!r:.40}.")
-    if not isinstance(text, str):
-        return list(text)
-    if tokenizer := tokenizer or vectors.splitter:
-        return list(tokenizer(text))
-    if vectors.tokenizer.kind == "callable":
-        raise WordvaneError("This model was trained with your own tokenizer. Pass it: embed(texts, tokenizer=...).")
-    return list(_guess_words(vectors, text) if vectors.tokenizer.kind == "tokens" else vectors.tokenizer.split(text))
+def text_rows(
+    vectors: "Vectors", texts: Texts, tokenizer: Splitter | None = None, coverage: Coverage | None = None
+) -> tuple[Ids, Longs]:
+    """The rows of the vocabulary's words in each text, in order: text i has rows[starts[i] : starts[i + 1]]."""
+    rows, lengths = [], [np.zeros(1, np.int64)]
+    for batch in number_texts(vectors, texts, tokenizer):
+        known = batch.only(batch.ids < len(vectors))
+        if coverage is not None:
+            coverage.add(batch, known, len(vectors))
+        rows.append(known.ids)
+        lengths.append(np.diff(known.starts))
+    return np.concatenate(rows), np.concatenate(lengths).cumsum()
 
 
-def embed(vectors: "Vectors", texts: Texts, *, tokenizer: Splitter | None = None) -> Floats:
-    """Exactly one row for each text or token list: the mean of its known words, or zeros."""
-    if isinstance(texts, str):
-        raise WordvaneError("embed takes a list of texts. For one text, pass [text].")
-    means = []
-    for text in texts:
-        known = [word for word in split_text(vectors, text, tokenizer) if word in vectors]
-        means.append(vectors[known].sum(axis=0) / max(len(known), 1))
-    return np.array(means, np.float32).reshape(-1, vectors.dim)
+def sif_weights(vectors: "Vectors") -> Floats:
+    """The smooth inverse frequency (Arora, Liang and Ma 2017) of each row, and lastly 1, for unseen words."""
+    if vectors.counts is not None:
+        shares = vectors.counts / max(vectors.counts.sum(), 1)
+    else:
+        first = [vectors.keys[row] for row in range(min(len(vectors), _ORDER_SAMPLE))]
+        if len(first) > 10 and all(map(operator.lt, first, first[1:])):
+            raise WordvaneError(
+                f"{spelled('weights')} 'sif' needs the words' counts, or words listed commonest first, but these "
+                "are in sorted order. Use 'mean', or give the counts: Vectors(words, matrix, counts=...)."
+            )
+        # Published files list the commonest words first, and frequencies follow Zipf's law.
+        shares = 1 / np.arange(1, len(vectors) + 1) / (math.log(len(vectors)) + np.euler_gamma)
+    return np.append(SIF_SMOOTHING / (SIF_SMOOTHING + shares), 1).astype(np.float32)
+
+
+def _with_vectors(vectors: "Vectors", batch: Numbered) -> tuple[Numbered, Floats]:
+    """The words that have a vector, and the vectors of those that are composed from n-grams, by ascending id."""
+    extra = vectors.matrix[:0]
+    if not batch.unknown:
+        return batch, extra
+    kept = batch.ids < len(vectors)
+    if vectors.subwords and not kept.all():
+        ids, places = np.unique(batch.ids[~kept], return_inverse=True)
+        words = [vectors.tokenizer.normalize(str(batch.unknown[place])) for place in (ids - len(vectors)).tolist()]
+        composed = vectors.subwords.vectors(words)
+        found = np.count_nonzero(composed, axis=1) > 0
+        kept[~kept], extra = found[places], sealed(composed[found])
+    return batch.only(kept), extra
+
+
+def _means(ids: Ids, starts: Longs, weights: Floats | None, matrix: Floats, extra: Floats) -> Floats:
+    out = np.zeros((len(starts) - 1, matrix.shape[1]), np.float32)
+    if len(ids) >= KERNEL_WORDS:
+        from wordvane.kernels.means import weighted_means
+
+        factors = np.ones(len(ids), np.float32) if weights is None else weights
+        weighted_means(ids, starts, factors, matrix, extra, np.empty(matrix.shape[1]), out)
+        return out
+    for text, (start, stop) in enumerate(itertools.pairwise(starts.tolist())):
+        if stop > start:
+            rows = ids[start:stop]
+            terms = matrix.take(rows, 0, mode="clip").astype(np.float64)
+            if len(extra):
+                terms[rows >= len(matrix)] = extra[rows[rows >= len(matrix)] - len(matrix)]
+            if weights is not None:
+                terms *= weights[start:stop, None]
+            out[text] = np.add.reduce(terms) * (1 / (stop - start))
+    return out

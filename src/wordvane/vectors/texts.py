@@ -1,0 +1,72 @@
+"""What users pass as texts, checked and cut into batches with exactly one entry a record."""
+
+import math
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+import numpy as np
+
+from wordvane.errors import WordvaneError
+from wordvane.text.tokenizer import Key
+
+Texts = Iterable[str | Iterable[Key] | None]
+Text = str | list[Key]
+
+_BATCH_SIZE = 1 << 20  # characters or tokens
+_TEXT_COST = 16  # so that a batch of very short texts has a bound too
+
+
+def records(texts: Any) -> Iterable[Any]:
+    """The records of a collection. Iterating over a table would give its column names instead."""
+    if type(texts) is list:
+        return texts
+    if isinstance(texts, str):
+        raise WordvaneError("Pass a list of texts. For one text, pass [text].")
+    if isinstance(texts, bytes | os.PathLike | Mapping | set | frozenset) or not isinstance(texts, Iterable):
+        raise WordvaneError(f"Pass a list of texts or of token lists, not a {type(texts).__name__}.")
+    table: Any = texts
+    shape: tuple[int, ...] = getattr(texts, "shape", None) or ()
+    if len(shape) == 2:
+        if shape[1] == 1:
+            return list(np.asarray(texts, object)[:, 0])
+        if hasattr(texts, "columns") or hasattr(texts, "column_names"):
+            raise WordvaneError(f"This table has {shape[1]} columns. Pass the one that holds the texts: table[name].")
+    return table.to_pylist() if hasattr(texts, "to_pylist") else texts
+
+
+def as_tokens(tokens: Any) -> list[Key] | None:
+    """A list of the tokens, or None if this is no sequence of tokens."""
+    if isinstance(tokens, str | bytes | Mapping) or not isinstance(tokens, Iterable):
+        return None
+    return tokens.tolist() if hasattr(tokens, "tolist") else list(tokens)
+
+
+def _as_text(record: object, number: int) -> Text:
+    if isinstance(record, str):
+        return str(record)
+    is_nan = isinstance(record, float | np.floating) and math.isnan(record)
+    if record is None or is_nan or type(record).__name__ == "NAType":  # an empty cell
+        return ""
+    if (tokens := as_tokens(record)) is None:
+        raise WordvaneError(f"Text {number:,} should be a string or a list of tokens, not {record!r:.40}.")
+    return tokens
+
+
+def clean_texts(texts: Texts) -> Iterator[Text]:
+    """Each record as a string or a list. A missing value is an empty text."""
+    for number, record in enumerate(records(texts), 1):
+        yield record if type(record) is str or type(record) is list else _as_text(record, number)
+
+
+def text_batches(texts: Texts) -> Iterator[list[Text]]:
+    """At least one batch, which is empty if there are no texts."""
+    held: list[Text] = []
+    size = 0
+    for text in clean_texts(texts):
+        if size >= _BATCH_SIZE:
+            yield held
+            held, size = [], 0
+        held.append(text if isinstance(text, str) else text.copy())  # a generator may reuse its list
+        size += len(text) + _TEXT_COST
+    yield held
