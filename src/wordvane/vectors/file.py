@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 
 FORMAT_VERSION = 1
 
+_SUBWORD_SIZES = ("shortest", "longest", "buckets")
+
 
 @dataclass
 class Contents:
@@ -42,7 +44,7 @@ def pack_vectors(vectors: "Vectors") -> Contents:
         tensors["counts"] = vectors.counts
     metadata: dict[str, Any] = {"format_version": FORMAT_VERSION, "tokenizer": asdict(vectors.tokenizer)}
     if subwords := vectors.subwords:
-        metadata["subwords"] = {"shortest": subwords.shortest, "longest": subwords.longest, "buckets": subwords.buckets}
+        metadata["subwords"] = {name: getattr(subwords, name) for name in (*_SUBWORD_SIZES, "encoding")}
         tensors["ngram_vectors"] = subwords.matrix
         if subwords.used is not None:
             tensors["ngram_buckets"] = subwords.used
@@ -52,12 +54,15 @@ def pack_vectors(vectors: "Vectors") -> Contents:
 
 
 def _unpack_subwords(contents: Contents) -> Subwords:
-    shortest, longest, buckets = (
-        int(contents.metadata["subwords"][name]) for name in ("shortest", "longest", "buckets")
-    )
+    settings = contents.metadata["subwords"]
+    shortest, longest, buckets = (int(settings[name]) for name in _SUBWORD_SIZES)
+    if not 0 < buckets < 2**63:
+        raise ValueError("the number of n-gram buckets is impossible")
+    "".encode(settings["encoding"])  # fails now if there is no such encoding
     used = contents.tensor("ngram_buckets", np.int64, None) if "ngram_buckets" in contents.tensors else None
     rows, dim = buckets if used is None else len(used), contents.tensors["vectors"].shape[1]
-    return Subwords(shortest, longest, buckets, contents.tensor("ngram_vectors", np.float32, rows, dim), used)
+    matrix = contents.tensor("ngram_vectors", np.float32, rows, dim)
+    return Subwords(shortest, longest, buckets, matrix, used, settings["encoding"])
 
 
 def unpack_vectors(contents: Contents) -> dict[str, Any]:

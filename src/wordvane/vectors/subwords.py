@@ -8,7 +8,7 @@ import numpy as np
 from wordvane.arrays import Floats, Longs
 
 _FNV_START, _FNV_PRIME = 2166136261, 16777619
-_WORDS_A_BLOCK = 4096
+_WORDS_A_BLOCK = 512
 
 
 def ngram_buckets(words: Sequence[bytes], shortest: int, longest: int, buckets: int) -> tuple[Longs, Longs]:
@@ -48,6 +48,7 @@ class Subwords:
     buckets: int
     matrix: Floats
     used: Longs | None = None  # the ascending buckets that have a row; None if every bucket has one
+    encoding: str = "utf-8"  # of the bytes that training hashed
 
     def rows(self, words: Sequence[bytes]) -> tuple[Longs, Longs]:
         """For every n-gram that has a row: its word's place in `words`, ascending, and the row."""
@@ -64,11 +65,17 @@ class Subwords:
         sums, sizes = np.zeros((len(words), self.matrix.shape[1]), np.float32), np.zeros(len(words), np.int64)
         for start in range(0, len(words), _WORDS_A_BLOCK):
             owners, rows = self.rows(words[start : start + _WORDS_A_BLOCK])
-            present, firsts, counts = np.unique(owners, return_index=True, return_counts=True)
-            sums[start + present], sizes[start + present] = np.add.reduceat(self.matrix[rows], firsts), counts
+            counts = np.bincount(owners)
+            # With the longest words first, those that have a k-th n-gram are a leading slice.
+            order = np.argsort(-counts)
+            firsts, block = (np.cumsum(counts) - counts)[order], np.zeros_like(sums[: len(counts)])
+            for k, having in enumerate(len(counts) - np.cumsum(np.bincount(counts))[:-1]):
+                block[:having] += self.matrix[rows[firsts[:having] + k]]
+            sums[start + order], sizes[start : start + len(counts)] = block, counts
         return sums, sizes
 
     def vectors(self, words: Sequence[str]) -> Floats:
         """The mean of each word's n-gram rows; zeros if it has none."""
-        sums, sizes = self.sums([word.encode("utf-8", "surrogatepass") for word in words])
+        errors = "surrogatepass" if self.encoding == "utf-8" else "replace"
+        sums, sizes = self.sums([word.encode(self.encoding, errors) for word in words])
         return sums / np.maximum(sizes, 1).astype(np.float32)[:, None]

@@ -1,0 +1,175 @@
+"""Read fastText's .bin files."""
+
+import itertools
+import re
+import struct
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from wordvane.arrays import Bytes, Floats, Longs, sealed
+from wordvane.errors import WordvaneError
+from wordvane.formats.request import Request, first_places
+from wordvane.formats.rows import MOST_DIMENSIONS
+from wordvane.formats.source import Source
+from wordvane.formats.spelling import WordDecoder
+from wordvane.text.tokenizer import Key
+from wordvane.vectors.subwords import Subwords
+from wordvane.vectors.vectors import Vectors
+
+_MAGIC = struct.pack("<i", 793712314)
+_SETTINGS = struct.Struct("<i20x5i12x3i8x")
+_ENTRY = re.compile(rb"[^\0]*+\0.{9}|.+", re.DOTALL)  # a word, its count and its type; or an unfinished one
+_SUPERVISED = 3
+_LINE_END = b"</s>"  # only the oldest files give it n-grams
+_WORDS_A_BLOCK = 4096
+
+
+class _Settings(NamedTuple):
+    dim: int
+    loss: int
+    model: int
+    buckets: int
+    shortest: int
+    longest: int
+    entries: int
+    words: int
+    labels: int
+
+    def plausible(self) -> bool:
+        kinds = 1 <= self.loss <= 4 and 1 <= self.model <= 3
+        sizes = 1 <= self.dim <= MOST_DIMENSIONS and self.entries == self.words + self.labels
+        return kinds and sizes and min(self) >= 0
+
+
+def is_fasttext(head: bytes) -> bool:
+    """The oldest files have no magic number, and start with their settings."""
+    return head.startswith(_MAGIC) or (
+        len(head) >= _SETTINGS.size and _Settings(*_SETTINGS.unpack_from(head)).plausible()
+    )
+
+
+class _Cursor:
+    def __init__(self, data: Bytes, source: Source) -> None:
+        self.data, self.source, self.at = data, source, 0
+
+    def fault(self, cause: str) -> WordvaneError:
+        return self.source.fault(f"is a damaged fastText model: at byte {self.at:,}, {cause}. Fetch it again.")
+
+    def take(self, size: int, what: str) -> Bytes:
+        if self.at + size > len(self.data):
+            raise self.fault(f"it is cut short inside {what}")
+        self.at += size
+        return self.data[self.at - size : self.at]
+
+    def numbers(self, layout: str, what: str) -> tuple[int, ...]:
+        return struct.unpack(layout, self.take(struct.calcsize(layout), what).data)
+
+    def entries(self, count: int) -> list[bytes]:
+        found = [match[0] for match in itertools.islice(_ENTRY.finditer(self.data.data, self.at), count)]
+        self.take(sum(map(len, found)), "the dictionary")
+        if len(found) < count or self.at == len(self.data):
+            raise self.fault("it is cut short inside the dictionary")
+        return found
+
+    def matrix(self, rows: int | None, dim: int, what: str) -> Floats:
+        shape = self.numbers("<2q", what)
+        if shape[0] < 0 or shape != (shape[0] if rows is None else rows, dim):
+            raise self.fault(f"{what} has the shape {shape}, which does not fit the settings")
+        return self.take(4 * shape[0] * dim, what).view("<f4").reshape(shape)
+
+
+def read_fasttext(source: Source, request: Request) -> Vectors:
+    with source.on_disk() as file:
+        data = np.asarray(np.memmap(file, np.uint8, "r")) if request.mmap else np.fromfile(file, np.uint8)
+    cursor = _Cursor(sealed(data), source)
+    version = cursor.numbers("<2i", "the header")[1] if source.head.startswith(_MAGIC) else None
+    if version not in (None, 11, 12):
+        raise source.fault(f"has fastText's format version {version}; 11 and 12 are known. Load its .vec file.")
+    settings = _Settings(*cursor.numbers(_SETTINGS.format, "the settings"))
+    if not settings.plausible():
+        raise cursor.fault("its settings are impossible")
+    pruned = version and cursor.numbers("<q", "the settings")[0] >= 0
+    entries = cursor.entries(settings.entries)[: settings.words][: request.limit]
+    if pruned or (version and cursor.numbers("?", "the input matrix")[0]):
+        raise source.fault("is a quantised fastText model (.ftz). Load the .bin or .vec file that it was made from.")
+    inputs = cursor.matrix(settings.words + settings.buckets, settings.dim, "the input matrix")
+    cursor.take(1 if version else 0, "the output matrix")
+    cursor.matrix(None, settings.dim, "the output matrix")
+
+    decoder = WordDecoder(source.name, request.encoding)
+    words = decoder.decode([entry[:-10] for entry in entries])
+    decoder.finish()
+    rows = request.choose(words)
+    request.check_found(source.name, len(rows))
+    if (firsts := first_places([words[row] for row in rows.tolist()], source.name)) is not None:
+        rows = rows[firsts]
+    entries = [entries[row] for row in rows.tolist()]
+    subwords = None
+    if settings.buckets and settings.longest and (version, settings.model) != (11, _SUPERVISED):
+        ngrams = inputs[settings.words :]
+        subwords = Subwords(settings.shortest, settings.longest, settings.buckets, ngrams, encoding=request.encoding)
+    return FastTextVectors(
+        [words[row] for row in rows.tolist()],
+        _Parts([entry[:-10] for entry in entries], rows, inputs, subwords, _LINE_END if version else None),
+        np.frombuffer(b"".join([entry[-9:-1] for entry in entries]), "<i8"),
+    )
+
+
+class _Parts(NamedTuple):
+    spellings: list[bytes]  # as training hashed them
+    rows: Longs
+    inputs: Floats
+    subwords: Subwords | None
+    plain: bytes | None  # the word that has no n-grams
+
+    def compose(self, start: int, stop: int) -> Floats:
+        """The mean of each word's own row and its n-grams' rows."""
+        own, spellings = self.inputs[self.rows[start:stop]], self.spellings[start:stop]
+        if self.subwords is None:
+            return own
+        with np.errstate(over="ignore", invalid="ignore"):  # the caller checks the result
+            sums, sizes = self.subwords.sums(spellings)
+            if self.plain is not None and self.plain in spellings:
+                place = spellings.index(self.plain)
+                sums[place], sizes[place] = 0, 0
+            return (own + sums) / (sizes + 1).astype(np.float32)[:, None]
+
+
+class FastTextVectors(Vectors):
+    """A look-up reads only the rows that its word needs. The whole matrix is composed when something asks for it."""
+
+    def __init__(self, words: list[Key], parts: _Parts, counts: Longs) -> None:
+        self._parts: _Parts | None = parts
+        super().__init__(words, parts.inputs, counts=counts, subwords=parts.subwords)
+
+    def _adopt(self, matrix: ArrayLike, norms: Floats | None = None) -> None:
+        if not self._parts or matrix is not self._parts.inputs:
+            super()._adopt(matrix, norms)
+            self._parts = None
+
+    def _composed(self) -> "FastTextVectors":
+        if parts := self._parts:
+            matrix = np.empty((len(self), self.dim), np.float32)
+            for start in range(0, len(self), _WORDS_A_BLOCK):
+                matrix[start : start + _WORDS_A_BLOCK] = parts.compose(start, start + _WORDS_A_BLOCK)
+            self._adopt(sealed(matrix))
+        return self
+
+    _matrix = cached_property(lambda self: self._composed()._matrix)
+    norms = cached_property(lambda self: self._composed().norms)
+    _inverse_norms = cached_property(lambda self: self._composed()._inverse_norms)
+
+    @property
+    def dim(self) -> int:
+        return int(self._parts.inputs.shape[1]) if self._parts else super().dim
+
+    def _vector(self, word: Key) -> Floats:
+        if not (parts := self._parts) or (row := self.find(word)) is None:
+            return super()._vector(word)
+        vector: Floats = parts.compose(row, row + 1)[0]
+        if not np.isfinite(vector).all():
+            raise WordvaneError(f"The vector of {word!r} is not finite.")
+        return vector

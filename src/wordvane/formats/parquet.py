@@ -1,0 +1,80 @@
+"""A Parquet table with a column of words and a column of vectors."""
+
+from typing import Any
+
+import numpy as np
+
+from wordvane.errors import import_extra
+from wordvane.formats.request import Request
+from wordvane.formats.rows import assemble
+from wordvane.formats.source import Source
+from wordvane.formats.spelling import SURROGATES, writable_words
+from wordvane.storage import PathLike, atomic_write
+from wordvane.text.tokenizer import Key
+from wordvane.vectors.vectors import Vectors
+
+_VALUES_A_GROUP = 1 << 22
+_ROWS_A_BATCH = 4096
+
+
+def write_parquet(vectors: Vectors, path: PathLike) -> None:
+    arrow, parquet = import_extra("pyarrow", "parquet"), import_extra("pyarrow.parquet", "parquet")
+    writable_words(vectors, SURROGATES, "Parquet")
+    columns = {
+        "word": arrow.array(vectors.words),
+        "vector": arrow.FixedSizeListArray.from_arrays(vectors.matrix.reshape(-1), vectors.dim),
+    }
+    if vectors.counts is not None:
+        columns["count"] = arrow.array(vectors.counts)
+    with atomic_write(path) as temporary:
+        parquet.write_table(
+            arrow.table(columns),
+            temporary,
+            row_group_size=max(_VALUES_A_GROUP // vectors.dim, 1),
+            use_dictionary=False,
+            write_page_checksum=True,
+        )
+
+
+def _columns(source: Source, schema: Any) -> tuple[str, str]:
+    types = import_extra("pyarrow", "parquet").types
+    lists = [field for field in schema if types.is_nested(field.type) and hasattr(field.type, "value_type")]
+    vectors = [field.name for field in lists if types.is_floating(field.type.value_type)]
+    texts = [field.name for field in schema if types.is_string(field.type) or types.is_large_string(field.type)]
+    words = [field.name for field in schema if field.name == "word" and types.is_integer(field.type)]
+    words, vectors = words or (["word"] if "word" in texts else texts), ["vector"] if "vector" in vectors else vectors
+    if len(words) != 1 or len(vectors) != 1:
+        raise source.fault(
+            f"has the columns {schema.names!r:.200}. "
+            "Name the column of words 'word', and that of lists of floats 'vector'."
+        )
+    return words[0], vectors[0]
+
+
+def read_parquet(source: Source, request: Request) -> Vectors:
+    arrow, parquet = import_extra("pyarrow", "parquet"), import_extra("pyarrow.parquet", "parquet")
+    kept: list[Key] = []
+    matrix, read = np.empty((0, 0), np.float32), 0
+    with source.on_disk() as file:
+        try:
+            table = parquet.ParquetFile(file, page_checksum_verification=True, pre_buffer=False)
+            names = _columns(source, table.schema_arrow)
+            for whole in table.iter_batches(_ROWS_A_BATCH, columns=names, use_threads=False):
+                batch = whole[: request.limit and request.limit - read]
+                words, lists = batch[names[0]].to_pylist(), batch[names[1]]
+                sizes = lists.value_lengths().fill_null(0).to_numpy()
+                dim = matrix.shape[1] if read else int(sizes[0])
+                if (faulty := (sizes != (dim or -1)) | [word is None for word in words]).any():
+                    row = read + int(faulty.argmax()) + 1
+                    raise source.fault(f"has no word, no vector or a vector of another length in row {row:,}.")
+                places, read = request.choose(words), read + len(words)
+                if len(kept) + len(places) > len(matrix) or not matrix.size:
+                    matrix.resize(((len(kept) + len(places)) * 9 // 8, dim), refcheck=False)
+                values = lists.flatten().cast(arrow.float32(), safe=False).to_numpy(zero_copy_only=False)
+                matrix[len(kept) : len(kept) + len(places)] = values.reshape(-1, dim)[places]
+                kept += [words[place] for place in places]
+                if read == request.limit:
+                    break
+        except (arrow.ArrowException, OSError, ValueError, LookupError) as error:
+            raise source.fault(f"is a Parquet file that is damaged or cut short ({error}). Fetch it again.") from error
+    return assemble(kept, matrix, source, request)

@@ -1,0 +1,68 @@
+"""Words to bytes and back."""
+
+import re
+import warnings
+
+from wordvane.errors import WordvaneError
+from wordvane.options import spelled
+from wordvane.vectors.vectors import Vectors
+
+SURROGATES = r"[\ud800-\udfff]"
+
+
+def shown(raw: bytes) -> str:
+    """The start of a file's bytes, for a message."""
+    return repr(raw[:40].decode(errors="backslashreplace"))
+
+
+class WordDecoder:
+    """Decodes a file's words. The C trainers cut long words at any byte, so a few may be broken."""
+
+    def __init__(self, name: str, encoding: str) -> None:
+        self._name, self._encoding = name, encoding
+        self._broken: list[str] = []
+        self._foreign = self._beyond_ascii = 0
+
+    def decode(self, raw: list[bytes]) -> list[str]:
+        try:
+            words = [word.decode(self._encoding) for word in raw]
+        except UnicodeDecodeError:
+            words = list(map(self._escape, raw))
+        self._beyond_ascii += len(raw) - sum(map(bytes.isascii, raw))
+        return words
+
+    def _escape(self, word: bytes) -> str:
+        try:
+            return word.decode(self._encoding)
+        except UnicodeDecodeError as error:
+            self._foreign += error.reason != "unexpected end of data"
+            self._broken.append(word.decode(self._encoding, "backslashreplace"))
+            return self._broken[-1]
+
+    def finish(self) -> None:
+        """Report broken words, or refuse a file in which they are the rule."""
+        if not self._broken:
+            return
+        count = len(self._broken)
+        fact = (
+            f"{self._name} has {count:,} words that are not whole {self._encoding}, such as {self._broken[0]!r:.120}."
+        )
+        if self._foreign > self._beyond_ascii - count:
+            raise WordvaneError(f"{fact} Name its encoding, such as cp1252, with {spelled('encoding')}.")
+        warnings.warn(f"{fact} Their stray bytes were kept as \\xNN.", stacklevel=2)
+
+
+def writable_words(vectors: Vectors, unwritable: str, kind: str) -> list[str]:
+    """The words as text, unless the pattern `unwritable` is found in one."""
+    words = list(map(str, vectors.words))
+    if refused := list(filter(re.compile(unwritable).search, words)):
+        raise unwritable_error(refused, kind)
+    return words
+
+
+def unwritable_error(refused: list[str], kind: str) -> WordvaneError:
+    others = f" and {len(refused) - 1:,} more" if len(refused) > 1 else ""
+    return WordvaneError(
+        f"{kind} cannot hold the word {refused[0]!r:.60}{others}, so nothing was written. "
+        "Rename such words, leave them out with load(path, words=...), or keep to wordvane's own format."
+    )
