@@ -1,15 +1,18 @@
 """How much of some texts the vectors know."""
 
+import warnings
 from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
+from wordvane.errors import WordvaneError
 from wordvane.text.tokenizer import Key
 from wordvane.vectors.numbering import Numbered
 
 _SHOWN_UNKNOWN = 5
+_FEWEST_TO_JUDGE = 100  # words
 
 
 @dataclass
@@ -49,6 +52,14 @@ class Coverage:
         for place, count in zip((ids - rows).tolist(), counts.tolist(), strict=True):
             self.unknown[every.unknown[place]] += count
 
+    def merge(self, later: "Coverage") -> None:
+        self.zero_rows += [self.texts + row for row in later.zero_rows]
+        self.texts += later.texts
+        self.words += later.words
+        self.known += later.known
+        self.composed += later.composed
+        self.unknown += later.unknown
+
     def describe(self) -> dict[str, Any]:
         """Plain facts, as `wordvane embed --json` shows them."""
         return {
@@ -70,3 +81,36 @@ class Coverage:
             commonest = ", ".join(f"{word!r:.40}" for word, _ in self.unknown.most_common(_SHOWN_UNKNOWN))
             text += f" Commonest unknown words: {commonest}."
         return text
+
+
+class Tally:
+    """The coverage of one call. It goes to the caller's `Coverage`, or else is only enough to warn by."""
+
+    def __init__(self, coverage: Coverage | None) -> None:
+        if coverage is not None and not isinstance(coverage, Coverage):
+            raise WordvaneError(f"coverage must be a wordvane.Coverage() to add to, not {coverage!r:.40}.")
+        self._coverage = coverage
+        self._found = self._words = 0
+
+    def add(self, every: Numbered, used: Numbered, rows: int) -> None:
+        if self._coverage is not None:
+            self._coverage.add(every, used, rows)
+        else:
+            self._found += len(used.ids)
+            self._words += len(every.ids)
+
+    def merge(self, later: Coverage) -> None:
+        if self._coverage is not None:
+            self._coverage.merge(later)
+        else:
+            self._found += later.known + later.composed
+            self._words += later.words
+
+    def finish(self) -> None:
+        """Most words unknown points to the wrong vectors, language or tokenizer."""
+        if self._words >= _FEWEST_TO_JUDGE and 2 * self._found < self._words:
+            warnings.warn(
+                "Fewer than half of the words have a vector. Check that the vectors and the tokenizer suit these "
+                "texts; coverage=wordvane.Coverage() collects the unknown words.",
+                stacklevel=3,
+            )

@@ -11,7 +11,7 @@ from wordvane.arrays import Floats, Ids, Longs, sealed
 from wordvane.errors import WordvaneError
 from wordvane.options import checked, spelled
 from wordvane.text.tokenizer import Splitter
-from wordvane.vectors.coverage import Coverage
+from wordvane.vectors.coverage import Coverage, Tally
 from wordvane.vectors.numbering import Numbered, number_texts
 from wordvane.vectors.texts import Texts
 
@@ -25,7 +25,7 @@ SIF_SMOOTHING = 1e-3
 KERNEL_WORDS = 1 << 14
 
 _WEIGHTS = get_args(Weights)
-_ORDER_SAMPLE = 200
+_ORDER_SAMPLE, _SORTED_BY_CHANCE = 200, 10  # words
 
 
 def embed(
@@ -48,19 +48,18 @@ def embed(
     """
     if weights not in _WEIGHTS:
         checked("weights", weights, Weights)
-    by_row = sif_weights(vectors) if weights == "sif" else None
-    parts = []
+    parts, tally = [], Tally(coverage)
     for batch in number_texts(vectors, texts, tokenizer):
         used, extra = _with_vectors(vectors, batch)
-        if coverage is not None:
-            coverage.add(batch, used, len(vectors))
+        tally.add(batch, used, len(vectors))
         ids = used.ids
         if len(extra):  # renumber the composed words as the rows of `extra`
             outside = ids >= len(vectors)
             ids = ids.copy()
             ids[outside] = len(vectors) + np.unique(ids[outside], return_inverse=True)[1]
-        factors = None if by_row is None else by_row.take(ids, mode="clip")
+        factors = _sif_weights(vectors, ids) if weights == "sif" else None
         parts.append(_means(ids, used.starts, factors, vectors.matrix, extra))
+    tally.finish()
     return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
 
@@ -68,30 +67,30 @@ def text_rows(
     vectors: "Vectors", texts: Texts, tokenizer: Splitter | None = None, coverage: Coverage | None = None
 ) -> tuple[Ids, Longs]:
     """The rows of the vocabulary's words in each text, in order: text i has rows[starts[i] : starts[i + 1]]."""
-    rows, lengths = [], [np.zeros(1, np.int64)]
+    rows, lengths, tally = [], [np.zeros(1, np.int64)], Tally(coverage)
     for batch in number_texts(vectors, texts, tokenizer):
         known = batch.only(batch.ids < len(vectors))
-        if coverage is not None:
-            coverage.add(batch, known, len(vectors))
+        tally.add(batch, known, len(vectors))
         rows.append(known.ids)
         lengths.append(np.diff(known.starts))
+    tally.finish()
     return np.concatenate(rows), np.concatenate(lengths).cumsum()
 
 
-def sif_weights(vectors: "Vectors") -> Floats:
-    """The smooth inverse frequency (Arora, Liang and Ma 2017) of each row, and lastly 1, for unseen words."""
+def _sif_weights(vectors: "Vectors", ids: Ids) -> Floats:
+    """The smooth inverse frequency (Arora, Liang and Ma 2017) of each word. An unseen one has the weight 1."""
     if vectors.counts is not None:
-        shares = vectors.counts / max(vectors.counts.sum(), 1)
+        shares = vectors.counts.take(ids, mode="clip") / max(vectors.counts.sum(), 1)
     else:
-        first = [vectors.keys[row] for row in range(min(len(vectors), _ORDER_SAMPLE))]
-        if len(first) > 10 and all(map(operator.lt, first, first[1:])):
+        first = map(vectors.keys.__getitem__, range(min(len(vectors), _ORDER_SAMPLE)))
+        if len(vectors) > _SORTED_BY_CHANCE and all(itertools.starmap(operator.lt, itertools.pairwise(first))):
             raise WordvaneError(
                 f"{spelled('weights')} 'sif' needs the words' counts, or words listed commonest first, but these "
                 "are in sorted order. Use 'mean', or give the counts: Vectors(words, matrix, counts=...)."
             )
         # Published files list the commonest words first, and frequencies follow Zipf's law.
-        shares = 1 / np.arange(1, len(vectors) + 1) / (math.log(len(vectors)) + np.euler_gamma)
-    return np.append(SIF_SMOOTHING / (SIF_SMOOTHING + shares), 1).astype(np.float32)
+        shares = 1 / (ids + 1) / (math.log(len(vectors)) + np.euler_gamma)
+    return np.asarray(SIF_SMOOTHING / (SIF_SMOOTHING + shares * (ids < len(vectors))), np.float32)
 
 
 def _with_vectors(vectors: "Vectors", batch: Numbered) -> tuple[Numbered, Floats]:
@@ -105,7 +104,7 @@ def _with_vectors(vectors: "Vectors", batch: Numbered) -> tuple[Numbered, Floats
         words = [vectors.tokenizer.normalize(str(batch.unknown[place])) for place in (ids - len(vectors)).tolist()]
         composed = vectors.subwords.vectors(words)
         found = np.count_nonzero(composed, axis=1) > 0
-        kept[~kept], extra = found[places], sealed(composed[found])
+        kept[~kept], extra = found[places], composed[found]
     return batch.only(kept), extra
 
 
@@ -115,7 +114,7 @@ def _means(ids: Ids, starts: Longs, weights: Floats | None, matrix: Floats, extr
         from wordvane.kernels.means import weighted_means
 
         factors = np.ones(len(ids), np.float32) if weights is None else weights
-        weighted_means(ids, starts, factors, matrix, extra, np.empty(matrix.shape[1]), out)
+        weighted_means(ids, starts, factors, sealed(matrix), sealed(extra), np.empty(matrix.shape[1]), out)
         return out
     for text, (start, stop) in enumerate(itertools.pairwise(starts.tolist())):
         if stop > start:

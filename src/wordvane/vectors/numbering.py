@@ -35,7 +35,7 @@ class Numbered(NamedTuple):
     unknown: list[Key]
 
     def only(self, kept: Mask) -> "Numbered":
-        dropped_before = np.searchsorted(np.flatnonzero(~kept), self.starts)
+        dropped_before = (~kept).nonzero()[0].searchsorted(self.starts)
         return Numbered(self.ids[kept], self.starts - dropped_before, self.unknown)
 
 
@@ -109,7 +109,7 @@ class _Numbering:
         if tokenizer.kind == "callable":
             raise WordvaneError(
                 "This model was trained with your own tokenizer, which cannot be saved. "
-                "Pass it again in Python: embed(texts, tokenizer=...)."
+                "Pass it again in Python, as in embed(texts, tokenizer=...)."
             )
         return self._guess(text) if tokenizer.kind == "tokens" else tokenizer.split_lines(text)
 

@@ -1,0 +1,1 @@
+"""Vectors for PyTorch, scikit-learn and gensim."""

@@ -1,0 +1,85 @@
+"""Vectors as a PyTorch embedding layer."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from wordvane.api.files import as_vectors
+from wordvane.arrays import Longs
+from wordvane.bridges.matrix import mean_vector
+from wordvane.errors import import_extra
+from wordvane.options import checked
+from wordvane.storage import PathLike
+from wordvane.text.tokenizer import Key, Splitter
+from wordvane.vectors.coverage import Coverage, Tally
+from wordvane.vectors.numbering import number_texts
+from wordvane.vectors.texts import Texts
+from wordvane.vectors.vectors import Vectors
+
+_FIRST_WORD = 2
+
+
+class TextToIds:
+    """Texts as rows of the layer that it came with. It pickles without the vectors, so it suits a DataLoader."""
+
+    padding_id = 0
+    unknown_id = 1
+
+    def __init__(self, vectors: Vectors, tokenizer: Splitter | None = None) -> None:
+        self._vocabulary = Vectors(
+            vectors.keys,
+            np.zeros((len(vectors), 1), np.float32),
+            tokenizer=vectors.tokenizer,
+            splitter=tokenizer or vectors.splitter,
+            phrases=vectors.phrases,
+        )
+
+    @property
+    def words(self) -> list[Key]:
+        """The word of each id."""
+        return ["<pad>", "<unk>", *self._vocabulary.words]
+
+    def __call__(self, texts: Texts, *, length: int | None = None, coverage: Coverage | None = None) -> Any:
+        """An int64 tensor with a row for each text, padded on the right to the longest text, or cut to `length`."""
+        length = checked("length", length, int | None, at_least=1)
+        tally = Tally(coverage)
+        ids, lengths = self._flat(texts, tally)
+        tally.finish()
+        width = length or max(int(lengths.max(initial=0)), 1)
+        columns = np.arange(len(ids)) - np.repeat(lengths.cumsum() - lengths, lengths)
+        table = np.full((len(lengths), width), self.padding_id, np.int64)
+        table[np.arange(width) < lengths[:, None]] = ids[columns < width]
+        return import_extra("torch", "torch").from_numpy(table)
+
+    def _flat(self, texts: Texts, tally: Tally) -> tuple[Longs, Longs]:
+        size, parts, lengths = len(self._vocabulary), [], []
+        for batch in number_texts(self._vocabulary, texts):
+            known = batch.ids < size
+            tally.add(batch, batch.only(known), size)
+            parts.append(np.where(known, batch.ids + _FIRST_WORD, self.unknown_id))
+            lengths.append(np.diff(batch.starts))
+        return np.concatenate(parts, dtype=np.int64), np.concatenate(lengths)
+
+
+class TorchEmbedding(NamedTuple):
+    embedding: Any  # a torch.nn.Embedding
+    to_ids: TextToIds
+
+
+def to_torch(vectors: Vectors | PathLike, *, freeze: bool = True, tokenizer: Splitter | None = None) -> TorchEmbedding:
+    """An `nn.Embedding` with a copy of the vectors, and the function that turns texts into its ids.
+
+    Row 0 is padding, which is zeros and stays so. Row 1, the mean of all vectors, stands for unknown words.
+    The words follow in their order.
+
+    Args:
+        vectors: vectors, or their file.
+        freeze: False lets training change the vectors.
+        tokenizer: a function from a line to its tokens, in place of the model's own rules.
+    """
+    torch, source = import_extra("torch", "torch"), as_vectors(vectors)
+    weight = np.vstack([np.zeros(source.dim, np.float32), mean_vector(source), source.matrix])
+    layer = torch.nn.Embedding.from_pretrained(
+        torch.from_numpy(weight), freeze=checked("freeze", freeze, bool), padding_idx=TextToIds.padding_id
+    )
+    return TorchEmbedding(layer, TextToIds(source, tokenizer))
