@@ -1,0 +1,228 @@
+"""The one counter of which words occur near which.
+
+The text is taken in chunks that fit the memory. A chunk is indexed by word, so that each thread can count a band of
+rows on its own. With several chunks, their bands are shelved and then added up. Sums are integers, so that their
+order does not matter.
+"""
+
+import math
+from collections import deque
+from collections.abc import Callable, Generator, Iterator, Sequence
+from concurrent.futures import Future, wait
+from contextlib import closing
+from functools import partial
+from itertools import pairwise
+from typing import TYPE_CHECKING, Literal, NamedTuple, TypeVar
+
+import numpy as np
+
+from wordvane.arrays import Array, Bytes, Ids, Longs, sealed
+from wordvane.kernels.cooccurrence import Cells, count_rows, count_words, drop_rare, list_places, merge_rows, new_tally
+from wordvane.progress import Event
+from wordvane.run import Run
+from wordvane.storage import Spool
+from wordvane.text.corpus import Corpus
+from wordvane.text.shelf import Shelf
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+Side = Literal["left", "right", "both"]
+Weighting = Literal["flat", "harmonic", "ramp"]
+Result = TypeVar("Result")
+Part = TypeVar("Part")
+
+# Shares of the run's memory.
+_CHUNK_SHARE, _BANDS_SHARE, _SHELF_SHARE, RESULT_SHARE = 3 / 8, 1 / 4, 1 / 8, 1 / 4
+
+_BYTES_A_TOKEN = 8  # its id, and its place in the index
+_BYTES_A_CELL = 24  # of the most that a band could have, with the copies made of it
+_CELLS_A_BAND = 1 << 20
+_PAIRS_A_CELL = 16  # pairs counted in the time that it takes to deliver a cell
+# These two keep every call of a kernel short, and so Ctrl-C prompt.
+_TOKENS_A_CALL = 1 << 22
+_PAIRS_A_CHUNK = 1 << 30
+
+
+class _Chunk(NamedTuple):
+    text: Ids
+    places: Ids  # in `text`, grouped by word
+    starts: Longs  # of each word's places
+
+
+def _weights(window: int, weighting: Weighting) -> Array:
+    distances = np.arange(1.0, window + 1)
+    return {"flat": np.ones(window), "harmonic": 1 / distances, "ramp": window + 1 - distances}[weighting]
+
+
+class Counter:
+    """Counts in which a row is a word and a column its context. Rare words are removed before windows are formed.
+
+    Attributes:
+        unit: what 1 stands for in the integer sums.
+        pairs, most_cells: for each row, upper bounds on the pairs that it counts and on its cells that are not 0.
+    """
+
+    def __init__(self, corpus: Corpus, run: Run, *, window: int, side: Side, weighting: Weighting) -> None:
+        self._ids, self._size, self._run, self._window = corpus.ids, len(corpus.words), run, window
+        self._counts = np.zeros(self._size, np.int64)
+        for start in range(0, len(self._ids), _TOKENS_A_CALL):
+            count_words(self._ids[start : start + _TOKENS_A_CALL], self._counts)
+        self.pairs = self._counts * (2 * window if side == "both" else window)
+        self.most_cells = np.minimum(self.pairs, self._size)
+
+        weights = _weights(window, weighting)
+        largest_sum = 2 * weights.sum() * max(self._counts.max(), 1)
+        self.unit = 2.0 ** (math.ceil(math.log2(largest_sum)) - 62)
+        fixed = np.rint(weights / self.unit).astype(np.int64)
+        self._left, self._right = fixed[: window * (side != "right")], fixed[: window * (side != "left")]
+
+    def consecutive_bands(self) -> list[range]:
+        """All rows, in bands of about equal work."""
+        work = np.cumsum(self.most_cells + self.pairs // _PAIRS_A_CELL)
+        fitting = int(self._run.memory * _BANDS_SHARE) // (_BYTES_A_CELL * (self._run.threads + 1))
+        edges = np.flatnonzero(np.diff(work // max(min(fitting, _CELLS_A_BAND), self._size))) + 1
+        return [range(*ends) for ends in pairwise([0, *edges.tolist(), self._size])]
+
+    def count(self, bands: Sequence[range], finish: Callable[[range, Cells], Result]) -> Generator[Result, None, None]:
+        """Yield `finish(band, its cells)` for each band in order. `finish` runs on the threads."""
+        fitting = min(int(self._run.memory * _CHUNK_SHARE) // _BYTES_A_TOKEN, _PAIRS_A_CHUNK // (2 * self._window + 8))
+        chunks = -(-len(self._ids) // max(fitting, 4 * self._window, 256))
+        length = -(-len(self._ids) // chunks)
+        done, total = 0, len(bands) * (chunks + (chunks > 1))
+        tokens = int(self._counts.sum())
+
+        def each_band(work: Callable[[int], Part]) -> Iterator[Part]:
+            nonlocal done
+            with closing(self._in_order(work, bands)) as results:
+                for result in results:
+                    done += 1
+                    self._run.report(Event("Counting", tokens * done // total, tokens, "words"))
+                    yield result
+
+        self._run.report(Event("Counting", 0, tokens, "words"))
+        if chunks == 1:
+            (whole,) = self._chunks(length)
+            yield from each_band(lambda at: finish(bands[at], self._count_band(whole, bands[at])))
+            return
+
+        shelf = Shelf(int(self._run.memory * _SHELF_SHARE), self._run.temp_dir)
+        numbers = np.empty((len(bands), chunks), np.int64)
+
+        def shelve(chunk: _Chunk, at: int) -> int:
+            return shelf.put(_packed(self._count_band(chunk, bands[at])))
+
+        def merge(at: int) -> Result:
+            parts = (_unpacked(shelf.get(number), len(bands[at])) for number in numbers[at])
+            return finish(bands[at], self._merged(parts, bands[at]))
+
+        try:
+            for column, chunk in enumerate(self._chunks(length)):
+                numbers[:, column] = list(each_band(partial(shelve, chunk)))
+            del chunk
+            yield from each_band(merge)
+        finally:
+            shelf.clear()
+
+    def _in_order(self, work: Callable[[int], Result], bands: Sequence[range]) -> Generator[Result, None, None]:
+        """Work ahead on as many bands as the threads can use and the memory can hold."""
+        largest = _BYTES_A_CELL * max(self._room(band) for band in bands) + 8 * self._size
+        ahead = min(max(int(self._run.memory * _BANDS_SHARE) // largest, 1), 2 * self._run.threads)
+        running: deque[Future[Result]] = deque()
+        try:
+            for at in range(len(bands)):
+                running.append(self._run.pool.submit(work, at))
+                if len(running) == ahead:
+                    yield running.popleft().result()
+            while running:
+                yield running.popleft().result()
+        finally:
+            wait([future for future in running if not future.cancel()])
+
+    def _chunks(self, length: int) -> Iterator[_Chunk]:
+        """Index the text `length` ids at a time. A chunk is valid until the next one is asked for.
+
+        A chunk's first and last `window` ids are context only, and the next chunk starts with its last 2 x `window`.
+        """
+        window, ids = self._window, self._ids
+        text, places = np.empty(length + 3 * window, np.int32), np.empty(length + window, np.int32)
+        end = 2 * window
+        text[:end] = -1
+        for start in range(0, len(ids), length):
+            text[: 2 * window], end = text[end - 2 * window : end], 2 * window
+            stop = min(start + length, len(ids))
+            for first in range(start, stop, _TOKENS_A_CALL):
+                end += drop_rare(ids[first : min(first + _TOKENS_A_CALL, stop)], self._size, text[end:])
+            if stop == len(ids):
+                text[end : end + window] = -1
+                end += window
+            starts = np.zeros(self._size + 1, np.int64)
+            count_words(sealed(text[window : end - window]), starts[1:])
+            fill = np.cumsum(starts, out=starts).copy()
+            for first in range(window, end - window, _TOKENS_A_CALL):
+                list_places(text, first, min(first + _TOKENS_A_CALL, end - window), fill, places)
+            yield _Chunk(text, places, starts)
+
+    def _room(self, band: range) -> int:
+        return int(self.most_cells[band.start : band.stop : band.step].sum())
+
+    def _filled(self, band: range, fill: Callable[..., None]) -> Cells:
+        room = self._room(band) + 1
+        out = Cells(np.empty(len(band) + 1, np.int64), np.empty(room, np.int32), np.empty(room, np.int64))
+        fill(new_tally(self._size), out)
+        return Cells(out.starts, out.columns[: out.starts[-1]], out.sums[: out.starts[-1]])
+
+    def _count_band(self, chunk: _Chunk, band: range) -> Cells:
+        words = np.arange(band.start, band.stop, band.step)
+        return self._filled(band, partial(count_rows, *chunk, words, self._left, self._right))
+
+    def _merged(self, parts: Iterator[Cells], band: range) -> Cells:
+        """Add up the parts, holding only a few times the sum's size however many they are."""
+
+        def added(held: list[Cells]) -> Cells:
+            starts, columns, sums = zip(*held, strict=True)
+            offsets = np.cumsum([0, *map(len, columns[:-1])])[:, None]
+            joined = np.stack(starts) + offsets, np.concatenate(columns), np.concatenate(sums)
+            return self._filled(band, partial(merge_rows, *joined))
+
+        held, waiting = [next(parts)], 0
+        for part in parts:
+            if waiting > 2 * len(held[0].sums):
+                held, waiting = [added(held)], 0
+            held.append(part)
+            waiting += len(part.sums) + len(band)
+        return added(held)
+
+
+def _packed(cells: Cells) -> Bytes:
+    return np.concatenate([array.view(np.uint8) for array in (cells.starts, cells.sums, cells.columns)])
+
+
+def _unpacked(data: Bytes, rows: int) -> Cells:
+    starts = data[: 8 * (rows + 1)].view(np.int64)
+    sums, columns = np.split(data[starts.nbytes :], [8 * starts[-1]])
+    return Cells(starts, columns.view(np.int32), sums.view(np.int64))
+
+
+def cooccurrence_matrix(corpus: Corpus, run: Run, *, window: int, side: Side, weighting: Weighting) -> "csr_array":
+    """The float64 counts, with sorted indices. "left" counts the contexts that stand before the row's word.
+
+    A matrix that outgrows its share of the memory is mapped from anonymous temporary files.
+    """
+    from scipy.sparse import csr_array
+
+    counter = Counter(corpus, run, window=window, side=side, weighting=weighting)
+    share = int(run.memory * RESULT_SHARE) // 3
+    columns, values = Spool(np.int32, share, run.temp_dir), Spool(np.float64, 2 * share, run.temp_dir)
+    starts = np.zeros(len(corpus.words) + 1, np.int64)
+    counted = counter.count(counter.consecutive_bands(), lambda band, cells: (band, cells, cells.sums * counter.unit))
+    with closing(counted):
+        for band, cells, scaled in counted:
+            starts[band.start : band.stop + 1] = columns.size + cells.starts
+            columns.append(cells.columns)
+            values.append(scaled)
+    # SciPy widens the columns to the type of the row starts.
+    narrowest = starts.astype(np.int32) if starts[-1] < 1 << 31 else starts
+    matrix = csr_array((values.finish(), columns.finish(), narrowest), shape=(len(corpus.words),) * 2)
+    matrix.has_canonical_format = True
+    return matrix
