@@ -1,0 +1,1 @@
+"""Models of which words occur in which documents: LSA, PLSA and LDA."""

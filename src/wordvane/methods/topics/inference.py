@@ -1,0 +1,60 @@
+"""Lay out documents for the kernels, and find the mixtures of new ones."""
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from wordvane.arrays import Floats, Longs
+from wordvane.kernels.simd import aligned_zeros, round_up
+from wordvane.kernels.target import LANES
+from wordvane.kernels.topics import Batch, Cells, infer
+
+_FOLD_IN_ROUNDS = 40
+_FLOATS_A_PIECE = 1 << 19
+
+
+def padded_zeros(rows: int, topics: int) -> Floats:
+    width = round_up(topics, LANES)
+    return aligned_zeros(rows * width).reshape(rows, width)
+
+
+def padded(value: float | Floats, topics: int) -> Floats:
+    """One row, with zeros after its topics."""
+    row = padded_zeros(1, topics)[0]
+    row[:topics] = value
+    return np.asarray(row)
+
+
+def documents_a_piece(topics: int) -> int:
+    """How many documents to infer at a time, for their scratch rows to stay in the cache."""
+    return _FLOATS_A_PIECE // round_up(topics, LANES)
+
+
+def cells_of(matrix: csr_array) -> Cells:
+    return Cells(matrix.indptr.astype(np.int64), matrix.indices.astype(np.int32, copy=False), matrix.data)
+
+
+def new_batch(cells: Cells, documents: Longs, topics: int) -> Batch:
+    """Documents whose mixtures start even."""
+    places = np.concatenate([[0], np.cumsum(cells.starts[documents + 1] - cells.starts[documents])])
+    mixtures, factors = padded_zeros(len(documents), topics), padded_zeros(len(documents), topics)
+    mixtures[:, :topics] = 1 / topics
+    ratios, logs = np.empty(places[-1], np.float32), np.empty((len(documents), 2))
+    return Batch(documents, places, mixtures, factors, ratios, logs)
+
+
+def fold_in(matrix: csr_array, basis: Floats, alpha: float) -> Floats:
+    """P(topic | document) for weighted documents, given P(word | topic) in columns. Zeros for an empty one."""
+    documents, topics = matrix.shape[0], basis.shape[1]
+    used = np.zeros(len(basis), np.bool_)
+    used[matrix.indices] = True
+    table = padded_zeros(int(used.sum()), topics)
+    table[:, :topics] = basis[used]
+    renumbered = (used.cumsum() - 1).astype(np.int32)[matrix.indices]
+    cells = cells_of(matrix)._replace(words=renumbered)
+    mixtures = np.zeros((documents, topics), np.float32)
+    filled, piece = np.flatnonzero(np.diff(cells.starts)), documents_a_piece(topics)
+    for start in range(0, len(filled), piece):
+        batch = new_batch(cells, filled[start : start + piece], topics)
+        infer(table, padded(1, topics), padded(alpha, topics), cells, batch, 0, len(batch.documents), _FOLD_IN_ROUNDS)
+        mixtures[batch.documents] = batch.mixtures[:, :topics]
+    return mixtures

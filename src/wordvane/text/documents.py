@@ -1,0 +1,41 @@
+"""How often each word occurs in each document."""
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from wordvane.kernels.documents import count_documents, new_tally
+from wordvane.kernels.pieces import DOCUMENT_END
+from wordvane.progress import Event
+from wordvane.run import Run
+from wordvane.storage import Spool
+from wordvane.text.corpus import Corpus
+
+_BLOCK = 1 << 19  # ids at a time, so that temporary arrays stay small
+
+
+def number_of_documents(corpus: Corpus) -> int:
+    blocks = (corpus.ids[start : start + _BLOCK] for start in range(0, len(corpus.ids), _BLOCK))
+    return sum(int(np.count_nonzero(block == DOCUMENT_END)) for block in blocks)
+
+
+def document_counts(corpus: Corpus, run: Run) -> csr_array:
+    """A row of float32 counts for each document, with its words in rising order.
+
+    They move to mapped temporary files if they outgrow a quarter of the memory.
+    """
+    vocabulary, ids = len(corpus.words), corpus.ids
+    words, counts, starts = (Spool(kind, run.memory // 8, run.temp_dir) for kind in (np.int32, np.float32, np.int64))
+    starts.append(np.zeros(1, np.int64))
+    tally, most = new_tally(vocabulary), min(_BLOCK, len(ids))
+    new_words, new_counts = np.empty(most + vocabulary, np.int32), np.empty(most + vocabulary, np.float32)
+    ends = np.empty(most, np.int64)
+    for start in range(0, len(ids), _BLOCK):
+        if finished := count_documents(ids[start : start + _BLOCK], tally, new_words, new_counts, ends):
+            starts.append(ends[:finished] + words.size)
+            words.append(new_words[: ends[finished - 1]])
+            counts.append(new_counts[: ends[finished - 1]])
+        done = min(start + _BLOCK, len(ids)) * corpus.tokens // len(ids)
+        run.report(Event("Counting", done, corpus.tokens, "words", f"{starts.size - 1:,} documents"))
+    # SciPy would otherwise copy the words to the width of the starts.
+    narrow = starts.finish().astype(np.int32 if words.size < 2**31 else np.int64)
+    return csr_array((counts.finish(), words.finish(), narrow), shape=(starts.size - 1, vocabulary))
