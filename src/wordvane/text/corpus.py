@@ -4,6 +4,7 @@ import json
 import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -16,12 +17,13 @@ from wordvane.kernels.stream import renumber
 from wordvane.options import refuse_rest, spelled
 from wordvane.progress import Event
 from wordvane.run import Run, RunOptions
-from wordvane.text.lexicon import Lexicon
+from wordvane.text.numbering import read_ids
 from wordvane.text.phrases import Phrases
 from wordvane.text.reading import Reading
-from wordvane.text.sources import Source, read_ids
-from wordvane.text.stream import StreamWriter
+from wordvane.text.sources import Source
 from wordvane.text.tokenizer import Key, Tokenizer
+
+MIN_COUNT = 5  # for words; every item of a sequence is kept
 
 
 @contextmanager
@@ -34,7 +36,8 @@ def compiling_run(options: RunOptions) -> Iterator[Run]:
 class Corpus:
     """Text as word ids, to train on any number of times.
 
-    `source` is a path, folder or glob, or an iterable of texts, of token lists or of Path objects.
+    `source` is a path, folder or glob; a table or a 2-D integer array; or an iterable of texts, of token
+    lists or of Path objects.
     The options are those of `train` that concern reading: `min_count`, `tokenizer` and so on.
 
     Attributes:
@@ -71,22 +74,17 @@ class Corpus:
         return corpus
 
     def _read(self, source: Source, reading: Reading, run: Run) -> None:
-        lexicon, stream = Lexicon(run.memory), StreamWriter(run)
-        self.reading = reading
-        self.tokenizer, blocks = read_ids(source, reading, lexicon, run)
-        run.report(Event("Reading", 0, None, "words"))
-        for ids in blocks:
-            stream.append(ids, len(lexicon))
-            run.report(Event("Reading", stream.size, None, "words"))
-        words = lexicon.words()
-        del lexicon, blocks
-        self.rank(*stream.finish(), words)
-        run.report(Event("Reading", self.tokens, self.tokens, "words", f"vocabulary {len(self.words):,}"))
+        found = read_ids(source, reading, run)
+        self.reading = replace(reading, min_count=reading.min_count or (1 if found.are_items else MIN_COUNT))
+        self.tokenizer = found.tokenizer
+        self.rank(found.ids, found.counts, found.words)
+        left_out = f" ({len(self.rare_words):,} rarer left out)" if self.rare_words else ""
+        run.report(Event("Reading", self.tokens, self.tokens, "words", f"vocabulary {len(self.words):,}{left_out}"))
 
     def rank(self, ids: Ids, counts: Longs, words: Sequence[Key]) -> None:
         """Choose the vocabulary and renumber `ids` in place. Ties go by first appearance."""
         order = np.argsort(-counts, kind="stable")
-        size = min(int((counts >= self.reading.min_count).sum()), self.reading.max_words or len(words))
+        size = min(int((counts >= (self.reading.min_count or MIN_COUNT)).sum()), self.reading.max_words or len(words))
         new_ids = np.empty(len(words), np.int32)
         new_ids[order] = np.arange(len(words))
         self.lines, paired_lines = renumber(ids, new_ids, size, ids)

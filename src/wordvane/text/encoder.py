@@ -88,7 +88,9 @@ class _PieceNumbers:
         self.table = PieceTable(slots, starts, self.table.text)
 
 
-class _PieceWords:
+class PieceWords:
+    """The words of each numbered piece."""
+
     def __init__(self, word_ids: Callable[[str], Ids]) -> None:
         self.word_ids = word_ids
         self.starts, self.words = bytearray(8), bytearray()
@@ -96,15 +98,21 @@ class _PieceWords:
     def __call__(self, block: _Numbered) -> Ids:
         if block.restarted:
             self.starts, self.words = bytearray(8), bytearray()
-        ids = self.word_ids(block.new_pieces.decode("utf-8", "surrogatepass"))
+        self.learn(block.new_pieces.decode("utf-8", "surrogatepass"))
+        return self.expand(block.pieces)
+
+    def learn(self, new_pieces: str) -> None:
+        ids = self.word_ids(new_pieces)
         ends = np.flatnonzero(ids == LINE_END)
         self.starts += (len(self.words) // 4 + ends - np.arange(len(ends))).astype(np.int64).data
         self.words += ids[ids != LINE_END].data
+
+    def expand(self, numbers: Ids) -> Ids:
         starts, words = np.frombuffer(self.starts, np.int64), np.frombuffer(self.words, np.int32)
-        size = 2 * len(block.pieces)
+        size = 2 * len(numbers)
         while True:
             out = np.empty(size, np.int32)
-            size = pieces.expand_pieces(block.pieces, starts, words, out)
+            size = pieces.expand_pieces(numbers, starts, words, out)
             if size <= len(out):
                 return out[:size]
 
@@ -115,7 +123,7 @@ def encode(blocks: Iterable[Block], word_ids: Callable[[str], Ids], pool: Execut
     `word_ids` gets pieces, one to a line, and returns their words' ids with LINE_END for each line feed.
     With a pool, the kernel splits one block while this thread tokenises the one before.
     """
-    number, expand = _PieceNumbers(), _PieceWords(word_ids)
+    number, expand = _PieceNumbers(), PieceWords(word_ids)
     if pool is None:
         yield from map(expand, map(number, blocks))
         return

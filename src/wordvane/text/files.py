@@ -4,6 +4,7 @@ import codecs
 import glob
 import lzma
 import os
+import re
 import sys
 import zlib
 from collections.abc import Iterable, Iterator
@@ -16,14 +17,19 @@ from wordvane.storage import PathLike
 
 STANDARD_INPUT = Path("-")
 BLOCK_BYTES = 1 << 18
+# Names with a dot, and what Windows, macOS and Office hide without one.
+_HIDDEN = re.compile(r"\.|~\$|(?:thumbs\.db|desktop\.ini|__macosx)$", re.IGNORECASE)
 
 
 def find_files(patterns: Iterable[PathLike]) -> list[Path]:
     """The files that paths, folders and globs name, in a fixed order."""
-    return [file for pattern in patterns for file in _expand(os.fspath(pattern))]
+    return [file for pattern in patterns for file in _expand(pattern)]
 
 
-def _expand(pattern: str) -> list[Path]:
+def _expand(given: object) -> list[Path]:
+    if not isinstance(given, str | os.PathLike):
+        raise WordvaneError(f"A list of paths cannot also hold {given!r:.40}.")
+    pattern: str = os.fspath(given)
     if pattern == str(STANDARD_INPUT):
         return [STANDARD_INPUT]
     # os.path answers False for a name that is too long or holds a NUL, as a text passed by mistake may.
@@ -44,8 +50,10 @@ def _walk(path: Path, ancestors: tuple[Path, ...] = ()) -> Iterator[Path]:
         yield path
     elif (real := path.resolve()) not in ancestors:
         with file_errors("read", path):
-            children = sorted(child for child in path.iterdir() if not child.name.startswith("."))
+            children = sorted(child for child in path.iterdir() if not _HIDDEN.match(child.name))
         for child in children:
+            if child.exists() and not (child.is_file() or child.is_dir()):
+                raise WordvaneError(f"{child} is a pipe or a device, not a text file. Leave it out.")
             yield from _walk(child, (*ancestors, real))
 
 
@@ -88,7 +96,8 @@ def read_text(path: Path, encoding: str = "utf-8") -> Iterator[str]:
                     place = f" at byte {read - len(error.object) + error.start + 1:,}, after {before!r}"
                 raise WordvaneError(
                     f"{label(path)} is not {encoding} text{place}. "
-                    "Name its encoding with --encoding (Excel writes cp1252 or utf-16)."
+                    "Name its encoding with --encoding (Excel writes cp1252 or utf-16), "
+                    "or if it is not text, leave it out."
                 ) from error
             if "\0" in text:
                 raise WordvaneError(

@@ -1,5 +1,6 @@
 """The options for reading a corpus."""
 
+import codecs
 from dataclasses import dataclass
 from typing import Literal
 
@@ -7,10 +8,17 @@ from wordvane.errors import WordvaneError
 from wordvane.options import Options, option, spelled
 from wordvane.text.tokenizer import Splitter
 
+# Options that only some sources can honour.
+FOR_FILES = ("encoding", "input_format")
+FOR_TEXT = ("tokenizer", "keep_case", "segment")
+FOR_TABLES = ("column", "group_by", "order_by")
+
 
 @dataclass(frozen=True, kw_only=True)
 class Reading(Options):
-    min_count: int = option(5, "Leave out words that occur less often than this.", at_least=1)
+    min_count: int | None = option(
+        None, "Leave out words that occur less often than this. Default: 5, or 1 for sequences of items.", at_least=1
+    )
     max_words: int | None = option(None, "Keep only this many of the commonest words. Default: all.", at_least=2)
     tokenizer: Literal["words", "whitespace"] | Splitter = option(
         "words",
@@ -18,13 +26,46 @@ class Reading(Options):
         flag=Literal["words", "whitespace"],
     )
     keep_case: bool = option(False, "Do not lower-case.")
+    segment: bool | None = option(
+        None, "Split Chinese, Japanese and Thai into words. Default: if a tenth of the text needs it."
+    )
     encoding: str = option("utf-8", "Encoding of the files, such as cp1252 or utf-16.")
+    input_format: Literal["text", "csv", "tsv", "jsonl", "parquet"] | None = option(
+        None, "What the files hold. Default: what their names say."
+    )
+    unit: Literal["line", "paragraph", "file"] = option(
+        "line", "One record of plain text. Within a paragraph or a file, line breaks are spaces."
+    )
+    column: tuple[str, ...] = option((), "The column of a table to read; repeat for several. Default: its only text.")
+    header: bool = option(True, "A CSV or TSV file names its columns. Without that they are 1, 2, 3 and so on.")
+    group_by: tuple[str, ...] = option((), "Read a table of events: rows that agree in this column are one sequence.")
+    order_by: str | None = option(None, "The column of numbers or times that orders events. Default: the row order.")
+    pad: int | None = option(None, "The integer that fills up short sequences.", at_least=-(2**63), below=2**63)
 
     def __post_init__(self) -> None:
+        for name in ("column", "group_by"):
+            given = getattr(self, name)
+            names = () if given is None else given if isinstance(given, list | tuple) else [given]
+            if all(isinstance(one, str | int) for one in names):  # pandas numbers the columns that have no name
+                object.__setattr__(self, name, tuple(map(str, names)))
         super().__post_init__()
         try:
             "".encode(self.encoding)
-        except LookupError:
+        except (LookupError, ValueError):
             raise WordvaneError(
                 f"{spelled('encoding')} must name a text encoding such as utf-8 or cp1252, not {self.encoding!r}."
             ) from None
+        if codecs.lookup(self.encoding).name == "utf-8":
+            object.__setattr__(self, "encoding", "utf-8")
+        if self.order_by is not None and not self.group_by:
+            raise WordvaneError(f"{spelled('order_by')} needs {spelled('group_by')}, to say which rows go together.")
+        if callable(self.tokenizer):
+            self.refuse("your own tokenizer", "keep_case", "segment")
+        elif self.tokenizer == "whitespace" and self.segment:
+            self.refuse("the whitespace tokenizer", "segment")
+
+    def refuse(self, source: str, *names: str) -> None:
+        """Raise if any of these options is set, since it would be ignored."""
+        for name in names:
+            if getattr(self, name) != self.__dataclass_fields__[name].default:
+                raise WordvaneError(f"{spelled(name)} does not apply to {source}. Leave it out.")

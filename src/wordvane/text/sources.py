@@ -1,104 +1,162 @@
-"""Everything that a corpus can be made from, as blocks of ids."""
+"""Everything that a corpus can be made from, as blocks of text or batches of sequences."""
 
-import io
 import itertools
 import os
+import sys
 from collections.abc import Iterable, Iterator, Mapping
-from pathlib import Path
 from typing import Any
 
-from wordvane.arrays import Ids
+import numpy as np
+
 from wordvane.errors import WordvaneError
-from wordvane.kernels.pieces import DOCUMENT_END, LINE_END
-from wordvane.run import Run
+from wordvane.kernels.pieces import LINE_END, SPACE
+from wordvane.options import spelled
 from wordvane.storage import PathLike
-from wordvane.text.encoder import RECORD_END, Block, encode, whole_words
-from wordvane.text.files import BLOCK_BYTES, find_files, read_text
-from wordvane.text.lexicon import Lexicon
-from wordvane.text.reading import Reading
-from wordvane.text.tokenizer import Splitter, Tokenizer
+from wordvane.text.encoder import RECORD_END, Block, whole_words
+from wordvane.text.events import event_sequences
+from wordvane.text.files import BLOCK_BYTES, find_files
+from wordvane.text.lines import paragraph_parts
+from wordvane.text.reading import FOR_FILES, FOR_TABLES, Reading
+from wordvane.text.records import open_file
+from wordvane.text.sequences import array_rows, gather
+from wordvane.text.tables.columnar import Frame, arrow_table, dataset_table
+from wordvane.text.tables.objects import Objects
+from wordvane.text.tables.table import SAMPLE_ROWS, Ragged, Table, as_list, is_missing, is_sequence, row_texts
 
 Source = PathLike | Iterable[Any]
+Batch = Block | Ragged
 
-_END = object()
-_TOKENS_A_BLOCK = 1 << 18
+_NOT_FOR_MEMORY = (*FOR_FILES, "unit", "header")
 
 
-def read_ids(source: Source, reading: Reading, lexicon: Lexicon, run: Run) -> tuple[Tokenizer, Iterator[Ids]]:
-    """The tokenizer that applies to a source, and its ids and end marks."""
-    first: object
-    items: Iterator[Any]
+def open_source(source: Source, reading: Reading, memory: int) -> tuple[Iterator[Batch], bool]:
+    """A source's content, and whether it comes from files or a table, where a list is one of items and not of words."""
     if isinstance(source, str | os.PathLike):
-        first, items = Path(), iter([source])
-    elif isinstance(source, Iterable) and not isinstance(source, bytes | Mapping):
-        rest = iter(source)
-        first = next(rest, _END)
-        items = rest if first is _END else itertools.chain([first], rest)
-    else:
-        raise WordvaneError(
-            f"A corpus is a path, or an iterable of texts, token lists or Path objects, not {type(source).__name__}."
-        )
-    if not isinstance(first, str | os.PathLike):
-        return Tokenizer("tokens"), _token_ids(items, lexicon)
-    if isinstance(first, str):
-        _refuse_file_name(first)
-    blocks = _text_blocks(items) if isinstance(first, str) else _file_blocks(find_files(items), reading)
-    if callable(reading.tokenizer):
-        return Tokenizer("callable"), _token_ids(_split_lines(blocks, reading.tokenizer), lexicon)
-    tokenizer = Tokenizer(reading.tokenizer, reading.keep_case)
-    lexicon.mark("\n", LINE_END)
-    pool = run.pool if run.threads > 1 else None
-    return tokenizer, encode(blocks, lambda text: lexicon.number(tokenizer.split_lines(text)), pool)
+        return _files([source], reading, memory), True
+    table = _as_table(source)
+    if table is None:
+        if not isinstance(source, Iterable) or isinstance(source, bytes | Mapping):
+            advice = (
+                ' Pass one split, such as dataset["train"].' if type(source).__name__.endswith("DatasetDict") else ""
+            )
+            raise WordvaneError(
+                "A corpus is a path, a table, or an iterable of texts, token lists or Path objects, "
+                f"not {type(source).__name__}.{advice}"
+            )
+        if getattr(source, "ndim", None) == 2 and not isinstance(source, np.ma.MaskedArray):
+            walks = np.asarray(source)
+            if walks.dtype.kind in "iu":
+                reading.refuse("an array", *_NOT_FOR_MEMORY, *FOR_TABLES)
+                return array_rows(walks, reading.pad), False
+            if walks.dtype.kind not in "OUT":
+                raise WordvaneError(f"An array of sequences must hold integers, not {walks.dtype}. Convert it first.")
+        rest = itertools.dropwhile(is_missing, source)
+        first = next(rest, None)
+        items = itertools.chain([first], rest)
+        if isinstance(first, os.PathLike):
+            return _files(items, reading, memory), True
+        if not isinstance(first, Mapping):
+            return _values(first, items, reading), False
+        table = Objects(iter(lambda: list(itertools.islice(items, SAMPLE_ROWS)), []), "The corpus")
+    reading.refuse("a table in memory", *_NOT_FOR_MEMORY)
+    return _contents([table], reading, memory), True
 
 
-def _refuse_file_name(text: str) -> None:
-    if os.path.isfile(text) and (os.sep in text or "." in text):  # noqa: PTH113
+def _is_from(source: object, package: str, kind: str) -> bool:
+    """Whoever made the object has imported its package."""
+    return isinstance(source, getattr(sys.modules.get(package), kind, ()))
+
+
+def _as_table(source: object) -> Table | None:
+    if _is_from(source, "pandas", "DataFrame"):
+        return Frame(source)
+    if _is_from(source, "datasets", "Dataset"):
+        # A dataset with a transform makes its rows as they are asked for.
+        return None if source.format["type"] == "custom" else dataset_table(source)  # type: ignore[attr-defined]
+    is_arrow = hasattr(source, "__arrow_c_stream__") or hasattr(source, "__arrow_c_array__")
+    return arrow_table(source) if is_arrow and not _is_from(source, "pandas", "Series") else None
+
+
+def _values(first: object, values: Iterable[object], reading: Reading) -> Iterator[Batch]:
+    reading.refuse("texts or lists in memory", *_NOT_FOR_MEMORY, *FOR_TABLES)
+    if not isinstance(first, str):
+        return gather(values)
+    if os.path.isfile(first) and (os.sep in first or "." in first):  # noqa: PTH113
         raise WordvaneError(
-            f"The strings in a list are texts, but {text!r} is the name of a file. "
+            f"The strings in a list are texts, but {first!r} is the name of a file. "
             "To read the files, pass Path objects, a folder or a glob."
         )
+    return _text_blocks(values)
 
 
-def _file_blocks(files: list[Path], reading: Reading) -> Iterator[Block]:
-    for file in files:
-        yield from map(Block, whole_words(read_text(file, reading.encoding)))
+def _files(patterns: Iterable[Any], reading: Reading, memory: int) -> Iterator[Batch]:
+    return _contents((open_file(file, reading) for file in find_files(patterns)), reading, memory)
+
+
+def _contents(contents: Iterable[Table | Iterator[str]], reading: Reading, memory: int) -> Iterator[Batch]:
+    if reading.group_by:
+        tables = (table for table in contents if isinstance(table, Table) and table.names)
+        yield from event_sequences(tables, reading, memory)
+        return
+    for content in contents:
+        if not isinstance(content, Table):
+            yield from _plain_blocks(content, reading.unit)
+        elif content.names:
+            yield from _table_batches(content, content.choose(reading.column))
+
+
+def _plain_blocks(texts: Iterable[str], unit: str) -> Iterator[Block]:
+    if unit == "line":
+        yield from map(Block, whole_words(texts))
+    elif unit == "file":
+        yield from (Block(data, SPACE) for data in whole_words(texts))
+    else:
+        yield from (Block(RECORD_END.join(_encoded(parts)), SPACE) for parts in paragraph_parts(texts))
+        yield Block(RECORD_END)
+
+
+def _encoded(texts: Iterable[str]) -> Iterator[bytes]:
+    return map(str.encode, texts, itertools.repeat("utf-8"), itertools.repeat("surrogatepass"))
+
+
+def _records_block(texts: list[str]) -> Block:
+    return Block(RECORD_END.join([*_encoded(texts), b""]), LINE_END)
+
+
+def _table_batches(table: Table, names: list[str]) -> Iterator[Batch]:
+    held: list[str] = []
+    size = 0
+    for columns in table.batches(names):
+        if not any(
+            isinstance(cells, Ragged) or is_sequence(next(itertools.dropwhile(is_missing, cells), None))
+            for cells in columns
+        ):
+            texts = row_texts(columns, table.label)
+            if characters := sum(map(len, texts)):
+                held += texts
+                size += characters
+            if size >= BLOCK_BYTES:
+                yield _records_block(held)
+                held, size = [], 0
+        elif len(columns) > 1:
+            raise WordvaneError(
+                f"A column of lists must be read alone. Choose one {spelled('column')} of {table.label}."
+            )
+        else:
+            yield from [columns[0]] if isinstance(columns[0], Ragged) else gather(as_list(columns[0]))
+    if size:
+        yield _records_block(held)
 
 
 def _text_blocks(texts: Iterable[object]) -> Iterator[Block]:
     held, size = [], 0
     for number, text in enumerate(texts, 1):
-        if not isinstance(text, str):
+        if isinstance(text, str):
+            held.append(text)
+            size += len(text) + 1
+        elif not is_missing(text):
             raise WordvaneError(f"Item {number:,} of the corpus is {text!r:.40}, but the first was a text.")
-        held.append(text.encode("utf-8", "surrogatepass"))
-        size += len(text) + 1
         if size >= BLOCK_BYTES:
-            yield Block(RECORD_END.join([*held, b""]), LINE_END)
+            yield _records_block(held)
             held, size = [], 0
-    yield Block(RECORD_END.join([*held, b""]), LINE_END)
-
-
-def _split_lines(blocks: Iterable[Block], split: Splitter) -> Iterator[Iterable[str]]:
-    """The user's function gets whole lines, since its words may hold spaces."""
-    held: list[str] = []
-    for block in blocks:
-        text = block.data.replace(RECORD_END, b"\n").decode("utf-8", "surrogatepass")
-        for part in io.StringIO(text, newline=None):
-            held.append(part)
-            if part.endswith("\n"):
-                if line := "".join(held)[:-1]:
-                    yield split(line)
-                held.clear()
-
-
-def _token_ids(sequences: Iterable[object], lexicon: Lexicon) -> Iterator[Ids]:
-    lexicon.mark(_END, DOCUMENT_END)
-    held: list[object] = []
-    for number, tokens in enumerate(sequences, 1):
-        if type(tokens) is not list and (isinstance(tokens, str | bytes | Mapping) or not isinstance(tokens, Iterable)):
-            raise WordvaneError(f"Line {number:,} of the corpus should be a list of tokens, not {tokens!r:.40}.")
-        held.extend(tokens)
-        held.append(_END)
-        if len(held) >= _TOKENS_A_BLOCK:
-            yield lexicon.number(held)
-            held.clear()
-    yield lexicon.number(held)
+    yield _records_block(held)

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from functools import cache
 from typing import TYPE_CHECKING, Literal
 
+from wordvane.errors import WordvaneError, import_extra
+
 if TYPE_CHECKING:
     import regex
 
@@ -14,16 +16,46 @@ Key = str | int  # a word, or an item of a sequence
 Splitter = Callable[[str], Iterable[str]]
 
 # Typographic forms of the apostrophe and the hyphen, and invisible marks that editors leave inside words.
-_PLAIN_FORMS = {"\u2019": "'", "\u2010": "-", "\u2011": "-", "\u00ad": "", "\u2060": "", "\ufeff": ""}
+_PLAIN_FORMS = {
+    **dict.fromkeys("\u2018\u2019\u02bc", "'"),
+    **dict.fromkeys("\u2010\u2011", "-"),
+    **dict.fromkeys("\u00ad\u2060\ufeff", ""),
+}
 _RUN = r"[\p{L}\p{N}][\p{L}\p{N}\p{M}\u200c\u200d]*+"
 _BETWEEN_SPACES = re.compile(r"[^ \t\n\v\f\r]+|\n")
+_WORD = rf"{_RUN}(?:(?:['-]|_++){_RUN})*+|\n"
+
+# Scripts that put no spaces between words.
+_SYLLABIC, _ALPHABETIC = r"\p{Han}\p{Hiragana}", r"\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
+_UNSPACED_LETTER = rf"[[{_SYLLABIC}{_ALPHABETIC}\p{{Katakana}}\u30fc\uff70\uff9e\uff9f]&&[\p{{L}}\p{{Nl}}]]"
+_UNSPACED_RUN = rf"({_UNSPACED_LETTER}[{_UNSPACED_LETTER}\p{{M}}]*+)"
+# Longer than a name or a single word. Katakana does not count, since its words are long.
+_CLAUSE = rf"[{_SYLLABIC}](?:[\p{{Katakana}}\u30fc]*+[{_SYLLABIC}]){{4,}}+|([{_ALPHABETIC}]{{14,}}+)"
 
 
 @cache
-def _word_pattern() -> "regex.Pattern[str]":
+def _compiled(pattern: str) -> "regex.Pattern[str]":
     import regex
 
-    return regex.compile(rf"{_RUN}(?:(?:['-]|_++){_RUN})*+|\n")
+    return regex.compile(pattern, regex.VERSION1)
+
+
+def hidden_words(text: str) -> float:
+    """About how many words a text runs together in Chinese, Japanese, Thai and the like."""
+    return 0 if text.isascii() else sum(len(run[0]) / (4 if run[1] else 2) for run in _compiled(_CLAUSE).finditer(text))
+
+
+def _spaced(text: str) -> str:
+    parts = _compiled(_UNSPACED_RUN).split(text)
+    if len(parts) > 1:
+        try:
+            breakers = import_extra("icu4py.breakers", "cjk")
+        except WordvaneError as error:
+            raise WordvaneError(
+                f"Chinese, Japanese and Thai have no spaces between words, and must be split by a dictionary. {error}"
+            ) from error
+        parts[1::2] = " ".join(breakers.WordBreaker("\n".join(parts[1::2]), "")).split("\n")
+    return " ".join(parts)
 
 
 @dataclass(frozen=True)
@@ -31,10 +63,12 @@ class Tokenizer:
     """How a model's text became words.
 
     `tokens` stands for words that came ready-made, and `callable` for the user's own function.
+    With `segment`, Chinese, Japanese and Thai are split into words.
     """
 
     kind: Literal["words", "whitespace", "tokens", "callable"] = "tokens"
     keep_case: bool = False
+    segment: bool = False
 
     def normalize(self, text: str) -> str:
         """Spell text as this tokenizer's words are spelt."""
@@ -46,8 +80,10 @@ class Tokenizer:
 
     def split_lines(self, text: str) -> list[str]:
         """The words of a text, with "\\n" for each line feed."""
-        pattern = _word_pattern() if self.kind == "words" else _BETWEEN_SPACES
-        return pattern.findall(self.normalize(text))
+        if self.kind != "words":
+            return _BETWEEN_SPACES.findall(text)
+        text = self.normalize(text)
+        return _compiled(_WORD).findall(_spaced(text) if self.segment else text)
 
     def split(self, text: str) -> list[str]:
         return self.split_lines(text.replace("\n", " "))

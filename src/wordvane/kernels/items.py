@@ -1,0 +1,55 @@
+"""Number integer items, and mark where their sequences end."""
+
+import numpy as np
+
+from wordvane.arrays import Array, Ids, Longs
+from wordvane.kernels.jit import inline, kernel
+from wordvane.kernels.simd import prefetch
+
+UNUSED = -1
+PADDING = -2
+_AHEAD = 16
+
+
+@inline
+def _home(key: int, capacity: int) -> np.uint64:
+    mixed = np.uint64(key) * np.uint64(0x9E3779B97F4A7C15)
+    mixed = (mixed ^ (mixed >> np.uint64(32))) * np.uint64(0xBF58476D1CE4E5B9)
+    return (mixed >> np.uint64(32)) & np.uint64(capacity - 1)
+
+
+@kernel
+def number_integers(items: Longs, slots: Array, known: int, new: Longs, out: Ids) -> int:
+    """Write each item's number to `out`, and the items that were not yet `known` to `new`. Returns their count.
+
+    `slots` is an open-addressed table with rows of a key and its number, or UNUSED. It must have room for all.
+    """
+    found = 0
+    for at in range(len(items)):
+        prefetch(slots, _home(items[np.uint64(min(at + _AHEAD, len(items) - 1))], len(slots)) * np.uint64(2))
+        key = items[at]
+        slot = _home(key, len(slots))
+        while slots[slot, 0] != key and slots[slot, 1] != UNUSED:
+            slot = (slot + np.uint64(1)) & np.uint64(len(slots) - 1)
+        if slots[slot, 1] == UNUSED:
+            slots[slot, 0], slots[slot, 1] = key, known + found
+            new[np.uint64(found)] = key
+            found += 1
+        out[at] = slots[slot, 1]
+    return found
+
+
+@kernel
+def mark_ends(ids: Ids, ends: Longs, marks: Ids, out: Ids) -> int:
+    """Copy the ids but for PADDING, with marks[i] after the first ends[i] of them. Returns the size of `out`."""
+    size = start = 0
+    for row in range(len(ends) + 1):
+        stop = ends[row] if row < len(ends) else len(ids)
+        for at in range(np.uint64(start), np.uint64(stop)):
+            out[np.uint64(size)] = ids[at]
+            size += ids[at] != PADDING
+        if row < len(ends):
+            out[np.uint64(size)] = marks[row]
+            size += 1
+        start = stop
+    return size

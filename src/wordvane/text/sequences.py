@@ -1,0 +1,133 @@
+"""Sequences of ready-made tokens or integer items, as ids."""
+
+import numbers
+from array import array
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+import numpy as np
+
+from wordvane.arrays import Array, Ids, Longs
+from wordvane.errors import WordvaneError
+from wordvane.kernels import items as kernels
+from wordvane.kernels.pieces import DOCUMENT_END
+from wordvane.options import spelled
+from wordvane.text.lexicon import TOO_LARGE, Lexicon, plain_keys
+from wordvane.text.tables.table import Ragged, is_missing
+
+BLOCK_ITEMS = 1 << 17
+
+
+def gather(rows: Iterable[Any]) -> Iterator[Ragged]:
+    """Copy each row as it comes, since its maker may use it again."""
+    words: list[object] = []
+    integers, ends = array("q"), array("q")
+    for number, row in enumerate(rows, 1):
+        if type(row) is not list:
+            row = _listed(row, number)
+        if type(row) is not list:
+            integers.frombytes(row.tobytes())
+        elif row and type(row[0]) not in (str, bool) and isinstance(row[0], numbers.Integral):
+            try:
+                integers.fromlist(row)
+            except (TypeError, OverflowError):
+                integers.fromlist(plain_keys(row))  # type: ignore[arg-type]
+        else:
+            words += row
+        ends.append(len(words) + len(integers))
+        if ends[-1] + len(ends) >= BLOCK_ITEMS:
+            yield _ragged(words, integers, ends)
+            words, integers, ends = [], array("q"), array("q")
+    yield _ragged(words, integers, ends)
+
+
+def _listed(row: Any, number: int) -> list[Any] | Longs:
+    if hasattr(row, "__array__") and (values := np.asarray(row)).ndim == 1:
+        values = row.compressed() if isinstance(row, np.ma.MaskedArray) else values
+        return _as_longs(values) if values.dtype.kind in "iu" else list(values.tolist())
+    if is_missing(row):
+        return []
+    if isinstance(row, str | bytes | Mapping) or not isinstance(row, Iterable) or getattr(row, "ndim", 1) != 1:
+        raise WordvaneError(
+            f"Line {number:,} of the corpus should be a list of tokens, not {row!r:.40}. "
+            'Pass texts, as in ["the cat"], or lists, as in [["the", "cat"]] and [[7, 3]].'
+        )
+    return list(row)
+
+
+def _ragged(words: list[object], integers: "array[int]", ends: "array[int]") -> Ragged:
+    if words and integers:
+        plain_keys([words[0], integers[0]])
+    return Ragged(words or np.array(integers, np.int64), np.array(ends, np.int64))
+
+
+def _as_longs(values: Array) -> Longs:
+    if values.dtype.kind == "u" and values.itemsize == 8 and values.max(initial=0) >= 2**63:
+        raise WordvaneError(TOO_LARGE)
+    return np.ascontiguousarray(values, np.int64)
+
+
+def array_rows(walks: Array, pad: int | None) -> Iterator[Ragged]:
+    """The rows of a 2-D integer array."""
+    rows, length = walks.shape
+    if pad is None and length > 1:
+        _refuse_padding(walks[:: rows // 10_000 + 1])
+    step = BLOCK_ITEMS // max(length, 1) + 1
+    for start in range(0, rows, step):
+        part = walks[start : start + step]
+        yield Ragged(part.reshape(-1), length * np.arange(1, len(part) + 1, dtype=np.int64))
+
+
+def _refuse_padding(walks: Array) -> None:
+    for filler in (-1, 0):
+        if (walks[:, -2:] == filler).all(axis=1).any():
+            filled = walks == filler
+            if (filled[:, 1:] >= filled[:, :-1]).all() and not filled.all():
+                raise WordvaneError(
+                    f"{filler} occurs only at the ends of rows, so it looks like padding. Pass pad={filler}, "
+                    "or if it is an item, set pad to a number that is not."
+                )
+
+
+class Numbering:
+    """Turns sequences into ids and end marks."""
+
+    def __init__(self, lexicon: Lexicon, pad: int | None = None) -> None:
+        self._lexicon, self._pad = lexicon, pad
+        self._keys: list[Longs] = []
+        self._known = 0
+        self._slots = np.empty((0, 2), np.int64)
+
+    def __call__(self, batch: Ragged, marks: Ids | None = None) -> Ids:
+        items, ends = batch
+        if isinstance(items, np.ndarray) and items.dtype.kind in "iu":
+            ids = np.empty(len(items), np.int32)
+            for start in range(0, len(items), BLOCK_ITEMS):
+                self._number(_as_longs(items[start : start + BLOCK_ITEMS]), ids[start : start + BLOCK_ITEMS])
+        elif self._pad is not None and len(items):
+            raise WordvaneError(f"{spelled('pad')} applies to integers, not to items such as {items[0]!r:.40}.")
+        else:
+            ids = self._lexicon.number(items)
+        out = np.empty(len(ids) + len(ends), np.int32)
+        marks = np.full(len(ends), DOCUMENT_END, np.int32) if marks is None else marks
+        return out[: kernels.mark_ends(ids, ends, marks, out)]
+
+    def _number(self, items: Longs, out: Ids) -> None:
+        if 2 * self._known + len(items) + 2 > len(self._slots):
+            self._grow(2 * self._known + len(items) + 2)
+        self._keys.append(self._insert(items, self._known, out))
+        self._known += len(self._keys[-1])
+        self._lexicon.add_integers(self._keys[-1])
+
+    def _insert(self, items: Longs, first: int, out: Ids) -> Longs:
+        new = np.empty(len(items), np.int64)
+        # A read-only array would have the kernel compiled again.
+        return new[: kernels.number_integers(np.require(items, requirements=["W", "A"]), self._slots, first, new, out)].copy()
+
+    def _grow(self, room: int) -> None:
+        self._slots = np.full((1 << (3 * room // 2).bit_length(), 2), kernels.UNUSED, np.int64)
+        scratch = np.empty(self._known + 1, np.int32)
+        if self._pad is not None:
+            self._insert(np.array([self._pad], np.int64), kernels.PADDING, scratch)
+        if self._keys:
+            self._insert(np.concatenate(self._keys), 0, scratch)

@@ -1,0 +1,1 @@
+"""Tables, in files or in memory, read a few columns at a time."""

@@ -1,0 +1,282 @@
+"""Text in CSV, TSV, JSON Lines, Parquet and tables in memory."""
+
+import csv
+import gzip
+import io
+import json
+import sys
+import unicodedata
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from support import require_module
+
+from wordvane import WordvaneError
+from wordvane.text import files
+from wordvane.text.reading import Reading
+from wordvane.text.records import read_columns, read_records
+
+TEXTS = ["The café isn't open, sadly", 'She said "no"; twice\nand then left', "", "One more text here"]
+ROWS = [{"id": 10 + at, "label": ["yes", "no"][at % 2], "text": text} for at, text in enumerate(TEXTS)]
+DOCUMENTS = [
+    [["the", "café", "isn't", "open", "sadly"]],
+    [["she", "said", "no", "twice"], ["and", "then", "left"]],
+    [["one", "more", "text", "here"]],
+]
+
+
+def delimited(rows=None, delimiter=",", **dialect):
+    out = io.StringIO()
+    rows = rows or [list(ROWS[0]), *(row.values() for row in ROWS)]
+    csv.writer(out, delimiter=delimiter, **{"lineterminator": "\n", **dialect}).writerows(rows)
+    return out.getvalue()
+
+
+def parquet(table):
+    out = io.BytesIO()
+    pq.write_table(table, out)
+    return out.getvalue()
+
+
+def records(path, **options):
+    return list(read_records([path], Reading(**options)))
+
+
+CSV = delimited()
+JSONL = "".join(json.dumps(row) + "\n" for row in ROWS)
+PARQUET = parquet(pa.Table.from_pylist(ROWS))
+SAME_TABLE = {
+    "plain.csv": CSV,
+    "semicolon.csv": delimited(delimiter=";"),
+    "tabs.csv": delimited(delimiter="\t"),
+    "pipes.csv": delimited(delimiter="|"),
+    "plain.tsv": delimited(delimiter="\t"),
+    "quoted.CSV": delimited(quoting=csv.QUOTE_ALL),
+    "crlf.csv": CSV.replace("\n", "\r\n"),
+    "cr.csv": CSV.replace("\n", "\r"),
+    "bom.csv": "\ufeff" + CSV,
+    "unended.csv": CSV.rstrip(),
+    "blank-lines.csv": "\n\n" + CSV.replace("\n1", "\n\n1") + "\n\n",
+    "title.csv": "Tickets of March\n\n" + CSV,
+    "padded-title.csv": "Tickets of March,,\nExported,2024-03-31,\n,,\n" + CSV,
+    "comma-title.csv": "Tickets, March\n" + delimited(delimiter=";"),
+    "sep.csv": "sep=;\n" + delimited(delimiter=";"),
+    "header-case.csv": CSV.replace("id,label,text", "ID, Label , Text "),
+    "pandas-index.csv": pd.DataFrame(ROWS).to_csv(),
+    "one-column.csv": pd.DataFrame(ROWS)[["text"]].to_csv(index=False),
+    "packed.csv.gz": gzip.compress(CSV.encode()),
+    "plain.jsonl": JSONL,
+    "windows.ndjson": "\ufeff" + JSONL.replace("\n", "\r\n\r\n"),
+    "unnamed": JSONL,
+    "packed.json.gz": gzip.compress(JSONL.encode()),
+    "array.json": json.dumps(ROWS),
+    "indented.json": json.dumps(ROWS, indent=2),
+    "plain.parquet": PARQUET,
+    "part-0000": PARQUET,
+    "inner.parquet.gzip": PARQUET,
+    "outer.parquet.gz": gzip.compress(PARQUET),
+}
+
+
+@pytest.mark.parametrize("options", [{}, {"column": "text"}])
+@pytest.mark.parametrize("name", SAME_TABLE)
+def test_a_table_reads_the_same_however_it_was_saved(read, write, name, options):
+    path = write(name, SAME_TABLE[name])
+    assert read(path, **options) == DOCUMENTS
+    assert records(path, **options) == TEXTS
+
+
+def test_typography_and_empty_rows_change_nothing(read, write):
+    messy = unicodedata.normalize("NFD", CSV).replace("'", "\u2019").replace("\n11", "\n,,\n11")
+    assert read(write("messy.csv", messy)) == DOCUMENTS
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
+def test_excel_encodings(read, write, encoding):
+    path = write("excel.csv", CSV.encode(encoding))
+    assert read(path, encoding=encoding) == DOCUMENTS
+    with pytest.raises(WordvaneError, match=r"excel\.csv.*--encoding"):
+        read(path)
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: pd.DataFrame(ROWS),
+        lambda: pd.DataFrame(ROWS).replace("", None).set_index("label"),
+        lambda: pd.Series([None, *TEXTS, float("nan")]),
+        lambda: pd.Series([None, *TEXTS], dtype="string"),
+        lambda: pd.Series(TEXTS, dtype="category"),
+        lambda: pa.Table.from_pylist(ROWS),
+        lambda: pa.array([None, *TEXTS]),
+        lambda: pa.chunked_array([TEXTS[:1], TEXTS[1:]]).dictionary_encode(),
+        lambda: iter(ROWS),
+    ],
+)
+def test_tables_and_columns_in_memory(read, make):
+    assert read(make()) == DOCUMENTS
+
+
+@pytest.mark.slow
+def test_hugging_face_datasets(read):
+    datasets = require_module("datasets")
+    dataset = datasets.Dataset.from_list(ROWS)
+    for source in (dataset, dataset["text"], dataset.to_iterable_dataset(), dataset.to_iterable_dataset()["text"]):
+        assert read(source) == DOCUMENTS
+    assert read(dataset.select([3, 0]), column="text") == [DOCUMENTS[2], DOCUMENTS[0]]
+    assert read(datasets.Dataset.from_dict({"walk": [[5, 6], [6, 7]]})) == [[[5, 6]], [[6, 7]]]
+    with pytest.raises(WordvaneError, match="one split"):
+        read(datasets.DatasetDict(train=dataset))
+
+
+@pytest.mark.parametrize("name", ["plain.csv", "plain.jsonl", "plain.parquet"])
+def test_several_columns_are_lines_of_one_document(read, write, name):
+    path = write(name, SAME_TABLE[name])
+    assert read(path, column=["text", "label"])[0] == [*DOCUMENTS[0], ["yes"]]
+    assert records(path, column=["label", "text"])[2:] == ["yes\n", "no\nOne more text here"]
+    assert list(read_columns(path, ["text", "id"], "utf-8")) == [(row["text"], str(row["id"])) for row in ROWS]
+    with pytest.raises(WordvaneError, match="no column 'body'. Its columns are: 'id', 'label', 'text'"):
+        read(path, column="body")
+
+
+def test_several_text_columns_are_listed(read, write):
+    table = "id,subject,body,url\n1,Printer broken,It will not print,http://a.b/c\n2,No mail,Nothing arrives,http://a.b\n"
+    with pytest.raises(WordvaneError, match=r"text: 'subject', 'body'\. .*--column"):
+        read(write("tickets.csv", table))
+
+
+@pytest.mark.parametrize("delimiter", ",;\t")
+def test_a_table_under_another_name_is_not_read_as_lines(read, write, delimiter):
+    path = write("export.txt", delimited(delimiter=delimiter))
+    with pytest.raises(WordvaneError, match="looks like a table"):
+        read(path)
+    assert read(path, column="text") == read(path, input_format="csv") == DOCUMENTS
+    assert read(path, input_format="text")[0] == [["id", "label", "text"]]
+
+
+@pytest.mark.parametrize("line", ["Well, that is so", "\tan indented line", "1\t2\t3", "milk,eggs,bread", "{ braces } too"])
+def test_plain_text_is_not_taken_for_a_table(read, write, line):
+    assert len(read(write("plain.txt", f"{line}\n" * 9))) == 9
+
+
+def test_a_table_without_a_header(read, write):
+    path = write("sms.tsv", "ham\tsee you at noon\nspam\twin a prize\nham\tcall me\n")
+    with pytest.raises(WordvaneError, match="--no-header"):
+        read(path)
+    assert records(path, header=False) == records(path, header=False, column=2) == ["see you at noon", "win a prize", "call me"]
+
+
+@pytest.mark.parametrize("options", [{}, {"column": "text"}])
+def test_one_column_with_commas_that_nobody_quoted(write, options):
+    lines = ["well, it works", "yes, it does", "no, never"]
+    assert records(write("one.csv", "\n".join(["text", *lines])), **options) == lines
+
+
+def test_quotes_in_a_tsv_file_that_are_only_text(write):
+    texts = ['"Hello" she said', '"never closed', "in between", 'closed by chance"', '"and the last']
+    path = write("raw.tsv", "id\ttext\n" + "".join(f"{at}\t{text}\n" for at, text in enumerate(texts)))
+    assert records(path) == texts
+
+
+def test_files_joined_end_to_end_have_one_header(write):
+    assert records(write("joined.csv", CSV + CSV)) == TEXTS + TEXTS
+
+
+@pytest.mark.parametrize("name", ["big.csv", "big.tsv"])
+def test_megabytes_in_a_cell(write, name):
+    cell = "a long, long cell\n" * 120_000
+    path = write(name, delimited([["id", "text"], [1, cell], [2, "the end"]], "," if "csv" in name else "\t"))
+    assert records(path) == [cell, "the end"]
+
+
+def test_json_fields_may_be_nested_missing_or_late(write):
+    rows = [{"id": 1}] * 40_000 + [{"post": {"body": "at last"}}, {"post": None}]
+    assert records(write("a.jsonl", "\n".join(map(json.dumps, rows))), column="post.body")[-3:] == ["", "at last", ""]
+    assert records(write("a.jsonl", '{"id": 1, "post": {"body": "two words"}}')) == ["two words"]
+    assert records(write("a.jsonl", '"a bare string"\nnull\n"and one more"')) == ["a bare string", "", "and one more"]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("a.csv", "id,text\n1,one two\n2,three, four\n3,five six\n", "Row 2 .* has 3 cells"),
+        ("a.csv", 'id,text\n1,one two\n2,"three four\n3,five six\n', "Row 2 .* never closed"),
+        ("a.csv", "a,b\n1,2\n3,4\n", "no column of text"),
+        ("a.csv", "text,text\n1,one two\n", "2 columns named 'text'"),
+        ("a.csv", "id,text\n", "no column of text"),
+        ("a.csv", "", "no words"),
+        ("a.jsonl", JSONL + '{"text": "cut sh', "Line 5 of .* not valid JSON"),
+        ("a.jsonl", JSONL + "[1]", "where a record"),
+        ("a.jsonl", "[" * 100_000, "not valid JSON"),
+        ("a.parquet", PARQUET[:-20], "damaged or cut short"),
+        ("a.xlsx", "PK", "Save it as CSV"),
+    ],
+    ids=lambda value: value[:12],
+)
+def test_a_broken_table_is_refused_with_the_cause(read, write, name, content, message):
+    with pytest.raises(WordvaneError, match=message):
+        read(write(name, content))
+
+
+def test_parquet_without_the_extra(read, write, monkeypatch):
+    monkeypatch.setitem(sys.modules, "pyarrow.parquet", None)
+    with pytest.raises(WordvaneError, match=r"\[parquet\]"):
+        read(write("a.parquet", PARQUET))
+
+
+@pytest.mark.parametrize(
+    ("source", "options"),
+    [
+        ("plain.csv", {"unit": "paragraph"}),
+        ("plain.csv", {"pad": 0}),
+        ("plain.csv", {"order_by": "id"}),
+        ("plain.csv", {"input_format": "text", "column": "text"}),
+        ("plain.jsonl", {"header": False}),
+        ("plain.parquet", {"encoding": "cp1252"}),
+        (TEXTS, {"column": "text"}),
+        (TEXTS, {"group_by": "id"}),
+        (TEXTS, {"encoding": "cp1252"}),
+        (TEXTS, {"unit": "file"}),
+        (TEXTS, {"tokenizer": str.split, "keep_case": True}),
+        (TEXTS, {"tokenizer": "whitespace", "segment": True}),
+        (ROWS, {"input_format": "csv"}),
+        ([["a", "b"]], {"tokenizer": "whitespace"}),
+        ([["a", "b"]], {"pad": 0}),
+    ],
+)
+def test_an_option_that_does_not_apply_is_an_error(read, write, source, options):
+    with pytest.raises(WordvaneError, match=list(options)[-1]):
+        read(write(source, SAME_TABLE[source]) if isinstance(source, str) else source, **options)
+
+
+def test_the_command_reads_columns(cli, write, tmp_path):
+    arguments = ["--column", "text", "--column", "label", "--min-count", 1, "--dim", 2, "--json"]
+    done = cli("train", write("a.csv", CSV), "-o", tmp_path / "model", *arguments)
+    assert json.loads(done.out)["corpus_words"] == 20
+
+
+@given(
+    st.lists(st.tuples(*[st.text('ab ,;"\né|', max_size=8)] * 2), min_size=1, max_size=8),
+    st.sampled_from(",;\t"),
+    st.sampled_from([csv.QUOTE_ALL, csv.QUOTE_MINIMAL]),
+    st.integers(5, 40),
+)
+def test_any_cells_come_back_at_any_block_size(write, rows, delimiter, quoting, block):
+    path = write("any.csv", delimited([("left", "right"), *rows], delimiter, quoting=quoting))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(files, "BLOCK_BYTES", block)
+        found = list(read_columns(path, ["left", "right"], "utf-8"))
+    assert [[cell.lstrip(" ") for cell in row] for row in found] == [[cell.lstrip(" ") for cell in row] for row in rows]
+
+
+def test_wikipedia_as_json_lines_and_as_csv(data, write):
+    with gzip.open(data / "raw" / "wiki.jsonl.gz", "rt", encoding="utf-8") as file:
+        lines = [next(file) for _ in range(40)]
+    articles = list(map(json.loads, lines))
+    texts = [article["text"] for article in articles]
+    assert records(write("wiki.jsonl", "".join(lines)), column="text") == texts
+    assert records(write("wiki.csv", pd.DataFrame(articles).to_csv()), column="text") == texts
