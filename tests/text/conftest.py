@@ -20,7 +20,9 @@ def _documents(corpus):
 @pytest.fixture(scope="session")
 def read():
     """A source as documents, each a list of lines of words."""
-    return lambda source, **options: _documents(wordvane.Corpus(source, **{"min_count": 1, "progress": False, **options}))
+    return lambda source, **options: _documents(
+        wordvane.Corpus(source, **{"min_count": 1, "progress": False, **options})
+    )
 
 
 @pytest.fixture(scope="session")

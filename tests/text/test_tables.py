@@ -64,6 +64,7 @@ SAME_TABLE = {
     "title.csv": "Tickets of March\n\n" + CSV,
     "padded-title.csv": "Tickets of March,,\nExported,2024-03-31,\n,,\n" + CSV,
     "comma-title.csv": "Tickets, March\n" + delimited(delimiter=";"),
+    "trailing-delimiter.csv": delimited([list(ROWS[0]), *([*row.values(), ""] for row in ROWS)]),
     "sep.csv": "sep=;\n" + delimited(delimiter=";"),
     "header-case.csv": CSV.replace("id,label,text", "ID, Label , Text "),
     "pandas-index.csv": pd.DataFrame(ROWS).to_csv(),
@@ -139,12 +140,14 @@ def test_several_columns_are_lines_of_one_document(read, write, name):
     assert read(path, column=["text", "label"])[0] == [*DOCUMENTS[0], ["yes"]]
     assert records(path, column=["label", "text"])[2:] == ["yes\n", "no\nOne more text here"]
     assert list(read_columns(path, ["text", "id"], "utf-8")) == [(row["text"], str(row["id"])) for row in ROWS]
-    with pytest.raises(WordvaneError, match="no column 'body'. Its columns are: 'id', 'label', 'text'"):
+    with pytest.raises(WordvaneError, match=r"no column 'body'\. Its columns are: 'id', 'label', 'text'"):
         read(path, column="body")
 
 
 def test_several_text_columns_are_listed(read, write):
-    table = "id,subject,body,url\n1,Printer broken,It will not print,http://a.b/c\n2,No mail,Nothing arrives,http://a.b\n"
+    table = (
+        "id,subject,body,url\n1,Printer broken,It will not print,http://a.b/c\n2,No mail,Nothing arrives,http://a.b\n"
+    )
     with pytest.raises(WordvaneError, match=r"text: 'subject', 'body'\. .*--column"):
         read(write("tickets.csv", table))
 
@@ -158,7 +161,9 @@ def test_a_table_under_another_name_is_not_read_as_lines(read, write, delimiter)
     assert read(path, input_format="text")[0] == [["id", "label", "text"]]
 
 
-@pytest.mark.parametrize("line", ["Well, that is so", "\tan indented line", "1\t2\t3", "milk,eggs,bread", "{ braces } too"])
+@pytest.mark.parametrize(
+    "line", ["Well, that is so", "\tan indented line", "1\t2\t3", "milk,eggs,bread", "{ braces } too"]
+)
 def test_plain_text_is_not_taken_for_a_table(read, write, line):
     assert len(read(write("plain.txt", f"{line}\n" * 9))) == 9
 
@@ -167,7 +172,11 @@ def test_a_table_without_a_header(read, write):
     path = write("sms.tsv", "ham\tsee you at noon\nspam\twin a prize\nham\tcall me\n")
     with pytest.raises(WordvaneError, match="--no-header"):
         read(path)
-    assert records(path, header=False) == records(path, header=False, column=2) == ["see you at noon", "win a prize", "call me"]
+    assert (
+        records(path, header=False)
+        == records(path, header=False, column=2)
+        == ["see you at noon", "win a prize", "call me"]
+    )
 
 
 @pytest.mark.parametrize("options", [{}, {"column": "text"}])
@@ -203,8 +212,10 @@ def test_json_fields_may_be_nested_missing_or_late(write):
 @pytest.mark.parametrize(
     ("name", "content", "message"),
     [
-        ("a.csv", "id,text\n1,one two\n2,three, four\n3,five six\n", "Row 2 .* has 3 cells"),
-        ("a.csv", 'id,text\n1,one two\n2,"three four\n3,five six\n', "Row 2 .* never closed"),
+        ("a.csv", "id,text\n1,one two\n2,three, four\n3,five six\n", "Row 3 .* has 3 cells"),
+        ("a.csv", "id,text\n1,one, two\n2,three, four\n", "Row 2 .* has 3 cells"),
+        ("a.csv", 'id,text\n1,"one two\n', "Row 2 .* never closed"),
+        ("a.csv", 'id,text\n1,one two\n2,"three four\n3,five six\n', "Row 3 .* never closed"),
         ("a.csv", "a,b\n1,2\n3,4\n", "no column of text"),
         ("a.csv", "text,text\n1,one two\n", "2 columns named 'text'"),
         ("a.csv", "id,text\n", "no column of text"),

@@ -122,7 +122,9 @@ class Numbering:
     def _insert(self, items: Longs, first: int, out: Ids) -> Longs:
         new = np.empty(len(items), np.int64)
         # A read-only array would have the kernel compiled again.
-        return new[: kernels.number_integers(np.require(items, requirements=["W", "A"]), self._slots, first, new, out)].copy()
+        return new[
+            : kernels.number_integers(np.require(items, requirements=["W", "A"]), self._slots, first, new, out)
+        ].copy()
 
     def _grow(self, room: int) -> None:
         self._slots = np.full((1 << (3 * room // 2).bit_length(), 2), kernels.UNUSED, np.int64)

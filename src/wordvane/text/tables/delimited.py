@@ -8,6 +8,7 @@ import statistics
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from copy import copy
 from typing import Any, NamedTuple
 
 from wordvane.errors import WordvaneError
@@ -30,6 +31,7 @@ class _Layout(NamedTuple):
     delimiter: str
     rows: list[Row]  # the first ones
     top: int  # the row where the table starts, below any title
+    named: bool = False  # that row has the names that the user gave
 
     @property
     def width(self) -> int:
@@ -41,7 +43,7 @@ class _Layout(NamedTuple):
 
     @property
     def regular_rows(self) -> int:
-        return sum(len(row) == self.width for row in self.body)
+        return sum(len(row) == self.width or _extent(row) == self.width for row in self.body)
 
 
 def _rows(blocks: Iterable[str], delimiter: str) -> Iterator[Row]:
@@ -116,27 +118,42 @@ def _are_names(row: Row) -> bool:
     return all(len(cell.split()) <= 4 and len(cell) <= 40 and not _NUMBER.fullmatch(cell) for cell in row)
 
 
-def _layouts(head: list[str], delimiters: str, names: Sequence[str]) -> Iterator[tuple[bool, _Layout]]:
-    for delimiter in delimiters:
-        rows: list[Row] = []
-        with suppress(csv.Error):  # the head may end inside a cell, or the delimiter be the wrong one
-            rows.extend(itertools.islice(_rows(head, delimiter), _HEAD_ROWS))
-        if any(map(_extent, rows)):
-            top = _named_top(rows, names)
-            yield top is not None, _Layout(delimiter, rows, _widest_top(rows) if top is None else top)
+def _first_rows(blocks: Iterable[str], delimiter: str, most: int) -> list[Row]:
+    """The rows before any error, which may only mean that the delimiter is wrong. Few, if they are long."""
+    rows: list[Row] = []
+    size = 0
+    with suppress(csv.Error):
+        for row in itertools.islice(_rows(blocks, delimiter), most):
+            rows.append(row)
+            size += sum(map(len, row))
+            if size > BLOCK_BYTES and len(rows) > 10:
+                break
+    return rows
 
 
-def _best_layout(head: list[str], delimiters: str, names: Sequence[str]) -> _Layout | None:
-    def merit(found: tuple[bool, _Layout]) -> tuple[bool, bool, int, int]:
-        named, layout = found
-        first = layout.rows[layout.top]
-        # Commas in a single column of prose must not make the rows above them look like a title.
-        titled = any(map(any, layout.rows[: layout.top]))
-        believable = named or not titled or (_are_names(first) and 2 * layout.regular_rows > len(layout.body))
-        believable &= named or layout.regular_rows > 0 or not layout.body
-        return named, layout.width > 1 and believable, layout.regular_rows - layout.top, -layout.top
+def _layout(blocks: Iterable[str], delimiter: str, names: Sequence[str]) -> _Layout | None:
+    rows = _first_rows(blocks, delimiter, _HEAD_ROWS)
+    first = next((place for place, row in enumerate(rows) if _extent(row)), None)
+    if first is None:
+        return None
+    if (top := _named_top(rows, names)) is not None:
+        return _Layout(delimiter, rows, top, named=True)
+    widest = _Layout(delimiter, rows, _widest_top(rows))
+    # Rows that all have too many cells must not turn the header into a title.
+    overfull = _extent(rows[first]) > 1 and _are_names(rows[first]) and not _are_names(rows[widest.top])
+    return widest._replace(top=first) if overfull or _starts_with_data(widest) else widest
 
-    return max(_layouts(head, _NO_DELIMITER + delimiters, names), key=merit, default=(False, None))[1]
+
+def _merit(layout: _Layout, head: str) -> tuple[bool, bool, int, int]:
+    first = layout.rows[layout.top]
+    # Commas in a single column of prose do not make it a table, nor the rows above them a title.
+    has_names = _are_names(first) and f"{layout.delimiter} ".join(first) not in head
+    if any(map(any, layout.rows[: layout.top])):
+        believable = (has_names or layout.delimiter != ",") and 2 * layout.regular_rows > len(layout.body)
+        believable |= layout.regular_rows == len(layout.body) > 10
+    else:
+        believable = has_names or layout.regular_rows > 0
+    return layout.named, layout.width > 1 and (layout.named or believable), layout.regular_rows, -layout.top
 
 
 def _starts_with_data(layout: _Layout) -> bool:
@@ -153,43 +170,42 @@ def looks_delimited(head: str) -> bool:
     """Whether the start of a file is plainly a table with a column of text."""
     if not _FIRST_LINE_CUT.match(head):
         return False
-    for _, layout in _layouts([head[: head.rfind("\n", 0, 1 << 16) + 1]], "\t;,", ()):
+    start = head[: head.rfind("\n", 0, 1 << 14) + 1].replace("\r", "")
+    for layout in filter(None, (_layout([start], delimiter, ()) for delimiter in "\t;," if delimiter in start)):
         first, body = layout.rows[layout.top], layout.body
         regular = layout.top == 0 and layout.width > 1 and layout.regular_rows == len(body) > 2
-        headed = _are_names(first) and first not in body and not any(cell[:1] == " " for cell in first)
+        headed = _are_names(first) and first not in body and start.startswith((layout.delimiter.join(first), '"'))
         if regular and (headed or (layout.delimiter == "\t" and all(row[0] for row in body))):
-            return any(map(holds_text, zip(*body, strict=True)))
+            return any(map(holds_text, zip(*body, strict=False)))
     return False
 
 
 class Delimited(Table):
     """`wanted` are the columns that the user named, which show where the header is."""
 
+    _header: Row | None
+
     def __init__(self, texts: Iterable[str], label: str, wanted: Sequence[str], *, header: bool, tabs: bool) -> None:
         self.label, self._characters = label, 0
-        blocks, head, lines = whole_lines(texts), [], 0
-        for block in blocks:
-            head.append(block)
-            lines += block.count("\n")
-            if len(head) > 64 or (len(head) > 4 and lines > _HEAD_ROWS):
-                break
-        named = wanted if header else ()
-        layout = _best_layout(head, _DELIMITERS[:1] if tabs and "\t" in "".join(head[:1]) else _DELIMITERS, named)
-        self.names = []
+        # A copy of a tee starts again from the top of the file.
+        (self._blocks,) = itertools.tee(whole_lines(texts), 1)
+        head = next(copy(self._blocks), "")
+        delimiters = "\t" if tabs and "\t" in head else _NO_DELIMITER + "".join(d for d in _DELIMITERS if d in head)
+        layouts = (_layout(copy(self._blocks), delimiter, wanted if header else ()) for delimiter in delimiters)
+        layout = max(filter(None, layouts), key=lambda layout: _merit(layout, head), default=None)
         if layout is None:
+            self.names, self._delimiter, self._start, self._header = [], _NO_DELIMITER, 0, None
             return
         top = layout.top if header else next(top for top, row in enumerate(layout.rows) if _extent(row))
         self._header = layout.rows[top] if header else None
-        if header and _named_top(layout.rows, named) is None and _starts_with_data(layout):
+        if header and not layout.named and _starts_with_data(layout):
             raise WordvaneError(
                 f"{label} seems to have no header: its first row is {layout.rows[top]!r:.100}. Pass --no-header "
                 f"(header=False) to number the columns from 1, or if that is the header, name a {spelled('column')}."
             )
         width = layout.width if header else max(map(len, layout.rows))
         self.names = [cell.strip() for cell in self._header or map(str, range(1, width + 1))]
-        self._start = top + header
-        self._head, self._delimiter = head, layout.delimiter
-        self._rows = _rows(self._counted(itertools.chain(head, blocks)), layout.delimiter)
+        self._start, self._delimiter = top + header, layout.delimiter
 
     def _counted(self, blocks: Iterable[str]) -> Iterator[str]:
         for block in blocks:
@@ -197,17 +213,18 @@ class Delimited(Table):
             yield block
 
     def sample(self) -> list[list[Any]]:
-        rows: list[Row] = []
-        with suppress(csv.Error):
-            rows.extend(itertools.islice(_rows(self._head, self._delimiter), self._start, SAMPLE_ROWS))
+        rows = _first_rows(copy(self._blocks), self._delimiter, SAMPLE_ROWS)[self._start :]
+        if not rows:  # say why, if a quote is the reason
+            self._take(_rows(copy(self._blocks), self._delimiter), self._start + 1, 0)
         return [[row[place] for row in rows if place < len(row)] for place in range(len(self.names))]
 
     def batches(self, names: Sequence[str]) -> Iterator[list[Cells]]:
         pickers = [operator.itemgetter(self.names.index(name)) for name in names]
-        done, size = len(self._take(self._start, 0)), 1
+        source = _rows(self._counted(self._blocks), self._delimiter)
+        done, size = len(self._take(source, self._start, 0)), 1
         while True:
             before = self._characters
-            if not (rows := self._take(size, done)):
+            if not (rows := self._take(source, size, done)):
                 return
             done += len(rows)
             size = max(size // 2, 1) if self._characters - before > 2 * BLOCK_BYTES else min(2 * size, 512)
@@ -217,10 +234,10 @@ class Delimited(Table):
                 rows = [row for row in rows if row != self._header]
             yield [list(map(pick, rows)) for pick in pickers]
 
-    def _take(self, count: int, done: int) -> list[Row]:
+    def _take(self, source: Iterator[Row], count: int, done: int) -> list[Row]:
         rows: list[Row] = []
         try:
-            rows.extend(itertools.islice(self._rows, count))
+            rows.extend(itertools.islice(source, count))
         except csv.Error as error:
             raise WordvaneError(
                 f"Row {done + len(rows) + 1:,} of {self.label} has a quote that is misplaced or never closed "

@@ -27,7 +27,8 @@ class Objects(Table):
                 break
         self._batches = itertools.chain([self._head], rest)
         self._paths = {".".join(map(str, path)): path for row in self._head[:SAMPLE_ROWS] for path in _paths(row)}
-        self._paths = {name or _BARE: path for name, path in self._paths.items()}
+        if self._paths.pop("", None) == () and not self._paths:
+            self._paths[_BARE] = ()
         self.names = list(self._paths)
 
     def absent(self, name: str) -> str:
