@@ -1,16 +1,19 @@
 """Load and export vectors."""
 
+import re
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Literal
+from typing import Any
 
 from wordvane.errors import WordvaneError, file_errors
 from wordvane.formats.request import Request
+from wordvane.formats.targets import Format, choose_format, write
 from wordvane.methods.file import read_model_file
 from wordvane.options import checked
 from wordvane.progress import Report
 from wordvane.run import RunOptions
 from wordvane.storage import PathLike, is_tensor_file
+from wordvane.text.files import read_text
 from wordvane.text.tokenizer import Key
 from wordvane.vectors.vectors import Vectors
 
@@ -52,27 +55,30 @@ def as_vectors(source: Vectors | PathLike) -> Vectors:
     return source if isinstance(source, Vectors) else load(source)
 
 
-Format = Literal["wordvane", "word2vec", "word2vec-binary"]
+def export(
+    vectors: Vectors | PathLike,
+    path: PathLike,
+    to: Format | None = None,
+    *,
+    threads: int | None = None,
+    progress: bool | Report = False,
+) -> None:
+    """Write vectors in the format `to`, or the one that the file's suffix stands for.
 
-_BY_SUFFIX: dict[str, Format] = {
-    ".safetensors": "wordvane",
-    ".txt": "word2vec",
-    ".vec": "word2vec",
-    ".bin": "word2vec-binary",
-}
+    "projector" and "static" write a folder. What was at `path` stays whole until its replacement is.
+    """
+    target = checked("path", path, Path).expanduser()
+    chosen = choose_format(target, checked("to", to, Format | None))
+    loaded = as_vectors(vectors)
+    with RunOptions(threads=threads, progress=progress).start() as run:
+        write(loaded, target, chosen, run)
 
 
-def export(vectors: Vectors | PathLike, path: PathLike, to: Format | None = None) -> None:
-    """Write vectors in the format `to`, or the one that the file's suffix stands for."""
-    from wordvane.formats.word2vec import write_word2vec
-
-    chosen = checked("to", to, Format | None) or _BY_SUFFIX.get(Path(path).suffix.lower())
-    if chosen is None:
-        raise WordvaneError(
-            f"The name {path} does not tell the format. Pass --to, or end it in {', '.join(_BY_SUFFIX)}."
-        )
-    if chosen == "wordvane":
-        as_vectors(vectors).save(path)
-    else:
-        with RunOptions(progress=False).start() as run:
-            write_word2vec(as_vectors(vectors), Path(path), run, binary=chosen == "word2vec-binary")
+def convert(source: Path, target: Path, to: Format | None, word_list: Path | None, **options: Any) -> None:
+    """`load` and `export`, with the target checked before the source is read. `options` are those of `load`."""
+    running = {"progress": True, **RunOptions.own(options)}
+    choose_format(target, to)
+    if target.exists() and any(path and path.exists() and path.samefile(target) for path in (source, word_list)):
+        raise WordvaneError(f"The output {target} is also an input, and would be overwritten. Choose another name.")
+    words = re.findall(r"\S(?:[^\r\n]*\S)?", "".join(read_text(word_list)), re.ASCII) if word_list else None
+    export(load(source, words=words, **options, **running), target, to, **running)

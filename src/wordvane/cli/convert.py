@@ -1,21 +1,26 @@
 """wordvane convert."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from cyclopts import Parameter
 
-from wordvane.api.files import Format, export
-from wordvane.cli.paths import check_output
+from wordvane.api.files import convert as convert_file
+from wordvane.cli.flags import with_flags
 from wordvane.cli.query import ModelFile
+from wordvane.formats.request import Request
+from wordvane.formats.targets import Format
+from wordvane.run import RunOptions
 
 
+@with_flags({"Reading": [Request], "Running": [RunOptions]}, without=("seed", "memory", "temp_dir"))
 def convert(
     source: ModelFile,
-    target: Annotated[Path, Parameter(help="The file to write.")],
+    target: Annotated[Path, Parameter(help="The file or folder to write.")],
     /,
     *,
     to: Annotated[Format | None, Parameter(help="The format. Default: by the target's suffix.")] = None,
+    words: Annotated[Path | None, Parameter(help="A file of the words to keep, one on each line.")] = None,
+    **options: Any,
 ) -> None:
-    check_output(target, [source])
-    export(source, target, to)
+    convert_file(source, target, to, words, **options)

@@ -60,7 +60,8 @@ class Request(Options):
             return vectors
         places: Iterable[int] = range(len(vectors))[: self.limit]
         if self.words is not None:
-            places = sorted({row for row in map(vectors.find, self.words) if row is not None and row in places})
+            words = self.words if isinstance(vectors.keys[0], str) else map(_as_item, self.words)
+            places = sorted({row for row in map(vectors.find, words) if row is not None and row in places})
         rows = np.fromiter(places, np.int64)
         self.check_found(name, len(rows))
         return Vectors(
@@ -72,6 +73,10 @@ class Request(Options):
             subwords=vectors.subwords,
             phrases=vectors.phrases,
         )
+
+
+def _as_item(word: Key) -> Key:
+    return int(word) if isinstance(word, str) and word.removeprefix("-").isdecimal() else word
 
 
 def first_places(words: Sequence[Key], name: str) -> Array | None:

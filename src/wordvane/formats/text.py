@@ -13,7 +13,7 @@ from wordvane.formats.source import Source
 from wordvane.formats.spelling import shown
 from wordvane.run import Run
 
-KERNEL_FROM = 24 << 20  # bytes; less text is read before Numba would have started
+KERNEL_FROM = 16 << 20  # bytes; less text is read before Numba would have started
 
 _LONGEST_VALUE = 64  # bytes
 _OVERFLOW = 2.0**128 - 2.0**103  # the least that rounds to infinity in float32

@@ -1,14 +1,19 @@
 """Rows of float32 to decimal text and back, exactly."""
 
 import numpy as np
+from llvmlite import ir
+from numba import types
 
 from wordvane.arrays import Array, Bytes, Floats, Longs
 from wordvane.kernels.jit import inline, kernel
+from wordvane.kernels.simd import ARRAY, Value, instruction, select
 
-WIDEST = 16  # bytes of a written value and its separator: -1.23456789e-38 or -0.000123456789
+WIDEST = 17  # bytes that writing a value and its separator may touch
 
 _ZERO = 64
 _TENS = np.array([float(f"1e{power}") for power in range(-_ZERO, _ZERO)])  # _TENS[_ZERO] is 1
+_GAPS = 2.0 ** (np.arange(256) - 150)  # between neighbouring float32, by their exponent's bits
+_ZEROS, _ZERO_POINT = int.from_bytes(b"00000000", "little"), int.from_bytes(b"0.000000", "little")
 _MOST_DIGITS = 18  # fit an int64
 
 
@@ -102,56 +107,71 @@ def read_rows(data: Bytes, values: Floats, places: Longs) -> tuple[int, int]:
     return row, line
 
 
+@instruction(types.void, ARRAY, types.int64, types.int64)
+def _store_eight(builder: Value, data: Value, offset: Value, eight: Value) -> None:
+    builder.store(eight, builder.bitcast(builder.gep(data, [offset]), eight.type.as_pointer()), align=1)
+
+
+@instruction(types.int64, types.int64)
+def _leading_zeros(builder: Value, bits: Value) -> Value:
+    return builder.ctlz(bits, ir.IntType(1)(0))
+
+
 @inline
-def _shortest(size: np.float32, bits: int) -> tuple[int, int]:
-    """Few digits, and their power of ten, that read back as the positive `size`."""
-    lead = max((((bits >> 23 & 255) - 127) * 1233) >> 12, -38)  # the first digit's power, or one less
+def _nine_digits(size: np.float32, bits: int) -> tuple[int, int]:
+    """Nine digits that read back as the positive `size`, ending in zeros where possible, and the first one's power."""
+    twos = max(bits >> 23 & 255, 1)
+    lead = ((twos - 127) * 1233) >> 12  # 1233 / 4096 is log10(2)
     lead += size >= _TENS[np.uint64(_ZERO + lead + 1)]
     while size < _TENS[np.uint64(_ZERO + lead)]:
         lead -= 1
-    digits, power = 0, 0
-    for count in range(9, 5, -1):  # nine digits identify any float32
-        tried_power = lead - count + 1
-        tried = np.int64(size * _TENS[np.uint64(_ZERO - tried_power)] + 0.5)
-        value, sure = _rounded(tried, tried_power)
-        fits = (count == 9) | (sure & (value == size))
-        digits, power = tried if fits else digits, tried_power if fits else power
-    while digits % 10 == 0:
-        digits, power = digits // 10, power + 1
-    return digits, power
+    scale = _TENS[np.uint64(_ZERO + 8 - lead)]
+    scaled = size * scale
+    # Just under half the gap to the next float32, which is narrower below a power of two.
+    reach = _GAPS[np.uint64(twos - (bits & 0x7FFFFF == 0))] * scale * 0.499999
+    digits = np.int64(np.rint(scaled))
+    for step in (10.0, 100.0, 1000.0):
+        rounder = np.rint(scaled * (1 / step)) * step
+        digits = select(abs(rounder - scaled) < reach, np.int64(rounder), digits)
+    return (digits, lead) if digits < 10**9 else (10**8, lead + 1)
 
 
 @inline
-def _write_digits(out: Bytes, at: int, digits: int, count: int) -> int:
-    rest = np.uint64(digits)
-    for place in range(at + count - 1, at - 1, -1):
-        out[np.uint64(place)] = rest % np.uint64(10) + np.uint64(48)
-        rest //= np.uint64(10)
-    return at + count
+def _spread(number: int) -> int:
+    """The eight digits of a number, one in each byte, the first in the lowest."""
+    high = number // 10_000
+    fours = high | (number - high * 10_000) << 32
+    high = (fours * 5243) >> 19 & 0x0000007F_0000007F  # each half divided by 100
+    pairs = high | (fours - high * 100) << 16
+    high = (pairs * 103) >> 10 & 0x000F_000F_000F_000F  # each quarter divided by 10
+    return high | (pairs - high * 10) << 8
 
 
 @inline
 def _write_value(out: Bytes, at: int, value: np.float32, bits: int) -> int:
     out[np.uint64(at)] = ord("-")
     at += bits >> 31
-    digits, power = _shortest(abs(value), bits) if value != 0 else (0, 0)
-    count = 1
-    for place in range(1, 9):
-        count += digits >= _TENS[_ZERO + place]
-    lead = power + count - 1
-    exponent = 0 if -4 <= lead < 7 else lead
-    lead, power = lead - exponent, power - exponent
-    while power >= 0:  # always a decimal, or the row "7 2" would look like a header
-        digits, power = 10 * digits, power - 1
-    whole = max(lead, 0) + 1
-    end = _write_digits(out, at + 1, digits, whole - power)
-    for place in range(at, at + whole):
-        out[np.uint64(place)] = out[np.uint64(place + 1)]
+    digits, lead = _nine_digits(abs(value), bits) if value != 0 else (0, 0)
+    first = digits // 10**8
+    rest = _spread(digits - first * 10**8)
+    count = 9 - (_leading_zeros(rest) >> 3)
+    if -4 <= lead < 0:
+        _store_eight(out, at, _ZERO_POINT)
+        at += 1 - lead
+        out[np.uint64(at)] = 48 + first
+        _store_eight(out, at + 1, rest + _ZEROS)
+        return at + count
+    whole = lead + 1 if 0 <= lead < 7 else 1
+    out[np.uint64(at)] = 48 + first
+    _store_eight(out, at + 1, rest + _ZEROS)
     out[np.uint64(at + whole)] = ord(".")
-    if exponent:
-        out[end], out[end + 1] = ord("e"), ord("-") if exponent < 0 else ord("+")
-        end = _write_digits(out, end + 2, abs(exponent), 2)
-    return end
+    _store_eight(out, at + whole + 1, (rest >> 8 * (whole - 1)) + _ZEROS)
+    at += max(count, whole + 1) + 1  # always a decimal, or the row "7 2" would look like a header
+    if whole == lead + 1:
+        return at
+    out[at], out[at + 1] = ord("e"), ord("-") if lead < 0 else ord("+")
+    out[at + 2], out[at + 3] = 48 + abs(lead) // 10, 48 + abs(lead) % 10
+    return at + 4
 
 
 @kernel

@@ -12,9 +12,11 @@ def read_model_file(path: PathLike, *, mmap: bool = True) -> Vectors:
     """A `Model`, or plain `Vectors` if that is what was saved."""
     contents = Contents(*read_tensors(path, mmap=mmap))
     version = contents.metadata.get("format_version")
-    if version != FORMAT_VERSION:
+    if not isinstance(version, int) or version < 1:
+        raise WordvaneError(f"{path} is a safetensors file, but not a wordvane model.")
+    if version > FORMAT_VERSION:
         raise WordvaneError(
-            f"{path} has format version {version!r:.20}, and this wordvane reads up to {FORMAT_VERSION}. Upgrade it."
+            f"{path} has format version {version}, and this wordvane reads up to {FORMAT_VERSION}. Upgrade wordvane."
         )
     try:
         if "method" not in contents.metadata:
