@@ -71,9 +71,10 @@ texts = st.lists(st.tuples(pieces, st.sampled_from([" ", "", "\n", "\r\n", "\t",
 
 @pytest.mark.filterwarnings("ignore:Fewer than half")
 @pytest.mark.parametrize("kind", ["words", "whitespace", "tokens"])
+@pytest.mark.parametrize("phrases", [None, PHRASES])
 @given(st.lists(texts, max_size=6), st.sampled_from([2, 19]), st.sampled_from(["mean", "sif"]), st.booleans())
-def test_a_row_is_the_same_alone_and_in_bulk(kind, batch, dim, weights, composing):
-    vectors = make(dim=dim, kind=kind, subwords=ngrams(dim) if composing else None)
+def test_a_row_is_the_same_alone_and_in_bulk(kind, phrases, batch, dim, weights, composing):
+    vectors = make(dim=dim, kind=kind, subwords=ngrams(dim) if composing else None, phrases=phrases)
     single, bulk = Coverage(), Coverage()
     alone = [vectors.embed([text], weights=weights, coverage=single) for text in batch]
     together = through_kernels(lambda: vectors.embed(batch, weights=weights, coverage=bulk))
@@ -127,6 +128,21 @@ def test_phrases_join_as_in_training(kind):
     assert words_of(vectors, ["new", "york", "cat"]) == ["new_york", "cat"]
 
 
+@given(st.lists(st.lists(st.sampled_from(["a", "b", "c", "a_a", "\n"])).map(" ".join), max_size=4))
+def test_overlapping_phrases_join_from_the_left_in_bulk_too(batch):
+    passes = [dict.fromkeys([("a", "a"), ("a", "b"), ("b", "a")], 1.0), {}, {("a_a", "c"): 1.0, ("c", "c"): 1.0}]
+    vectors = make(["a", "b", "a_a", "a_b", "b_a", "a_a_c", "c_c"], phrases=Phrases.of(passes))
+    single, bulk = Coverage(), Coverage()
+    expected = text_rows(vectors, batch, coverage=single)
+    np.testing.assert_equal(through_kernels(lambda: text_rows(vectors, batch, coverage=bulk)), expected)
+    assert single == bulk
+
+
+def test_chinese_is_split_for_foreign_vectors_of_chinese():
+    vectors = make(["我们", "喜欢", "北京", "大学", "学生"], kind="tokens")
+    assert words_of(vectors, "我们喜欢学生。") == ["我们", "喜欢", "学生"]
+
+
 def test_unseen_words_come_from_their_ngrams():
     vectors, coverage = make(subwords=ngrams()), Coverage()
     bare = next(word for word in "abcdefgh" if not vectors.subwords.vectors([word]).any())
@@ -177,6 +193,7 @@ COLUMN = ["the cat", None, "york"]
         pa.table({"text": COLUMN}),
         pa.array([["the", "cat"], None, ["york"]]),
         pd.Series([np.array(["the", "cat"]), np.nan, ("york",)]),
+        [np.ma.array(["the", "cat", "new"], mask=[0, 0, 1]), [], ["york"]],
         reused_list(),
     ],
     ids=lambda column: type(column).__name__,

@@ -76,7 +76,7 @@ def _word_of_each_row(words: Iterable[Key] | Mapping[Key, int]) -> list[list[Key
             raise WordvaneError(f"The dict must give each word's row, counted from 0, but {word!r} has {row!r:.40}.")
         if owners.setdefault(int(row), word) != word:
             raise WordvaneError(
-                f"The dict must give each word its own row, but {owners[row]!r} and {word!r} both have {row}. "
+                f"The dict must give each word its own row, but {owners[int(row)]!r} and {word!r} both have {row}. "
                 "If these are counts, pass list(words)."
             )
     return [[owners[row]] if row in owners else [] for row in range(max(owners, default=-1) + 1)]

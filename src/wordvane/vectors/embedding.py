@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 Weights = Literal["mean", "sif"]
 
 SIF_SMOOTHING = 1e-3
-# Fewer words than this are added up sooner by NumPy than the kernel is loaded. Both give the same bits.
+# Fewer words than this are added up by NumPy, so that a short text never waits for Numba. Both give the same bits.
 KERNEL_WORDS = 1 << 14
 
 _WEIGHTS = get_args(Weights)
@@ -124,5 +124,5 @@ def _means(ids: Ids, starts: Longs, weights: Floats | None, matrix: Floats, extr
                 terms[rows >= len(matrix)] = extra[rows[rows >= len(matrix)] - len(matrix)]
             if weights is not None:
                 terms *= weights[start:stop, None]
-            out[text] = np.add.reduce(terms) * (1 / (stop - start))
+            np.multiply(np.add.reduce(terms), 1 / (stop - start), out=out[text])
     return out

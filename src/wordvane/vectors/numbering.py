@@ -12,17 +12,20 @@ import numpy as np
 
 from wordvane.arrays import Ids, Longs, Mask
 from wordvane.errors import WordvaneError
-from wordvane.text.phrases import Phrases
-from wordvane.text.tokenizer import Key, Splitter, Tokenizer
+from wordvane.text.phrases import JOINER, Phrases
+from wordvane.text.tokenizer import Key, Splitter, Tokenizer, hidden_words
 from wordvane.vectors.texts import Text, Texts, as_tokens, text_batches
 
 if TYPE_CHECKING:
     from wordvane.vectors.vectors import Vectors
 
-# Less text than this is split sooner in Python than the kernels are loaded.
+# Less text than this repeats too few pieces to gain from the encoder, and is not worth loading Numba for.
 KERNEL_CHARACTERS = 1 << 18
+_FEW_TOKENS = 64
+_LANGUAGE_SAMPLE = 100  # words
 
 _PIECES, _CASED_WORDS = Tokenizer("whitespace"), Tokenizer("words", keep_case=True)
+_SEGMENTED = Tokenizer("words", keep_case=True, segment=True)
 _LINE = re.compile(r"[^\r\n]+")
 _INTEGER = re.compile(r"-?[0-9]{1,19}")
 
@@ -40,33 +43,38 @@ class Numbered(NamedTuple):
 
 
 class _Ids(dict[Any, int]):
-    """Each token's id, worked out when it is first met."""
+    """The ids of tokens that are not in the vocabulary's index as they stand, worked out when first met."""
 
-    def __init__(self, vectors: "Vectors", unknown: list[Key]) -> None:
-        self.vectors, self.unknown = vectors, unknown
+    def __init__(self, vectors: "Vectors") -> None:
+        self.vectors, self.has_words = vectors, isinstance(vectors.keys[0], str)
+        self.find = vectors.find if vectors.tokenizer.kind == "words" else vectors.keys.find
+        self.unknown: list[Key] = []
 
     def __missing__(self, token: object) -> int:
-        row = self.vectors.keys.find(token) if type(token) is str else None
-        if row is None:
-            key = self._key(token)
-            if (row := self.vectors.find(key)) is None:
-                row = len(self.vectors) + len(self.unknown)
-                self.unknown.append(key)
+        key = token if type(token) is str and self.has_words else self._key(token)
+        if (row := self.find(key)) is None:
+            row = len(self.vectors) + len(self.unknown)
+            self.unknown.append(key)
         self[token] = row
         return row
 
     def _key(self, token: object) -> Key:
-        has_words = isinstance(self.vectors.keys[0], str)
         if isinstance(token, str):
-            return str(token) if has_words or not _INTEGER.fullmatch(token) else int(token)
-        if has_words or isinstance(token, bool) or not isinstance(token, numbers.Integral):
-            kind = "strings" if has_words else "integers"
+            return str(token) if self.has_words or not _INTEGER.fullmatch(token) else int(token)
+        if self.has_words or isinstance(token, bool) or not isinstance(token, numbers.Integral):
+            kind = "strings" if self.has_words else "integers"
             raise WordvaneError(f"The words of these vectors are {kind}, but a text has the token {token!r:.40}.")
         return int(token)
 
-    def number(self, tokens: Any) -> Ids:
+    def number(self, tokens: list[Any]) -> Ids:
         try:
-            return np.fromiter(map(self.__getitem__, tokens), np.int32)
+            if len(tokens) <= _FEW_TOKENS:  # which need no index of a file's words
+                find = self.vectors.keys.find
+                return np.array([self[token] if (row := find(token)) is None else row for token in tokens], np.int32)
+            ids = np.fromiter(map(self.vectors.keys.rows.get, tokens, itertools.repeat(-1)), np.int32, len(tokens))
+            absent = np.flatnonzero(ids < 0)
+            ids[absent] = np.fromiter(map(self.__getitem__, map(tokens.__getitem__, absent.tolist())), np.int32)
+            return ids
         except TypeError as error:
             raise WordvaneError(f"A token must be a string or an integer ({error}).") from error
 
@@ -76,18 +84,19 @@ class _Numbering:
         if splitter is not None and not callable(splitter):
             raise WordvaneError(f"tokenizer must be a function from a text to its tokens, not {splitter!r:.40}.")
         self.vectors, self.splitter = vectors, splitter or vectors.splitter
-        self.unknown: list[Key] = []
-        self.ids = _Ids(vectors, self.unknown)
+        self.ids = _Ids(vectors)
         self.blocks: list[Any] = []
 
     def __call__(self, texts: list[Text]) -> Numbered:
-        # Joining phrases needs the words themselves, and so does the user's own tokenizer.
-        plain = not (self.splitter or self.vectors.phrases) and sum(map(len, texts)) >= KERNEL_CHARACTERS
-        if plain and all(isinstance(text, str) or not text for text in texts):
+        bulk = not self.splitter and sum(map(len, texts)) >= KERNEL_CHARACTERS
+        if bulk and all(isinstance(text, str) or not text for text in texts):
             return self._encode([text if isinstance(text, str) else "" for text in texts])
-        tokens = list(map(self._tokens, texts))
-        starts = np.array([0, *itertools.accumulate(map(len, tokens))], np.int64)
-        return Numbered(self.ids.number(itertools.chain.from_iterable(tokens)), starts, self.unknown)
+        tokens: list[Any] = []
+        starts = [0]
+        for text in texts:
+            tokens += self._tokens(text)
+            starts.append(len(tokens))
+        return Numbered(self.ids.number(tokens), np.array(starts, np.int64), self.ids.unknown)
 
     def _tokens(self, text: Text) -> list[Any]:
         phrases = self.vectors.phrases
@@ -120,8 +129,15 @@ class _Numbering:
             if known := piece if piece == "\n" else self._spelling(piece):
                 words.append(known)
             else:
-                words += [self._spelling(word) or word for word in _CASED_WORDS.split_lines(piece)]
+                tokenizer = _SEGMENTED if not piece.isascii() and self._is_unspaced else _CASED_WORDS
+                words += [self._spelling(word) or word for word in tokenizer.split_lines(piece)]
         return words
+
+    @cached_property
+    def _is_unspaced(self) -> bool:
+        """Whether these are vectors of Chinese, Japanese, Thai or the like: their first words run together."""
+        first = (str(self.vectors.keys[row]) for row in range(min(len(self.vectors), _LANGUAGE_SAMPLE)))
+        return hidden_words("".join(first)) > 0
 
     def _spelling(self, word: str) -> str | None:
         if self._is_known(word):
@@ -134,7 +150,7 @@ class _Numbering:
             return True
         if self.vectors.phrases:
             return word in _phrase_parts(self.vectors.phrases)
-        return bool(_INTEGER.fullmatch(word)) and not isinstance(self.vectors.keys[0], str)
+        return bool(_INTEGER.fullmatch(word)) and not self.ids.has_words
 
     @cached_property
     def _encoded(self) -> Iterator[Ids]:
@@ -142,19 +158,50 @@ class _Numbering:
         from wordvane.kernels.pieces import LINE_END
         from wordvane.text.encoder import encode
 
-        ids = _Ids(self.vectors, self.unknown)
-        ids["\n"] = LINE_END
-        return encode(iter(self.blocks.pop, None), lambda pieces: ids.number(self._split(pieces)))
+        def word_ids(pieces: str) -> Ids:
+            ids = self.ids.number(self._split(pieces))
+            ids[ids == self.ids["\n"]] = LINE_END
+            return ids
+
+        return encode(iter(self.blocks.pop, None), word_ids)
 
     def _encode(self, texts: list[str]) -> Numbered:
-        from wordvane.kernels.pieces import SPACE
+        from wordvane.kernels.pieces import DOCUMENT_END, LINE_END
         from wordvane.text.encoder import RECORD_END, Block
 
         data = RECORD_END.join([*(text.encode("utf-8", "surrogatepass") for text in texts), b""])
-        self.blocks.append(Block(data, SPACE))
+        self.blocks.append(Block(data, LINE_END))
         ids = next(self._encoded)
-        words = ids >= 0
-        return Numbered(ids, np.append(0, np.flatnonzero(~words) + 1), self.unknown).only(words)
+        for pairs, phrases in self._passes:
+            ids = _join_pairs(ids, pairs, phrases)
+        return Numbered(ids, np.append(0, np.flatnonzero(ids == DOCUMENT_END) + 1), self.ids.unknown).only(ids >= 0)
+
+    @cached_property
+    def _passes(self) -> list[tuple[Longs, Ids]]:
+        """For each pass of phrases, the ascending codes of its pairs, and the ids of what they become."""
+        passes = []
+        for pairs in filter(None, self.vectors.phrases.passes if self.vectors.phrases else ()):
+            firsts, seconds = (self.ids.number(list(words)) for words in zip(*pairs, strict=True))
+            codes, order = np.unique(_pair_codes(firsts, seconds), return_index=True)
+            passes.append((codes, self.ids.number([f"{a}{JOINER}{b}" for a, b in pairs])[order]))
+        return passes
+
+
+def _pair_codes(firsts: Ids, seconds: Ids) -> Longs:
+    """Negative if either is an end mark."""
+    return firsts.astype(np.int64) << 32 | seconds
+
+
+def _join_pairs(ids: Ids, pairs: Longs, phrases: Ids) -> Ids:
+    """One pass of `Phrases.join`, on ids and end marks."""
+    codes = _pair_codes(ids[:-1], ids[1:])
+    places = pairs.searchsorted(codes)
+    at = np.flatnonzero(pairs.take(places, mode="clip") == codes)
+    # Of pairs that overlap, the first, third and so on are joined.
+    run_starts = np.maximum.accumulate(np.where(np.diff(at, prepend=-2) > 1, at, 0))
+    at = at[(at - run_starts) % 2 == 0]
+    ids[at] = phrases[places[at]]
+    return np.delete(ids, at + 1)
 
 
 _PARTS: "WeakKeyDictionary[Phrases, frozenset[Key]]" = WeakKeyDictionary()

@@ -39,6 +39,8 @@ def as_tokens(tokens: Any) -> list[Key] | None:
         return tokens.copy()
     if isinstance(tokens, str | bytes | Mapping) or not isinstance(tokens, Iterable):
         return None
+    if hasattr(tokens, "compressed"):  # a masked array
+        tokens = tokens.compressed()
     return tokens.tolist() if hasattr(tokens, "tolist") else list(tokens)
 
 

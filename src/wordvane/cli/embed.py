@@ -1,0 +1,43 @@
+"""wordvane embed."""
+
+import sys
+from pathlib import Path
+from typing import Annotated, Any
+
+from cyclopts import Parameter
+
+from wordvane.cli.flags import with_flags
+from wordvane.cli.output import Json, print_json, printable
+from wordvane.cli.paths import check_output
+from wordvane.cli.query import ModelFile
+from wordvane.errors import WordvaneError
+from wordvane.text.files import find_files
+from wordvane.text.reading import Reading
+from wordvane.vectors.embedding import Weights
+
+# The model decides how text becomes words.
+_FINDING_RECORDS = {"column", "unit", "header", "input_format", "encoding"}
+
+
+@with_flags({"Reading": [Reading]}, without=set(Reading.names()) - _FINDING_RECORDS)
+def embed(
+    model: ModelFile,
+    /,
+    *texts: Annotated[str, Parameter(help="Files, folders or globs of text or tables; - for standard input.")],
+    output: Annotated[Path, Parameter(alias="-o", help="The .npy or .parquet file to write.")],
+    weights: Annotated[Weights, Parameter(help="With sif, common words count less.")] = "mean",
+    progress: Annotated[bool, Parameter(help="Show progress on standard error.")] = True,
+    json: Json = False,
+    **options: Any,
+) -> None:
+    from wordvane.api.embedding import embed_files
+
+    if not texts:
+        raise WordvaneError("Name the texts to embed: wordvane embed MODEL TEXTS... -o OUTPUT")
+    files = find_files(texts)
+    check_output(output, [model, *files])
+    coverage = embed_files(model, files, output, Reading(**options), weights=weights, progress=progress)
+    if json:
+        print_json(coverage.describe())
+    else:
+        print(printable(f"Saved {coverage.texts:,} rows to {output}. {coverage}"), file=sys.stderr)
