@@ -11,7 +11,8 @@ from wordvane.errors import WordvaneError
 from wordvane.formats.folder import atomic_folder, write_text
 from wordvane.formats.spelling import SURROGATES, writable_words
 from wordvane.storage import write_tensors
-from wordvane.text.tokenizer import _PLAIN_FORMS, Tokenizer, _word_pattern
+from wordvane.text import tokenizer as rules
+from wordvane.text.tokenizer import Tokenizer
 from wordvane.vectors.vectors import Vectors
 
 FILES = _TENSORS, _TOKENIZER, _CONFIG, _MODULES = "model.safetensors", "tokenizer.json", "config.json", "modules.json"
@@ -30,7 +31,7 @@ def _tokenizer_file(tokenizer: Tokenizer, words: list[str]) -> dict[str, Any]:
     while unknown in ids:
         unknown = f"[{unknown}]"
     steps, added = [_replace({"String": "\n"}, " ")], []
-    pattern = r"[^ \t\n\v\f\r]+" if tokenizer.kind == "whitespace" else _word_pattern().pattern
+    pattern = r"[^ \t\n\v\f\r]+" if tokenizer.kind == "whitespace" else rules._WORD
     if tokenizer.kind != "whitespace":
         lower = not tokenizer.keep_case
         if tokenizer.kind == "tokens":
@@ -38,7 +39,7 @@ def _tokenizer_file(tokenizer: Tokenizer, words: list[str]) -> dict[str, Any]:
             lower = all(word == word.lower() for word in words)
             spelling = Tokenizer("words", keep_case=True)
             added = [word for word in words if spelling.split(word) != [word] and any(map(str.isalnum, word))]
-        steps += [_replace({"String": form}, plain) for form, plain in _PLAIN_FORMS.items()]
+        steps += [_replace({"String": form}, plain) for form, plain in rules._PLAIN_FORMS.items()]
         steps += [_replace({"Regex": _FINAL_SIGMA}, "ς"), {"type": "Lowercase"}] * lower + [{"type": "NFC"}]
     flags = {"single_word": True, "lstrip": False, "rstrip": False, "normalized": False, "special": False}
     return {
@@ -59,6 +60,8 @@ def write_static(vectors: Vectors, path: Path) -> None:
     words = writable_words(vectors, f"{SURROGATES}|^$", "A static-embedding folder")
     if vectors.phrases:
         warnings.warn("The folder's tokenizer does not join phrases: write them as new_york.", stacklevel=2)
+    if vectors.tokenizer.segment:
+        warnings.warn("The folder's tokenizer needs spaces between Chinese, Japanese or Thai words.", stacklevel=2)
     # sentence-transformers averages the unknown token's row in. Zeros leave the direction as it is.
     matrix = np.vstack([vectors.matrix, np.zeros((1, vectors.dim), np.float32)])
     documents = {
