@@ -19,17 +19,16 @@ INK, MUTED, GRID = "#1d2430", "#667085", "#e4e7ec"
 COLOURS = ("#0068a5", "#c85200", "#00805e", "#b0548a", "#9a6b00", "#3d8fc0", "#6a51a3", "#4d4d4d")
 
 _FORMATS = ("png", "svg", "pdf")
-_LONGEST_LABEL = 40
 _FALLBACK_FONTS = (
     *("Noto Sans CJK SC", "Noto Sans CJK JP", "PingFang SC", "Hiragino Sans", "Microsoft YaHei", "Malgun Gothic"),
     *("WenQuanYi Zen Hei", "Noto Sans Devanagari", "Noto Sans Thai", "Nirmala UI", "Arial Unicode MS"),
 )
 
 
-def label(word: object) -> str:
+def label(word: object, longest: int = 40) -> str:
     """A user's word or name as Matplotlib must be given it to draw it as it is: `$x$` is not mathematics."""
     text = "".join(c if c.isprintable() or c in "\u200c\u200d" else ascii(c)[1:-1] for c in str(word))
-    return (text if len(text) <= _LONGEST_LABEL else text[: _LONGEST_LABEL - 1] + "…").replace("$", r"\$")
+    return (text if len(text) <= longest else text[: longest - 1] + "…").replace("$", r"\$")
 
 
 @cache

@@ -1,0 +1,78 @@
+"""Write words beside their points so that none covers another."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from wordvane.arrays import Array
+from wordvane.explore.figures import MUTED, fonts, label, missing_glyphs
+
+# The sides to try, best first, and the gaps to try, in points. A label past the first gap gets a leader line.
+_SIDES = np.array([(1, 0), (-1, 0), (0, 1), (0, -1), (1, 1), (1, -1), (-1, 1), (-1, -1)])
+_GAPS = np.array([4.5, 11, 19, 28, 40])
+_DOT, _MARGIN = 2.5, 1.0
+
+
+def _overlaps(boxes: Array, others: Array) -> Array:
+    """For each box (left, bottom, right, top), whether it meets any of the others."""
+    apart = (boxes[:, None, :2] >= others[:, 2:]) | (boxes[:, None, 2:] <= others[:, :2])
+    return np.asarray(~np.all(np.any(apart, axis=2), axis=1))
+
+
+def _candidates(point: Array, size: Array) -> tuple[Array, Array]:
+    """The boxes that a label could fill, and the spot on each that is nearest its point."""
+    sides = np.tile(_SIDES, (len(_GAPS), 1))
+    anchors = point + sides / np.linalg.norm(sides, axis=1, keepdims=True) * np.repeat(_GAPS, len(_SIDES))[:, None]
+    corners = anchors + (sides - 1) * size / 2
+    return np.hstack([corners, corners + size]), anchors
+
+
+def _specks(points: Array, radius: float) -> Array:
+    return np.hstack([points - radius, points + radius])
+
+
+def place_labels(
+    axes: Any,
+    points: Array,
+    words: Sequence[object],
+    styles: Sequence[dict[str, Any]],
+    lines: Sequence[tuple[int, int]] = (),
+) -> int:
+    """Label as many points as there is room for, in order, clear of the lines between points. Returns how many.
+
+    Call it last: it fixes the figure's layout.
+    """
+    figure = axes.figure
+    with missing_glyphs("ignore"):
+        figure.draw_without_rendering()
+        figure.set_layout_engine("none")
+        pixels = figure.dpi / 72
+        spots, frame = axes.transData.transform(points) / pixels, axes.bbox.extents / pixels
+        strokes = [_specks(np.linspace(spots[tail], spots[head], 150), 1) for tail, head in lines]
+        taken, dots, placed = np.vstack([np.empty((0, 4)), *strokes]), _specks(spots, _DOT), 0
+        for point, spot, word, style in zip(points, spots, words, styles, strict=True):
+            text = axes.annotate(
+                label(word), point, (0, 0), textcoords="offset points", ha="center", va="center", **style
+            )
+            text.set_fontfamily(fonts())
+            boxes, anchors = _candidates(spot, text.get_window_extent().size / pixels + [2 * _MARGIN, 0])
+            free = (boxes[:, :2] >= frame[:2]).all(axis=1) & (boxes[:, 2:] <= frame[2:]).all(axis=1)
+            free &= ~_overlaps(boxes, taken)
+            leaders = np.linspace(spot, anchors, 8, axis=1)[:, 2:]
+            for choice in np.flatnonzero(free)[np.flatnonzero(free) >= len(_SIDES)]:
+                free[choice] = not _overlaps(_specks(leaders[choice], 0.5), taken).any()
+            clear = free & ~_overlaps(boxes, dots)
+            # A word that was asked for by name may cover a dot rather than go unlabelled.
+            choices = np.flatnonzero(clear if clear.any() or style.get("fontweight") != "bold" else free)
+            if not len(choices):
+                text.remove()
+                continue
+            choice, placed = choices[0], placed + 1
+            text.xyann = tuple((boxes[choice, :2] + boxes[choice, 2:]) / 2 - spot)
+            taken = np.vstack([taken, boxes[choice]])
+            if choice >= len(_SIDES):
+                taken = np.vstack([taken, _specks(leaders[choice], 0.5)])
+                ends = axes.transData.inverted().transform(np.array([spot, anchors[choice]]) * pixels)
+                axes.plot(*ends.T, color=MUTED, linewidth=0.5, alpha=0.6, zorder=1, scalex=False, scaley=False)
+    return placed

@@ -1,0 +1,36 @@
+"""Read a user's list of synonyms."""
+
+import re
+from pathlib import Path
+
+from wordvane.errors import WordvaneError
+from wordvane.text.files import label, read_text
+
+_SEPARATOR = re.compile(r"[\t,;|]|:\s|=>")
+_SPACES = re.compile(r"\s+|,(?!\d)")  # 1,000 is one word
+_LINE_END = re.compile(r"\r\n?|\n")
+_NOT_AN_ENTRY = re.compile(r"\s*$|#(\s|$)|sep=.$")
+_COLUMN_NAME = re.compile(r"synonyms?[ _]?\d*|(word|term)[ _]?(2|b)", re.IGNORECASE)
+
+
+def _cell(text: str) -> str:
+    text = text.strip()
+    return text.strip('"').strip() or text.replace('""', "")
+
+
+def read_synonyms(path: Path, encoding: str) -> list[list[str]]:
+    """For each line, a word and then its synonyms."""
+    numbered = enumerate(_LINE_END.split("".join(read_text(path, encoding))), 1)
+    lines = {number: line for number, line in numbered if not _NOT_AN_ENTRY.match(line)}
+    spaced = [number for number, line in lines.items() if " " in line.strip() and not _SEPARATOR.search(line)]
+    separated = sum(bool(_SEPARATOR.search(line)) for line in lines.values()) >= len(spaced)
+    if separated and spaced:
+        raise WordvaneError(
+            f"Line {spaced[0]:,} of {label(path)}, {lines[spaced[0]][:60]!r}, has spaces where other lines have "
+            "commas, semicolons or tabs. Separate its words as they do, or start it with '# ' if it is a comment."
+        )
+    pattern = _SEPARATOR if separated else _SPACES
+    rows = [row for line in lines.values() if (row := list(filter(None, map(_cell, pattern.split(line)))))]
+    first = next((place for place, row in enumerate(rows) if len(row) > 1), len(rows))
+    has_header = first < len(rows) and any(map(_COLUMN_NAME.fullmatch, rows[first][1:]))
+    return rows[first + has_header :]
