@@ -5,6 +5,7 @@ topics. No sum depends on how they were shared out, so any number of threads giv
 """
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
@@ -17,6 +18,7 @@ from wordvane.methods.model import Model
 from wordvane.methods.svd.solver import require_memory
 from wordvane.methods.topics.inference import cells_of, documents_a_piece, new_batch, padded, padded_zeros
 from wordvane.methods.topics.options import LDA, PLSA
+from wordvane.methods.topics.start import first_table
 from wordvane.methods.trainer import Trainer
 from wordvane.progress import Event
 from wordvane.run import Run
@@ -25,11 +27,9 @@ from wordvane.text.corpus import Corpus
 from wordvane.text.documents import document_counts
 from wordvane.text.weighting import even_cuts, weigh, word_weights
 
-# Topics that start almost alike, with few rounds, part slowly along the corpus's strongest contrasts.
-# More noise or more rounds would commit them early, and leave some merged and others split.
-_NOISE = 0.01
+# Few rounds at first let the topics part slowly, before rare words are tied to them.
 _FIRST_ROUNDS, _MOST_ROUNDS, _UPDATES_A_ROUND = 3, 8, 12
-_DECAY = 0.55  # the step size is (update + 2) ** -_DECAY
+_DECAY = 0.6  # the step size is (update + 2) ** -_DECAY
 _PLSA_ROUNDS = 2
 
 _PRODUCTS_A_PIECE = 1 << 26  # keeps Ctrl-C prompt
@@ -43,9 +43,12 @@ class Topics:
     def __init__(self, method: LDA, corpus: Corpus, run: Run) -> None:
         self.dim, self.run, self.tokens = method.dim, run, corpus.tokens
         words, self.width = len(corpus.words), round_up(method.dim, LANES)
-        require_memory(2 * 4 * words * self.width, f"A table of {words:,} words by {self.dim:,} topics", run)
-        matrix = document_counts(corpus, run)
-        weigh(matrix, method.term_weighting, weights := word_weights(matrix, method.term_weighting))
+        tables = 2 * 4 * words * self.width
+        require_memory(tables, f"A table of {words:,} words by {self.dim:,} topics", run)
+        self.spare_memory = run.memory - tables
+        matrix = document_counts(corpus, replace(run, memory=self.spare_memory))
+        weights = word_weights(matrix, method.term_weighting)
+        weigh(matrix, method.term_weighting, weights)
         # The priors are counts, so the weighted corpus keeps the size of the real one.
         self.mass = float(corpus.counts.sum())
         scale = np.float32(self.mass / matrix.data.sum(dtype=np.float64))
@@ -54,14 +57,10 @@ class Topics:
         self.products = matrix.nnz * self.width
         # The corpus's counts stand in for the number of documents that have each word.
         self.word_work = np.concatenate([[0], np.minimum(corpus.counts, self.documents).cumsum()])
-
-        self.table, self.sums = padded_zeros(words, self.dim), padded_zeros(words, self.dim)
-        band = max(_FLOATS_A_BAND // self.width, 1)
+        band = _FLOATS_A_BAND // self.width
         self.bands = [slice(start, start + band) for start in range(0, words, band)]
-        rng, even = np.random.default_rng(run.seed), matrix.sum(axis=0) / self.dim
-        for rows in self.bands:
-            part = self.table[rows, : self.dim]
-            part[:] = (1 + _NOISE * (2 * rng.random(part.shape, np.float32) - 1)) * even[rows, None]
+        self.table = first_table(matrix, self.dim, run)
+        self.sums = padded_zeros(words, self.dim)
         self.maximise(keep=1, gain=0, prior=method.beta or 0)
 
     def pieces(self, batches: int) -> int:
@@ -155,8 +154,7 @@ class PLSATrainer(Trainer):
     def __init__(self, method: PLSA, topics: Topics) -> None:
         assert method.epochs is not None
         self.topics, self.epochs, self.steps, self.work = topics, method.epochs, topics.pieces(1), topics.tokens
-        spare = (topics.run.memory - 2 * topics.table.nbytes) // 2
-        self.first_mixtures = Spool(np.float32, spare, topics.run.temp_dir)
+        self.first_mixtures = Spool(np.float32, topics.spare_memory // 2, topics.run.temp_dir)
 
     def advance(self, epoch: int, steps: range) -> Array:
         topics, losses = self.topics, np.zeros((len(steps), 2))

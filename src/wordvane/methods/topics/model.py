@@ -98,7 +98,8 @@ class LSAModel(TopicModel):
         return self._basis.T
 
     def _relevance(self, topic: int) -> Array:
-        return np.abs(self._basis[:, topic])
+        """The size of each entry, discounted for words that are spread over the whole corpus."""
+        return np.abs(self._basis[:, topic]) * self._word_weights**2
 
     def _fold_in(self, counts: "csr_array") -> Floats:
         weighting = self.method.term_weighting
