@@ -1,5 +1,6 @@
 """wordvane similar, analogy and info."""
 
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -8,17 +9,21 @@ from cyclopts import Parameter
 import wordvane
 from wordvane.cli.output import Json, print_json, print_table, printable
 from wordvane.errors import WordvaneError
+from wordvane.text.files import read_text
+from wordvane.text.reading import Reading
 from wordvane.text.tokenizer import Key
 from wordvane.vectors.search import Rule
 from wordvane.vectors.vectors import Ranking, Vectors
 
 ModelFile = Annotated[Path, Parameter(help="A file of word vectors.")]
 Topn = Annotated[int, Parameter(help="How many words to list.")]
+Among = Annotated[Path | None, Parameter(help="A file with a word on each line. Only these can answer.")]
+ListEncoding = Annotated[str, Parameter(help="Encoding of that file.")]
 
 
 def as_key(vectors: Vectors, typed: str) -> Key:
     """What was typed, as an integer if the model's items are integers."""
-    return int(typed) if isinstance(vectors.keys[0], int) and typed.removeprefix("-").isdecimal() else typed
+    return vectors.as_key(typed)
 
 
 def ranking_records(ranking: Ranking) -> list[dict[str, object]]:
@@ -29,11 +34,40 @@ def print_ranking(ranking: Ranking, indent: str = "") -> None:
     print_table([(word, f"{score:.4f}") for word, score in ranking], indent)
 
 
-def similar(model: ModelFile, /, *words: str, topn: Topn = 10, json: Json = False) -> None:
-    if not words:
-        raise WordvaneError("Name a word to look up: wordvane similar MODEL WORD...")
+def _listed(vectors: Vectors, file: Path | None, encoding: str) -> list[Key] | None:
+    if file is None:
+        return None
+    lines = "".join(read_text(file, Reading(encoding=encoding).encoding)).splitlines()
+    words = [as_key(vectors, line.strip()) for line in lines if line.strip()]
+    if unknown := [word for word in words if word not in vectors]:
+        note = f"{len(unknown):,} of the {len(words):,} words in {file} have no vector, such as {unknown[0]!r:.40}."
+        print(printable(note), file=sys.stderr)
+    return words
+
+
+def similar(
+    model: ModelFile,
+    /,
+    *words: Annotated[str, Parameter(help="The words to look up, each on its own.")],
+    topn: Topn = 10,
+    among: Among = None,
+    every_word: Annotated[bool, Parameter(name="--all", negative=(), help="Look up every word of the model.")] = False,
+    odd_one_out: Annotated[bool, Parameter(negative=(), help="Name the word that is least like the others.")] = False,
+    encoding: ListEncoding = "utf-8",
+    json: Json = False,
+) -> None:
+    if bool(words) == every_word:
+        raise WordvaneError("Name a word to look up, or pass --all, but not both: wordvane similar MODEL WORD...")
+    if odd_one_out and (every_word or among):
+        raise WordvaneError("--odd-one-out chooses among the words that you type. Leave out --all and --among.")
     vectors = wordvane.load(model)
-    rankings = {word: vectors.most_similar(as_key(vectors, word), topn=topn) for word in words}
+    keys = vectors.words if every_word else [as_key(vectors, word) for word in words]
+    if odd_one_out:
+        odd = vectors.odd_one_out(keys)
+        print_json({"word": odd}) if json else print(printable(odd))
+        return
+    found = vectors.most_similar_each(keys, topn=topn, among=_listed(vectors, among, encoding))
+    rankings = dict(zip(words or keys, found, strict=True))
     if json:
         print_json({word: ranking_records(ranking) for word, ranking in rankings.items()})
         return
@@ -52,10 +86,13 @@ def analogy(
     *,
     topn: Topn = 10,
     rule: Annotated[Rule, Parameter(help="3CosAdd or 3CosMul.")] = "add",
+    among: Among = None,
+    encoding: ListEncoding = "utf-8",
     json: Json = False,
 ) -> None:
     vectors = wordvane.load(model)
-    ranking = vectors.analogy(*(as_key(vectors, word) for word in (a, b, c)), topn=topn, rule=rule)
+    keys = (as_key(vectors, word) for word in (a, b, c))
+    ranking = vectors.analogy(*keys, topn=topn, rule=rule, among=_listed(vectors, among, encoding))
     if json:
         print_json(ranking_records(ranking))
     else:

@@ -1,7 +1,8 @@
 """Exact cosine search."""
 
+import math
 from collections.abc import Iterable
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -10,6 +11,16 @@ from wordvane.arrays import Array, Floats, Longs
 Rule = Literal["add", "mul"]
 
 _MUL_EPSILON = 1e-6
+# A block of scores, 8 MB, is still in the processor's cache when it is searched.
+_QUERIES_A_BLOCK = 1024
+_CANDIDATES_A_BLOCK = 2048
+
+
+class Neighbours(NamedTuple):
+    """A line for each query, best first. One with too few candidates ends in the row -1 and the score -inf."""
+
+    rows: Longs
+    scores: Floats
 
 
 def row_norms(matrix: Floats) -> Floats:
@@ -37,6 +48,66 @@ def analogy_scores(a: Floats, b: Floats, c: Floats, rule: Rule) -> Floats:
 def best_rows(scores: Floats, topn: int, barred: Iterable[int]) -> Longs:
     """The rows with the highest scores, best first, ties by row. Overwrites the barred scores."""
     scores[list(barred)] = -np.inf
-    last = len(scores) - min(topn, len(scores))
-    rows = np.flatnonzero((scores >= np.partition(scores, last)[last]) & (scores > -np.inf))
-    return rows[np.argsort(-scores[rows], kind="stable")[:topn]]
+    topn = min(topn, len(scores))
+    # The best of a sample set a bar that few rows pass, which is far cheaper than partitioning them all.
+    sample = scores[:: math.isqrt(len(scores) // topn) // 2 + 1]
+    rows = np.flatnonzero(scores >= np.partition(sample, -topn)[-topn])
+    rows = rows[np.argsort(-scores[rows], kind="stable")[:topn]]
+    return rows[scores[rows] > -np.inf]
+
+
+def nearest(
+    matrix: Floats, scales: Floats, queries: Floats, barred: Longs, topn: int, among: Longs | None = None
+) -> Neighbours:
+    """The nearest rows to each query by cosine, ties by row.
+
+    Args:
+        scales: the inverse norms of the matrix's rows.
+        barred: for each query, the row that may not answer it, or -1.
+        among: the rows that may answer, ascending. Default: all.
+    """
+    candidates = np.arange(len(matrix)) if among is None else among
+    shape = len(queries), min(topn, len(candidates))
+    best = Neighbours(np.full(shape, -1, np.int64), np.full(shape, -np.inf, np.float32))
+    width = max(_CANDIDATES_A_BLOCK, shape[1])
+    scratch = np.empty(min(len(queries), _QUERIES_A_BLOCK) * width, np.float32)
+    for first in range(0, len(queries), _QUERIES_A_BLOCK):
+        lines = slice(first, first + _QUERIES_A_BLOCK)
+        directions = unit(queries[lines])
+        for start in range(0, len(candidates), width):
+            rows = candidates[start : start + width]
+            block = slice(start, start + width) if among is None else rows
+            scores = scratch[: len(directions) * len(rows)].reshape(len(directions), len(rows))
+            # Scale whichever is smaller: the block of the matrix, or its scores.
+            if len(directions) > matrix.shape[1]:
+                np.matmul(directions, (matrix[block] * scales[block, None]).T, out=scores)
+            else:
+                np.matmul(directions, matrix[block].T, out=scores)
+                scores *= scales[block]
+            columns = np.searchsorted(rows, barred[lines]).clip(max=len(rows) - 1)
+            here = np.flatnonzero(rows[columns] == barred[lines])
+            scores[here, columns[here]] = -np.inf
+            _merge(Neighbours(best.rows[lines], best.scores[lines]), scores, rows)
+    np.clip(best.scores, -1, 1, out=best.scores, where=best.rows >= 0)
+    return best
+
+
+def _merge(best: Neighbours, scores: Floats, rows: Longs) -> None:
+    """Update the best so far with the scores of later rows. Very few of those beat the last of the best."""
+    topn = best.rows.shape[1]
+    lines = np.flatnonzero(scores.max(axis=1) > best.scores[:, -1])
+    if not len(lines):
+        return
+    scores = scores[lines]
+    passing = scores > best.scores[lines, -1:]
+    if np.count_nonzero(passing) > 4 * topn * len(lines):
+        passing &= scores >= np.partition(scores, -topn)[:, -topn, None]
+    line, column = np.divmod(np.flatnonzero(passing), len(rows))
+    places = topn + np.arange(len(line)) - np.searchsorted(line, line)
+    shape = len(lines), int(places.max()) + 1
+    all_rows, all_scores = np.full(shape, -1, np.int64), np.full(shape, -np.inf, np.float32)
+    all_rows[:, :topn], all_scores[:, :topn] = best.rows[lines], best.scores[lines]
+    all_rows[line, places], all_scores[line, places] = rows[column], scores[line, column]
+    order = np.argsort(-all_scores, kind="stable")[:, :topn]
+    best.rows[lines] = np.take_along_axis(all_rows, order, 1)
+    best.scores[lines] = np.take_along_axis(all_scores, order, 1)
