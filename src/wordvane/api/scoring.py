@@ -1,35 +1,35 @@
 """Score vectors."""
 
-from pathlib import Path
+from typing import Any
 
 from wordvane.api.files import as_vectors
 from wordvane.errors import WordvaneError
-from wordvane.evaluation.analogies import AnalogyScore, score_analogies
-from wordvane.evaluation.sets import AnalogySet, read_set
-from wordvane.evaluation.similarity import SimilarityScore, score_similarities
-from wordvane.evaluation.vocabulary import TOP_WORDS, FoldedVocabulary
-from wordvane.options import checked
+from wordvane.evaluation.battery import read_tests, score_tests
+from wordvane.evaluation.options import Scoring
+from wordvane.evaluation.scores import Score
+from wordvane.evaluation.standard import standard_sets
+from wordvane.options import refuse_rest
+from wordvane.progress import Event, Report, reporting
 from wordvane.storage import PathLike
-from wordvane.vectors.search import Rule
 from wordvane.vectors.vectors import Vectors
 
 
 def evaluate(
-    vectors: Vectors | PathLike,
-    *sets: PathLike,
-    top_words: int = TOP_WORDS,
-    rule: Rule = "add",
-    encoding: str = "utf-8",
-) -> list[AnalogyScore | SimilarityScore]:
-    """A score for each file of analogies or rated pairs, among the `top_words` commonest words, ignoring case."""
-    if not sets:
-        raise WordvaneError("Name at least one file of analogies or of rated word pairs.")
-    rule, tests = checked("rule", rule, Rule), [read_set(Path(path), encoding) for path in sets]
-    loaded = as_vectors(vectors)
-    vocabulary = FoldedVocabulary(loaded, checked("top_words", top_words, int, at_least=1))
-    return [
-        score_analogies(loaded, vocabulary, test, rule)
-        if isinstance(test, AnalogySet)
-        else score_similarities(loaded, vocabulary, test)
-        for test in tests
-    ]
+    vectors: Vectors | PathLike, *sets: PathLike, progress: bool | Report = True, **options: Any
+) -> list[Score]:
+    """A score for each test: the standard English sets if none is named, then `sets`, then the later tasks.
+
+    Args:
+        sets: files of analogies or of rated word pairs. Their words are matched without regard to case.
+        progress: whether to say on standard error when the standard sets are fetched.
+        **options: any flag of `wordvane evaluate`, such as `top_words`, `labelled` or `sequences`.
+    """
+    scoring = Scoring.take(options)
+    refuse_rest(options, "evaluate", Scoring.names())
+    tests, loaded = read_tests(sets, scoring), as_vectors(vectors)
+    if scoring.standard or (scoring.standard is None and not tests):
+        with reporting(progress) as report:
+            tests[:0] = standard_sets(lambda text: report(Event(text)))
+    if not tests:
+        raise WordvaneError("There is nothing to score. Name a set, labelled texts or sequences.")
+    return score_tests(loaded, tests, scoring)

@@ -1,44 +1,52 @@
 """wordvane evaluate."""
 
-from dataclasses import asdict
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from cyclopts import Parameter
 
 import wordvane
+from wordvane.cli.flags import with_flags
 from wordvane.cli.output import Json, print_json, print_table
 from wordvane.cli.query import ModelFile
-from wordvane.evaluation.analogies import Accuracy, AnalogyScore
-from wordvane.evaluation.similarity import SimilarityScore
-from wordvane.evaluation.vocabulary import TOP_WORDS
-from wordvane.vectors.search import Rule
+from wordvane.evaluation.analogies import AnalogyScore, is_syntactic
+from wordvane.evaluation.options import Scoring
+from wordvane.evaluation.scores import Score
 
 
-def _accuracy_row(name: str, part: Accuracy) -> tuple[str, ...]:
-    value = "-" if part.accuracy is None else f"{part.accuracy:.1%}"
-    return name, "accuracy", value, f"{part.answered:,} of {part.questions:,} ({part.coverage:.0%})"
+def _with_parts(score: Score) -> Iterator[tuple[str, Score]]:
+    yield score.name, score
+    if not isinstance(score, AnalogyScore) or len(score.sections) == 1:
+        return
+    halves = {False: score.semantic, True: score.syntactic}
+    if not all(half.cases for half in halves.values()):
+        yield from ((f"  {name}", section) for name, section in score.sections.items())
+        return
+    for syntactic, half in halves.items():
+        yield f"  {half.name}", half
+        yield from ((f"    {name}", part) for name, part in score.sections.items() if is_syntactic(name) == syntactic)
 
 
-def _rows(score: AnalogyScore | SimilarityScore) -> list[tuple[str, ...]]:
-    if isinstance(score, SimilarityScore):
-        value = "-" if score.spearman is None else f"{score.spearman:.3f}"
-        return [(score.name, "Spearman", value, f"{score.scored:,} of {score.pairs:,} ({score.coverage:.0%})")]
-    parts = {"  semantic": score.semantic, "  syntactic": score.syntactic} if score.syntactic.questions else {}
-    return [_accuracy_row(name, part) for name, part in {score.name: score.total, **parts}.items()]
+def _row(name: str, score: Score) -> list[str]:
+    interval = " to ".join(map(score.shown, score.interval)) if score.interval else "-"
+    coverage = f"{score.scored:,} of {score.cases:,} ({score.coverage:.0%})"
+    baseline = "" if score.baseline is None else score.shown(score.baseline)
+    return [name, score.measure, score.shown(score.value), interval, coverage, baseline]
 
 
+@with_flags({"Scoring": [Scoring]})
 def evaluate(
     model: ModelFile,
     /,
-    *sets: Annotated[Path, Parameter(help="Files of analogies or of rated word pairs.")],
-    top_words: Annotated[int, Parameter(help="Use only this many of the commonest words.")] = TOP_WORDS,
-    rule: Annotated[Rule, Parameter(help="3CosAdd or 3CosMul.")] = "add",
-    encoding: Annotated[str, Parameter(help="Encoding of the sets.")] = "utf-8",
+    *sets: Annotated[Path, Parameter(help="Files of analogies or of rated word pairs. Default: the standard sets.")],
     json: Json = False,
+    **options: Any,
 ) -> None:
-    scores = wordvane.evaluate(model, *sets, top_words=top_words, rule=rule, encoding=encoding)
+    scores = wordvane.evaluate(model, *sets, **options)
     if json:
-        print_json([asdict(score) for score in scores])
-    else:
-        print_table([("set", "measure", "score", "coverage"), *(row for score in scores for row in _rows(score))])
+        print_json([score.as_dict() for score in scores])
+        return
+    baseline = "baseline" if any(score.baseline is not None for score in scores) else ""
+    heading = ["test", "measure", "score", "95% interval", "coverage", baseline]
+    print_table([heading, *(_row(*part) for score in scores for part in _with_parts(score))])

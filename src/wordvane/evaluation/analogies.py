@@ -5,79 +5,114 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from wordvane.arrays import Longs, Mask
+from wordvane.arrays import Floats, Longs, Mask
+from wordvane.evaluation.scores import Score, share, share_interval
 from wordvane.evaluation.sets import AnalogySet
 from wordvane.evaluation.vocabulary import FoldedVocabulary
 from wordvane.vectors.search import Rule, analogy_scores, unit
-from wordvane.vectors.vectors import Vectors
 
-_ANSWERS_A_BLOCK = 4096
+_ANSWERS_A_BLOCK = 2048
 _QUESTIONS_A_BLOCK = 16
+_WORDS_A_GROUP = 8192  # bounds the memory for a set with many distinct words
+_ROUNDING = 1e-4
 
 
-@dataclass(frozen=True)
-class Accuracy:
-    """Questions with an unknown word are not answered, and count against coverage alone."""
-
+@dataclass(frozen=True, kw_only=True)
+class Accuracy(Score):
     correct: int
-    answered: int
-    questions: int
 
     @property
     def accuracy(self) -> float | None:
-        return self.correct / self.answered if self.answered else None
-
-    @property
-    def coverage(self) -> float:
-        return self.answered / max(self.questions, 1)
+        return self.value
 
 
-@dataclass(frozen=True)
-class AnalogyScore:
-    name: str
-    total: Accuracy
+@dataclass(frozen=True, kw_only=True)
+class AnalogyScore(Accuracy):
     semantic: Accuracy
-    syntactic: Accuracy  # the sections whose names start with "gram"
+    syntactic: Accuracy
     sections: dict[str, Accuracy]
 
+    @property
+    def total(self) -> Accuracy:
+        return self
 
-def _answer(vectors: Vectors, first_rows: Longs, asked: Longs, rule: Rule) -> Longs:
-    """The best answer to each row of a, b, c, barring those words in any case."""
+
+def is_syntactic(section: str) -> bool:
+    """By the convention of the Google set."""
+    return section.startswith("gram")
+
+
+def _correct(matrix: Floats, first_rows: Longs, questions: Longs, rule: Rule) -> Mask:
+    """Whether d is the best answer to each row of a, b, c, d, barring a, b and c in any case."""
     # Questions reuse few words, so their cosines are computed once and then only combined.
-    words, places = np.unique(asked, return_inverse=True)
-    directions, places = unit(vectors.matrix[words]), places.reshape(asked.shape)
-    best, answers = np.full(len(asked), -np.inf, np.float32), np.full(len(asked), -1)
+    words, places = np.unique(questions[:, :3], return_inverse=True)
+    if len(words) > _WORDS_A_GROUP:
+        return np.concatenate([_correct(matrix, first_rows, half, rule) for half in np.array_split(questions, 2)])
+    directions, places = unit(matrix[words]), places.reshape(-1, 3)
+    ceilings = _ceilings(matrix, first_rows, questions, rule)
+    best, answers = np.full(len(questions), -np.inf, np.float32), np.full(len(questions), -1)
     for start in range(0, len(first_rows), _ANSWERS_A_BLOCK):
         candidates = first_rows[start : start + _ANSWERS_A_BLOCK]
-        cosines = directions @ unit(vectors.matrix[start : start + len(candidates)]).T
-        cosines[words[:, None] == candidates] = np.nan
-        for first in range(0, len(asked), _QUESTIONS_A_BLOCK):
-            block = slice(first, first + _QUESTIONS_A_BLOCK)
-            a, b, c = cosines[places[block].T]
-            scores = np.fmax(analogy_scores(a, b, c, rule), -np.inf)
-            columns = scores.argmax(axis=1)
-            top = scores[np.arange(len(scores)), columns]
-            answers[block] = np.where(top > best[block], candidates[columns], answers[block])
-            best[block] = np.maximum(best[block], top)
-    return answers
+        cosines = directions @ unit(matrix[start : start + len(candidates)]).T
+        asked = np.flatnonzero(np.isin(candidates, words))
+        cosines[np.searchsorted(words, candidates[asked]), asked] = np.nan
+        # A question is lost, and needs no more work, once another word beats all that d can score.
+        undecided = np.flatnonzero(best <= ceilings)
+        top, columns = _best_columns(cosines, places[undecided], rule)
+        better = top > best[undecided]
+        answers[undecided[better]], best[undecided[better]] = candidates[columns[better]], top[better]
+    return np.asarray(answers == questions[:, 3])
 
 
-def score_analogies(vectors: Vectors, vocabulary: FoldedVocabulary, test: AnalogySet, rule: Rule) -> AnalogyScore:
-    rows = np.array([list(map(vocabulary.find, question)) for question in test.questions], np.int64)
+def _ceilings(matrix: Floats, first_rows: Longs, questions: Longs, rule: Rule) -> Floats:
+    """The most that d can score in any of its spellings, allowing for rounding."""
+    ceilings = np.empty(len(questions), np.float32)
+    order = np.argsort(questions[:, 3])
+    spellings = np.flatnonzero(np.isin(first_rows, questions[:, 3]))
+    for lines in np.split(order, np.flatnonzero(np.diff(questions[order, 3])) + 1) if len(order) else ():
+        answers = unit(matrix[spellings[first_rows[spellings] == questions[lines[0], 3]]])
+        a, b, c = unit(matrix[questions[lines, :3].T]) @ answers.T
+        ceilings[lines] = analogy_scores(a - _ROUNDING, b + _ROUNDING, c + _ROUNDING, rule).max(axis=1)
+    return ceilings
+
+
+def _best_columns(cosines: Floats, places: Longs, rule: Rule) -> tuple[Floats, Longs]:
+    top, columns = np.empty(len(places), np.float32), np.empty(len(places), np.int64)
+    for first in range(0, len(places), _QUESTIONS_A_BLOCK):
+        block = slice(first, first + _QUESTIONS_A_BLOCK)
+        a, b, c = cosines[places[block].T]
+        scores = analogy_scores(a, b, c, rule)
+        scores[np.isnan(scores)] = -np.inf
+        columns[block] = scores.argmax(axis=1)
+        top[block] = scores[np.arange(len(scores)), columns[block]]
+    return top, columns
+
+
+def score_analogies(vocabulary: FoldedVocabulary, test: AnalogySet, rule: Rule) -> AnalogyScore:
+    rows = vocabulary.rows(test.questions)
     answered: Mask = np.asarray((rows >= 0).all(axis=1))
     correct = np.zeros(len(rows), bool)
-    correct[answered] = _answer(vectors, vocabulary.first_rows, rows[answered, :3], rule) == rows[answered, 3]
-    names = list(dict.fromkeys(test.sections))
+    correct[answered] = _correct(vocabulary.matrix, vocabulary.first_rows, rows[answered], rule)
+    numbers = {name: number for number, name in enumerate(dict.fromkeys(test.sections))}
+    sections = np.array([numbers[name] for name in test.sections])
 
-    def tally(sections: Iterable[str]) -> Accuracy:
-        chosen = np.isin(test.sections, list(sections))
-        return Accuracy(int(correct[chosen].sum()), int(answered[chosen].sum()), int(chosen.sum()))
+    def tally(name: str, members: Iterable[str]) -> Accuracy:
+        chosen = np.isin(sections, [numbers[member] for member in members])
+        outcomes = correct[chosen & answered]
+        return Accuracy(
+            name=name,
+            measure="accuracy",
+            value=share(outcomes),
+            interval=share_interval(outcomes, groups=rows[chosen & answered, 3]),
+            scored=len(outcomes),
+            cases=int(chosen.sum()),
+            correct=int(outcomes.sum()),
+        )
 
-    syntactic = {name for name in names if name.startswith("gram")}
+    syntactic = {name for name in numbers if is_syntactic(name)}
     return AnalogyScore(
-        test.name,
-        tally(names),
-        tally(set(names) - syntactic),
-        tally(syntactic),
-        {name: tally([name]) for name in names},
+        **vars(tally(test.name, numbers)),
+        semantic=tally("semantic", set(numbers) - syntactic),
+        syntactic=tally("syntactic", syntactic),
+        sections={name: tally(name, [name]) for name in numbers},
     )

@@ -1,12 +1,22 @@
-"""Read files of analogy questions and of rated word pairs."""
+"""Read files of analogy questions and of rated word pairs, as they come."""
 
-import math
 import re
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from statistics import median
 
 from wordvane.errors import WordvaneError
-from wordvane.text.files import read_text
+from wordvane.evaluation.grid import Row, number, read_grid
+from wordvane.options import spelled
+
+_WORD_HEADING = re.compile(r"(word|term|concept|item|token|wort|mot|w)[\W_]*[1-4a-d]|[a-d]|[ab]['*]", re.I)
+_ANSWER_HEADING = re.compile(r"target|answer|expected", re.I)
+_RATING_HEADING = re.compile(r"(^|[\W_])(score|sim|rating|mean|av(era)?ge?|human|gold|relatedness)", re.I)
+_SPREAD_HEADING = re.compile(r"(^|[\W_])(sd|std|stdev|var|variance|count|id|n)([\W_]|$)", re.I)
+_SECTION_HEADING = re.compile(r"section|category|type|relation|group", re.I)
+_TITLE_ROWS = 20
 
 
 @dataclass(frozen=True)
@@ -23,53 +33,143 @@ class SimilaritySet:
     ratings: list[float]
 
 
-Row = tuple[int, list[str]]
+def read_set(
+    path: Path, encoding: str = "utf-8", columns: Sequence[str] = (), name: str | None = None
+) -> AnalogySet | SimilaritySet:
+    """`columns` has the headings or numbers (from 1) of two words and a rating, or of four words."""
+    table = _Table(path, *read_grid(path, encoding), columns)
+    chosen = [table.named(column) for column in columns] or table.choose_columns()
+    cases = [table.cells(row, chosen) for row in table.rows]
+    if len(chosen) == 4:
+        return AnalogySet(name or path.name, cases, table.sections(chosen))
+    ratings = [table.rating(row, chosen[2]) for row in table.rows]
+    return SimilaritySet(name or path.name, [case[:2] for case in cases], ratings)
 
 
-def _number(field: str) -> float | None:
-    try:
-        return value if math.isfinite(value := float(field)) else None
-    except ValueError:
-        return None
+class _Table:
+    """The data of a grid, below any title and header, and what its columns look like."""
 
+    def __init__(self, path: Path, rows: list[Row], separator: str, wanted: Sequence[str]) -> None:
+        self.path, self.separator = path, separator
+        widths = Counter(len(row.cells) for row in rows if len(row.cells) >= 3)
+        if not widths:
+            raise WordvaneError(f"{path}, line {rows[0].line}: expected four words, or two words and a rating.")
+        self.width = max(widths, key=lambda width: (widths[width], width))
+        later = rows[min(len(rows) // 2, _TITLE_ROWS) :]
+        self.numeric = [
+            column
+            for column in range(self.width)
+            if 2 * sum(number(row.cell(column)) is not None for row in later) > len(later)
+        ]
+        names = {name.casefold() for name in wanted if not name.isdecimal()}
+        start = next((place for place, row in enumerate(rows) if self._is_data(row, names)), len(rows))
+        self.rows = rows[start:]
+        if not self.rows:
+            raise WordvaneError(f"{path} has no questions or word pairs.")
+        # With spaces between cells, a heading such as "Word 1" falls apart, and names no column.
+        header = rows[start - 1].cells if start else []
+        fits = len(header) == self.width or (separator != " " and len(header) >= 3)
+        self.header = header if fits else []
 
-def read_set(path: Path, encoding: str = "utf-8") -> AnalogySet | SimilaritySet:
-    lines = enumerate(re.split(r"\r\n?|\n", "".join(read_text(path, encoding))), 1)
-    rows = [(number, _fields(line)) for number, line in lines if line.strip() and not line.startswith("#")]
-    if not rows:
-        raise WordvaneError(f"{path} has no questions or word pairs.")
-    column = next((place for place, field in enumerate(rows[-1][1]) if place > 1 and _number(field) is not None), None)
-    if column is None or rows[0][1][0].startswith(":"):
-        return _analogies(path, rows)
-    return _similarities(path, rows, column)
+    def _is_data(self, row: Row, names: set[str]) -> bool:
+        if row.section is not None:
+            return True
+        headings = sum(bool(_WORD_HEADING.fullmatch(cell)) for cell in row.cells)
+        if self.numeric and self.numeric[-1] > 1:
+            numbers = [number(row.cell(column)) is not None for column in self.numeric if column > 1]
+            numbered = row.cells == [str(place) for place in range(self.width)]  # as pandas heads unnamed columns
+            split_heading = self.separator == " " and not all(numbers) and len(row.cells) != self.width
+            return any(numbers) and not numbered and not split_heading
+        named = bool(names) and names <= {cell.casefold() for cell in row.cells}
+        return len(row.cells) >= self.width and headings < 3 and not named
 
+    def named(self, column: str) -> int:
+        headings = [heading.casefold() for heading in self.header]
+        if column.casefold() in headings:
+            return headings.index(column.casefold())
+        if column.isdecimal() and 1 <= int(column) <= self.width:
+            return int(column) - 1
+        known = ", ".join(map(repr, self.header)) or f"numbered 1 to {self.width}"
+        raise WordvaneError(f"{self.path} has no column {column!r}. Its columns are {known}.")
 
-def _fields(line: str) -> list[str]:
-    return [field.strip() for field in line.strip().split("\t" if "\t" in line else "," if "," in line else None)]
+    def _headed(self, pattern: re.Pattern[str], columns: Sequence[int]) -> list[int]:
+        return [column for column in columns if column < len(self.header) and pattern.fullmatch(self.header[column])]
 
+    def _unclear(self, what: str) -> WordvaneError:
+        first = self.rows[0]
+        return WordvaneError(
+            f"{self.path}, line {first.line}: it is unclear {what} in {first.cells!r:.120}. Name two words and "
+            f"a rating, or four words, with {spelled('columns')}, such as 1,2,4."
+        )
 
-def _analogies(path: Path, rows: list[Row]) -> AnalogySet:
-    test, section = AnalogySet(path.name, [], []), path.stem
-    for number, fields in rows:
-        if fields[0].startswith(":"):
-            section = " ".join(fields).lstrip(": ")
-        elif len(fields) == 4:
-            test.questions.append(fields)
-            test.sections.append(section)
-        else:
-            raise WordvaneError(f"{path}, line {number}: expected four words, or two words and a rating.")
-    if not test.questions:
-        raise WordvaneError(f"{path} has no questions.")
-    return test
+    def _is_tag(self, column: int) -> bool:
+        """Whether a column holds a part of speech or a category, and not a word to look up."""
+        values = {row.cell(column) for row in self.rows}
+        return all(len(value) <= 1 for value in values) or len(values) <= min(len(self.rows) / 20, 50)
 
+    def _word_columns(self) -> list[int]:
+        columns = range(self.width)
+        headed = self._headed(_WORD_HEADING, columns)
+        headed += self._headed(_ANSWER_HEADING, columns) if len(headed) == 3 else []
+        if len(headed) in (2, 4):
+            return headed
+        if self.rows[0].section is not None and self.width == 4 and len(self.numeric) in (0, 4):
+            return list(columns)
+        texts = [column for column in columns if column not in self.numeric]
+        if len(texts) < 2:  # items that are numbers
+            return [0, 1] if self.width == 3 and 2 in self.numeric else []
+        rated = bool(self.numeric) and self.numeric[-1] > texts[1]
+        if len(texts) == (2 if rated else 4):
+            return texts
+        words = [
+            column
+            for column in texts
+            if not self._is_tag(column)
+            and not self._headed(_SECTION_HEADING, [column])
+            and median(len(row.cell(column).split()) for row in self.rows) in (1, 1.5, 2, 2.5, 3)
+        ]
+        before = [column for column in words if rated and column < self.numeric[-1]]
+        return before if len(before) == 2 else words
 
-def _similarities(path: Path, rows: list[Row], column: int) -> SimilaritySet:
-    test = SimilaritySet(path.name, [], [])
-    for number, fields in rows:
-        rating = _number(fields[column]) if column < len(fields) else None
-        if rating is not None:
-            test.pairs.append(fields[:2])
-            test.ratings.append(rating)
-        elif test.pairs:
-            raise WordvaneError(f"{path}, line {number}: expected two words and a rating in column {column + 1}.")
-    return test
+    def choose_columns(self) -> list[int]:
+        words = self._word_columns()
+        if len(words) == 4 and (self.header or not self.numeric or self.numeric[-1] <= words[3]):
+            return words
+        if len(words) != 2:
+            raise self._unclear("which columns hold the words")
+        numbers = [column for column in self.numeric if column not in words]
+        later = [column for column in numbers if column > words[1]]
+        if self.header and self.separator == "," and self.width > len(self.header):
+            raise self._unclear("whether a comma separates columns or decimals (if so, save with semicolons)")
+        for column in numbers if self.header else ():
+            heading = self.header[column] if column < len(self.header) else ""
+            if _RATING_HEADING.search(heading) and not _SPREAD_HEADING.search(heading):
+                return [*words, column]
+        # Without a header, the rating follows the words, and single ratings or other figures follow it.
+        whole = bool(later) and all(row.cell(later[0]).lstrip("-").isdecimal() for row in self.rows)
+        if not later or (len(later) > 1 and (self.header or whole)):
+            raise self._unclear("which column holds the rating")
+        return [*words, later[0]]
+
+    def cells(self, row: Row, columns: list[int]) -> list[str]:
+        cells = [row.cell(column) for column in columns]
+        # A row that is longer than the rest may have a word with a space in it, or a decimal comma.
+        shifted = len(row.cells) > max(self.width, len(self.header)) and self.separator in " ,"
+        if not all(cells) or (shifted and self.width == len(columns)):
+            wanted = "four words" if len(columns) == 4 else "two words and a rating"
+            raise WordvaneError(f"{self.path}, line {row.line}: expected {wanted}, not {row.cells!r:.120}.")
+        return cells
+
+    def rating(self, row: Row, column: int) -> float:
+        value = number(row.cell(column))
+        if value is None:
+            raise WordvaneError(
+                f"{self.path}, line {row.line}: the rating in column {column + 1} is {row.cell(column)!r:.40}, "
+                "which is not a number. Correct the line or remove it."
+            )
+        return value
+
+    def sections(self, words: list[int]) -> list[str]:
+        others = [column for column in range(self.width) if column not in words and column not in self.numeric]
+        named = self._headed(_SECTION_HEADING, others) or [column for column in others if self._is_tag(column)]
+        return [row.section or (row.cell(named[0]) if named else "") or self.path.stem for row in self.rows]

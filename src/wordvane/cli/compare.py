@@ -1,0 +1,116 @@
+"""wordvane compare."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from cyclopts import Parameter
+
+from wordvane.api import comparing
+from wordvane.cli.flags import with_flags
+from wordvane.cli.output import Json, print_json, print_table, printable
+from wordvane.cli.paths import check_output
+from wordvane.evaluation.comparison import OVERLAP_WORDS, Comparison, Entry
+from wordvane.evaluation.options import Scoring
+from wordvane.evaluation.scores import Score
+from wordvane.explore.comparison_plot import plot_comparison
+from wordvane.explore.figures import figure_format, fonts, save_figure
+from wordvane.methods.registry import METHODS
+from wordvane.run import RunOptions
+from wordvane.text.files import find_files
+from wordvane.text.reading import Reading
+
+_MOVE_NEIGHBOURS = 4
+
+
+def _cell(score: Score | None, common: Score) -> str:
+    if score is None:
+        return "-"
+    low, high = score.interval or (0, 0)
+    reach = f" ±{score.shown((high - low) / 2).rstrip('%')}" if score.interval else ""
+    return score.shown(score.value) + reach + (f" ({score.coverage:.0%})" if score.scored != common.scored else "")
+
+
+def _print_scores(entries: list[Entry]) -> None:
+    rows = [["", *(entry.name for entry in entries), "coverage" if entries[0].scores else ""]]
+    for name, common in entries[0].scores.items():
+        parts = {name: [entry.scores.get(name) for entry in entries]}
+        if all(getattr(common, half, None) and getattr(common, half).cases for half in ("semantic", "syntactic")):
+            parts |= {f"  {half}": [getattr(s, half, None) for s in parts[name]] for half in ("semantic", "syntactic")}
+        for title, scores in parts.items():
+            first = scores[0] or common
+            note = f"{first.coverage:.0%}" + (f", baseline {first.shown(first.baseline)}" if first.baseline else "")
+            rows.append([title, *(_cell(score, first) for score in scores), note])
+    facts = [entry.as_dict() for entry in entries]
+    for name, form in {"words": ",", "dim": ",", "megabytes": ",.1f", "seconds": ",.1f"}.items():
+        if any(fact[name] is not None for fact in facts):
+            rows.append([name, *("-" if fact[name] is None else format(fact[name], form) for fact in facts), ""])
+    print_table(rows, "  ")
+
+
+def _print_differences(comparison: Comparison) -> None:
+    first = comparison.entries[0].name
+    print(f"\nNeighbours in common, for the {min(OVERLAP_WORDS, comparison.shared_words):,} commonest words")
+    shares = [[name, *(f"{share:.0%}" for share in row.values())] for name, row in comparison.overlap.items()]
+    print_table([["", *comparison.overlap], *shares], "  ")
+    for word, lists in comparison.neighbours.items():
+        print(f"\nNearest to {printable(word)}")
+        print_table([(name, ", ".join(str(near) for near, _ in found)) for name, found in lists.items()], "  ")
+    for name, moves in comparison.moved.items():
+        print(f"\nWords that moved from {printable(first)} to {printable(name)}")
+        rows = [
+            [move.word, f"{move.distance:.2f}", f"{move.usual:.2f}"]
+            + [", ".join(map(str, near[:_MOVE_NEIGHBOURS])) for near in (move.before, move.after)]
+            for move in moves
+        ]
+        none = [["None moved further than words of the same frequency do."]]
+        print_table([["word", "distance", "usual", first, name], *rows] if rows else none, "  ")
+
+
+@with_flags(
+    {"Scoring": [Scoring], "Method": METHODS.values(), "Reading": [Reading], "Running": [RunOptions]}, ["encoding"]
+)
+def compare(
+    *models: Annotated[str, Parameter(help=f"Model files, or with --corpus, methods: {', '.join(METHODS)}.")],
+    corpus: Annotated[
+        list[str] | None, Parameter(help="Text to train the methods on: a file, folder or glob. Can be repeated.")
+    ] = None,
+    encoding: Annotated[str | None, Parameter(help="Encoding of the corpus. Default: utf-8.")] = None,
+    sets: Annotated[
+        list[Path] | None, Parameter(name="--set", help="A file of analogies or rated pairs. Can be repeated.")
+    ] = None,
+    sets_encoding: Annotated[str, Parameter(help="Encoding of the sets, labelled texts and sequences.")] = "utf-8",
+    wordnet: Annotated[bool, Parameter(negative=(), help="Add WordNet's path similarity as a baseline.")] = False,
+    words: Annotated[
+        list[str] | None, Parameter(name="--word", help="List this word's neighbours. Can be repeated.")
+    ] = None,
+    topn: Annotated[int, Parameter(help="How many neighbours to list and to compare.")] = 10,
+    moved: Annotated[int, Parameter(help="List at most this many words whose meaning moved.")] = 10,
+    plot: Annotated[Path | None, Parameter(help="Draw the table in this PNG, SVG or PDF file.")] = None,
+    json: Json = False,
+    **options: Any,
+) -> None:
+    files = find_files(corpus) if corpus else None
+    if plot:
+        figure_format(plot)
+        fonts()  # a missing extra is better known before training
+        check_output(plot, [*map(Path, models), *(files or ()), *(sets or ())])
+    comparison = comparing.compare(
+        models,
+        corpus=files,
+        sets=sets or (),
+        sets_encoding=sets_encoding,
+        wordnet=wordnet,
+        words=words or (),
+        topn=topn,
+        moved=moved,
+        **options | ({"encoding": encoding} if encoding else {}),
+    )
+    if json:
+        print_json(comparison.as_dict())
+    else:
+        scored = ", with 95% intervals" if comparison.entries[0].scores else ""
+        print(f"On the {comparison.shared_words:,} words that the models share{scored}")
+        _print_scores(comparison.entries)
+        _print_differences(comparison)
+    if plot:
+        save_figure(plot_comparison(comparison), plot)

@@ -1,0 +1,55 @@
+"""All the tests of one evaluation: read once, and given to any number of models."""
+
+from collections.abc import Iterable
+from functools import cache
+from pathlib import Path
+
+from wordvane.errors import WordvaneError
+from wordvane.evaluation.analogies import score_analogies
+from wordvane.evaluation.classification import score_classification
+from wordvane.evaluation.labelled import LabelledSet, read_labelled
+from wordvane.evaluation.next_item import SequenceSet, read_sequences, score_next_items
+from wordvane.evaluation.options import Scoring, column_names
+from wordvane.evaluation.scores import Score
+from wordvane.evaluation.sets import AnalogySet, SimilaritySet, read_set
+from wordvane.evaluation.similarity import score_similarities
+from wordvane.evaluation.vocabulary import FoldedVocabulary
+from wordvane.options import checked, spelled
+from wordvane.storage import PathLike
+from wordvane.vectors.vectors import Vectors
+
+Test = AnalogySet | SimilaritySet | LabelledSet | SequenceSet
+
+
+def read_tests(sets: Iterable[PathLike], options: Scoring) -> list[Test]:
+    """The user's own tests."""
+    paths = [checked("sets", path, Path) for path in sets]
+    if options.columns and not paths:
+        raise WordvaneError(f"{spelled('columns')} applies to your own sets, but none is named.")
+    # Files of one name, from different folders, are told apart by their whole paths.
+    alike = len({path.name for path in paths}) < len(paths)
+    tests: list[Test] = [
+        read_set(path, options.encoding, column_names(options.columns), str(path) if alike else None) for path in paths
+    ]
+    if options.labelled is not None:
+        tests.append(read_labelled(options.labelled, options))
+    if options.sequences is not None:
+        tests.append(read_sequences(options.sequences, options))
+    return tests
+
+
+def score_tests(vectors: Vectors, tests: Iterable[Test], options: Scoring) -> list[Score]:
+    vocabulary = cache(lambda: FoldedVocabulary(vectors, options.top_words))
+
+    def score(test: Test) -> Score:
+        match test:
+            case AnalogySet():
+                return score_analogies(vocabulary(), test, options.rule)
+            case SimilaritySet():
+                return score_similarities(vocabulary(), test)
+            case LabelledSet():
+                return score_classification(vectors, test)
+            case SequenceSet():
+                return score_next_items(vectors, test, options.hits_at)
+
+    return list(map(score, tests))

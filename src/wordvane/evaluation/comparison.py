@@ -1,0 +1,137 @@
+"""Several models side by side, on the words that they share."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+import numpy as np
+
+from wordvane.arrays import Longs, sealed
+from wordvane.errors import WordvaneError
+from wordvane.evaluation.drift import Move
+from wordvane.evaluation.scores import Score
+from wordvane.text.tokenizer import Key
+from wordvane.vectors.alignment import is_lower_cased, shared_rows
+from wordvane.vectors.vectors import Ranking, Vectors
+
+OVERLAP_WORDS = 2000
+_EXAMPLES = 5
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A row of the table. The WordNet baseline has no vectors, and scores only for rated pairs."""
+
+    name: str
+    vectors: Vectors | None = field(repr=False)
+    scores: dict[str, Score]  # by the test's name
+    seconds: float | None = None  # of training, without reading the corpus and compiling
+
+    @property
+    def megabytes(self) -> float | None:
+        """The size of the vectors, with any n-gram rows."""
+        if self.vectors is None:
+            return None
+        subwords = self.vectors.subwords
+        return (self.vectors.matrix.nbytes + (subwords.matrix.nbytes if subwords else 0)) / 1e6
+
+    def as_dict(self) -> dict[str, Any]:
+        facts = self.vectors.describe() if self.vectors else {}
+        return {
+            "name": self.name,
+            "words": facts.pop("words", None),
+            "dim": facts.pop("dim", None),
+            "megabytes": self.megabytes,
+            "seconds": self.seconds,
+            "scores": {name: score.as_dict() for name, score in self.scores.items()},
+            "settings": facts,
+        }
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """What `compare` found. Models go by their names.
+
+    Attributes:
+        overlap: for each two models, the mean share of a common word's neighbours that both give.
+        neighbours: for each of a few words, its neighbours in each model.
+        moved: for each model after the first, the words whose meaning differs most clearly from the first's.
+    """
+
+    entries: list[Entry]
+    shared_words: int
+    overlap: dict[str, dict[str, float]]
+    neighbours: dict[Key, dict[str, Ranking]]
+    moved: dict[str, list[Move]]
+
+    def __getitem__(self, name: str) -> Entry:
+        return {entry.name: entry for entry in self.entries}[name]
+
+    def as_dict(self) -> dict[str, Any]:
+        """Plain data, as `wordvane compare --json` prints it."""
+        return {
+            "shared_words": self.shared_words,
+            "models": [entry.as_dict() for entry in self.entries],
+            "overlap": self.overlap,
+            "neighbours": {
+                word: {name: [{"word": near, "score": score} for near, score in found] for name, found in lists.items()}
+                for word, lists in self.neighbours.items()
+            },
+            "moved": {name: [asdict(move) for move in moves] for name, moves in self.moved.items()},
+        }
+
+
+def on_shared_words(models: dict[str, Vectors]) -> dict[str, Vectors]:
+    """Each model cut down to the same words, in the same order, and splitting text in the same way."""
+    words, rows = shared_rows(list(models.values()))
+    usable = [model for model in models.values() if model.splitter or model.tokenizer.kind != "callable"]
+    leader = max(usable or models.values(), key=lambda model: (is_lower_cased(model), model.tokenizer.kind == "words"))
+
+    def cut(model: Vectors, own: Longs) -> Vectors:
+        whole = np.array_equal(own, np.arange(len(model)))
+        return Vectors(
+            words,
+            model.matrix if whole else sealed(model.matrix[own]),
+            counts=None if model.counts is None else model.counts[own],
+            tokenizer=leader.tokenizer,
+            splitter=leader.splitter,
+            phrases=leader.phrases if all(other.phrases for other in models.values()) else None,
+        )
+
+    return {name: cut(model, own) for (name, model), own in zip(models.items(), rows, strict=True)}
+
+
+def overlaps(shared: dict[str, Vectors], topn: int) -> dict[str, dict[str, float]]:
+    tables = {name: model.neighbours(model.words[:OVERLAP_WORDS], topn=topn).rows for name, model in shared.items()}
+
+    def overlap(a: Longs, b: Longs) -> float:
+        both = np.sort(np.hstack([a, b]))
+        return float(np.count_nonzero(np.diff(both) == 0) / a.size)
+
+    return {name: {other: overlap(a, b) for other, b in tables.items()} for name, a in tables.items()}
+
+
+def _examples(words: Sequence[Key]) -> list[Key]:
+    """A few words that are common enough to be learnt well, but below the function words."""
+    first, last = min(len(words) // 20, 200), min(len(words) // 2, OVERLAP_WORDS)
+    starts = np.geomspace(first + 1, last + 1, _EXAMPLES).astype(int) - 1
+    plain = (
+        next((word for word in words[start : start + 5] if str(word).isalpha() and len(str(word)) > 3), words[start])
+        for start in starts.tolist()
+    )
+    return list(dict.fromkeys(plain))
+
+
+def side_by_side(shared: dict[str, Vectors], words: Iterable[Key], topn: int) -> dict[Key, dict[str, Ranking]]:
+    first = next(iter(shared.values()))
+
+    def key(word: Key) -> Key:
+        for spelling in (first.as_key(word), str(word).lower()):
+            if (row := first.find(spelling)) is not None:
+                return first.keys[row]
+        nearest = ", ".join(map(repr, first.keys.nearest_spellings(word)))
+        raise WordvaneError(f"{word!r} is not in every model." + (f" Nearest spellings: {nearest}." if nearest else ""))
+
+    keys = list(map(key, words)) or _examples(first.words)
+    found = {name: model.most_similar_each(keys, topn=topn) for name, model in shared.items()}
+    return {word: {name: lists[place] for name, lists in found.items()} for place, word in enumerate(keys)}

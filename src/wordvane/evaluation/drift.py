@@ -1,0 +1,84 @@
+"""The words whose meaning differs between two models by more than words of their frequency do."""
+
+import itertools
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from wordvane.arrays import Array, Floats
+from wordvane.text.tokenizer import Key
+from wordvane.vectors.alignment import anchor_count, procrustes
+from wordvane.vectors.search import unit
+from wordvane.vectors.vectors import Vectors
+
+_FEWEST_PEERS = 60
+_MOST_PEERS = 1000
+_SMALLEST_MOVE = 0.1  # in cosine distance; less leaves a word among the same neighbours
+_MAD_TO_DEVIATION = 1.4826
+
+
+@dataclass(frozen=True)
+class Move:
+    word: Key
+    distance: float  # 1 - cosine, after alignment
+    usual: float  # the median distance of words that are as frequent
+    deviations: float  # how far above theirs its logarithm is
+    before: list[Key]  # its neighbours in the first model
+    after: list[Key]
+
+
+def _centred(vectors: Vectors) -> Floats:
+    """Directions without their common part, whose size differs from one method or run to the next."""
+    directions = unit(vectors.matrix)
+    return unit(directions - directions.mean(axis=0))
+
+
+def distances(first: Vectors, second: Vectors) -> Array:
+    """How far each word is from itself after alignment. Both have the same words, commonest first."""
+    narrow, wide = (_centred(model) for model in sorted((first, second), key=lambda model: model.dim))
+    anchors = slice(anchor_count(wide.shape[1]))
+    aligned = narrow @ procrustes(narrow[anchors], wide[anchors])
+    return np.asarray(1 - np.einsum("ij,ij->i", aligned, wide), float)
+
+
+def _noise(first: Vectors, second: Vectors) -> Array:
+    """The logarithm of the sampling variance to expect. Without counts, Zipf's law stands in."""
+    ranks = np.arange(1.0, len(first) + 1)
+    if first.counts is None or second.counts is None:
+        counts = first.counts if second.counts is None else second.counts
+        return np.asarray(np.log(ranks if counts is None else 1 / counts.clip(1)))
+    return np.asarray(np.log(1 / first.counts.clip(1) + 1 / second.counts.clip(1)))
+
+
+def _usual(values: Array, noise: Array) -> tuple[Array, Array]:
+    """The median and the robust spread of the values of each word's peers in frequency."""
+    order, edges = np.argsort(noise, kind="stable"), [0]
+    while edges[-1] < len(order):  # frequency changes fastest among the commonest words
+        edge = edges[-1] + min(max(edges[-1] // 2, _FEWEST_PEERS), _MOST_PEERS)
+        edges.append(edge if edge + _FEWEST_PEERS <= len(order) else len(order))
+    groups = np.split(order, edges[1:-1])
+    places = np.argsort(order)
+    middles = [(start + stop) / 2 for start, stop in itertools.pairwise(edges)]
+    centres = np.interp(places, middles, [np.median(values[group]) for group in groups])
+    spreads = [_MAD_TO_DEVIATION * np.median(abs(values - centres)[group]) for group in groups]
+    return centres, np.interp(places, middles, spreads)
+
+
+def moved_words(first: Vectors, second: Vectors, most: int, topn: int) -> list[Move]:
+    """Up to `most` words that moved further than noise explains, the clearest first."""
+    moves = distances(first, second)
+    logs = np.log(moves.clip(1e-4))
+    centres, spreads = _usual(logs, _noise(first, second))
+    deviations = (logs - centres) / spreads.clip(0.1)
+    # The largest of n normal values is near sqrt(2 ln n).
+    clear = (deviations > math.sqrt(2 * math.log(len(moves))) + 0.5) & (moves > np.exp(centres) + _SMALLEST_MOVE)
+    rows = np.flatnonzero(clear & (first.norms > 0) & (second.norms > 0))
+    rows = rows[np.argsort(-deviations[rows], kind="stable")[:most]]
+    words = [first.keys[row] for row in rows.tolist()]
+    before, after = (
+        [[word for word, _ in ranking] for ranking in model.most_similar_each(words, topn=topn)]
+        for model in (first, second)
+    )
+    figures = np.column_stack([moves[rows], np.exp(centres[rows]), deviations[rows]]).tolist()
+    return [Move(word, *numbers, *lists) for word, numbers, *lists in zip(words, figures, before, after, strict=True)]
