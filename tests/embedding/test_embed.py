@@ -15,7 +15,7 @@ from wordvane.text.phrases import Phrases
 from wordvane.text.tokenizer import Tokenizer
 from wordvane.vectors import embedding, numbering
 from wordvane.vectors.coverage import Coverage
-from wordvane.vectors.embedding import text_rows
+from wordvane.vectors.embedding import split_text, text_rows
 from wordvane.vectors.subwords import Subwords
 
 WORDS = ["the", "cat", "Essen", "essen", "don't", "café", "new_york", "new", "york", "u.s.", ",", "new_york_times"]
@@ -125,7 +125,7 @@ def test_phrases_join_as_in_training(kind):
     vectors = make(kind=kind, phrases=PHRASES)
     assert words_of(vectors, "The New York Times, new york") == ["the", "new_york_times", "new_york"]
     assert words_of(vectors, "new emu york new\nyork new\ryork") == ["new", "york"] * 3
-    assert words_of(vectors, ["new", "york", "cat"]) == ["new_york", "cat"]
+    assert split_text(vectors, ["new", "york", "emu"]) == ["new_york", "emu"]
 
 
 @given(st.lists(st.lists(st.sampled_from(["a", "b", "c", "a_a", "\n"])).map(" ".join), max_size=4))

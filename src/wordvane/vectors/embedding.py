@@ -3,6 +3,7 @@
 import itertools
 import math
 import operator
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Literal, get_args
 
 import numpy as np
@@ -10,7 +11,7 @@ import numpy as np
 from wordvane.arrays import Floats, Ids, Longs, sealed
 from wordvane.errors import WordvaneError
 from wordvane.options import checked, spelled
-from wordvane.text.tokenizer import Splitter
+from wordvane.text.tokenizer import Key, Splitter
 from wordvane.vectors.coverage import Coverage, Tally
 from wordvane.vectors.numbering import Numbered, number_texts
 from wordvane.vectors.texts import Texts
@@ -75,6 +76,12 @@ def text_rows(
         lengths.append(np.diff(known.starts))
     tally.finish()
     return np.concatenate(rows), np.concatenate(lengths).cumsum()
+
+
+def split_text(vectors: "Vectors", text: str | Iterable[Key], tokenizer: Splitter | None = None) -> list[Key]:
+    """The tokens of one text, unknown ones included, made as they were in training."""
+    batch, size = next(number_texts(vectors, [text], tokenizer)), len(vectors)
+    return [vectors.keys[row] if row < size else batch.unknown[row - size] for row in batch.ids.tolist()]
 
 
 def _sif_weights(vectors: "Vectors", ids: Ids) -> Floats:
