@@ -11,6 +11,9 @@ _MOST_AHEAD = 32
 
 def in_order(run: Run, function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
     """Like `map`, but the threads work a few items ahead while the caller reads or writes."""
+    if run.threads == 1:
+        yield from map(function, items)
+        return
     pending: deque[Future[Result]] = deque()
     for item in items:
         pending.append(run.pool.submit(function, item))

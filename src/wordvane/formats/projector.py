@@ -4,9 +4,8 @@ from functools import partial
 from pathlib import Path
 
 from wordvane.formats.folder import atomic_folder, write_text
-from wordvane.formats.word2vec import text_lines, write_blocks
+from wordvane.formats.word2vec import synced_write, text_lines, write_blocks
 from wordvane.run import Run
-from wordvane.storage import atomic_write
 from wordvane.vectors.vectors import Vectors
 
 FILES = _TENSOR, _METADATA, _CONFIG = "vectors.tsv", "metadata.tsv", "projector_config.pbtxt"
@@ -28,7 +27,7 @@ def write_projector(vectors: Vectors, path: Path, run: Run) -> None:
     if vectors.counts is not None:  # one column must have no header, and more must have one
         lines = ["word\tcount", *map("{}\t{}".format, lines, vectors.counts.tolist())]
     with atomic_folder(path, FILES) as folder:
-        with atomic_write(folder / _TENSOR) as temporary, temporary.open("wb") as file:
+        with synced_write(folder / _TENSOR) as temporary, temporary.open("wb") as file:
             write_blocks(file, [""] * len(vectors), vectors.matrix, partial(text_lines, separator="\t"), run)
         write_text(folder / _METADATA, "\n".join(lines) + "\n")
         config = f'embeddings {{ tensor_name: "wordvane" tensor_path: "{_TENSOR}" metadata_path: "{_METADATA}" }}\n'

@@ -47,16 +47,17 @@ def _split_line(line: bytes, dim: int) -> tuple[bytes, list[float]]:
         raise _LineError(f"{shown(word)} has {len(fields):,} values, not {dim:,}")
     if len(pieces := word.split()) > 1 and is_number(pieces[-1]):
         raise _LineError(f"{shown(pieces[0])} has more than {dim:,} values, or is a phrase that ends in a number")
+    label = word.lstrip() or word
     try:
         values = list(map(float, fields))
         if math.hypot(*values) < _OVERFLOW and line.find(b"_", len(word)) < 0:
-            return word, values
+            return label, values
     except ValueError:
         pass
     for field in fields:
         if not is_number(field) or not abs(float(field)) < _OVERFLOW:
             raise _LineError(f"{shown(word)} has the value {shown(field)}, which is not a finite float32")
-    return word, values
+    return label, values
 
 
 def _parse(block: bytes, dim: int, compiled: bool) -> _Parsed:

@@ -1,6 +1,10 @@
 """Write word2vec's text and binary files, and GloVe's text."""
 
-from collections.abc import Callable, Sequence
+import os
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
 
@@ -19,6 +23,7 @@ COMPRESSED = (".gz", ".bz2", ".xz", ".zst")
 _UNWRITABLE = rf"[ \t\n\v\f\r\0]|{SURROGATES}|^$"
 _MARKS = ("\ufeff", "BZh", "PK\3\4", "PK\5\6", "PAR1\x15")  # at the start of a file, these say what it is
 _VALUES_A_BLOCK = 1 << 17
+_SYNC_SECONDS = 0.1
 
 Encoder = Callable[[Sequence[str], Floats], bytes | memoryview]
 
@@ -39,6 +44,24 @@ def _binary_lines(labels: Sequence[str], values: Floats) -> bytes:
     return b"".join([b"%s%s\n" % (label.encode(), row.data) for label, row in zip(labels, rows, strict=True)])
 
 
+@contextmanager
+def synced_write(path: Path) -> Iterator[Path]:
+    """`atomic_write`, with the disk at work while the file is made, so that little is left to wait for at the end."""
+    with atomic_write(path) as temporary, temporary.open("rb+") as file, ThreadPoolExecutor(1) as pool:
+        done = threading.Event()
+
+        def sync() -> None:
+            while not done.wait(_SYNC_SECONDS):
+                os.fsync(file.fileno())
+
+        syncing = pool.submit(sync)
+        try:
+            yield temporary
+        finally:
+            done.set()
+        syncing.result()
+
+
 def write_blocks(file: IO[bytes], labels: Sequence[str], matrix: Floats, encode: Encoder, run: Run) -> None:
     step = max(_VALUES_A_BLOCK // matrix.shape[1], 1)
     starts = range(0, len(matrix), step)
@@ -57,7 +80,7 @@ def write_word2vec(vectors: Vectors, path: Path, run: Run, *, binary: bool = Fal
     if not header and words[0].startswith(_MARKS):
         raise unwritable_error(words[:1], "The first line of a GloVe file")
     packing: Any = path.suffix.lower()[1:] if path.suffix.lower() in COMPRESSED else None
-    with atomic_write(path) as temporary, xopen(temporary, "wb", threads=0, format=packing) as file:
+    with synced_write(path) as temporary, xopen(temporary, "wb", threads=0, format=packing) as file:
         if header:
             file.write(f"{len(words)} {vectors.dim}\n".encode())
         write_blocks(file, [word + " " for word in words], vectors.matrix, _binary_lines if binary else text_lines, run)

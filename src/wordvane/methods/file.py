@@ -4,8 +4,10 @@ from wordvane.errors import WordvaneError
 from wordvane.methods.model import Model
 from wordvane.methods.registry import method_named
 from wordvane.storage import PathLike, damaged, read_tensors
-from wordvane.vectors.file import FORMAT_VERSION, Contents, unpack_vectors
+from wordvane.vectors.file import FORMAT_VERSION, Contents, check_norms, unpack_vectors
 from wordvane.vectors.vectors import Vectors
+
+_CHECKED_BYTES = 1 << 22  # a larger mapped matrix is not read until it is used
 
 
 def read_model_file(path: PathLike, *, mmap: bool = True) -> Vectors:
@@ -19,8 +21,10 @@ def read_model_file(path: PathLike, *, mmap: bool = True) -> Vectors:
             f"{path} has format version {version}, and this wordvane reads up to {FORMAT_VERSION}. Upgrade wordvane."
         )
     try:
+        if not mmap or contents.tensors["vectors"].nbytes <= _CHECKED_BYTES:
+            check_norms(contents)
         if "method" not in contents.metadata:
             return Vectors(**unpack_vectors(contents))
         return Model.from_contents(contents, method_named(contents.metadata["method"]))
-    except (LookupError, TypeError, ValueError, WordvaneError) as error:
+    except (LookupError, OverflowError, TypeError, ValueError, WordvaneError) as error:
         raise damaged(path, error) from error

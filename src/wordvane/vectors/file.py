@@ -1,14 +1,17 @@
 """The part of the model file that all vectors have."""
 
+import zlib
 from dataclasses import asdict, dataclass, field
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from wordvane.arrays import Array
+from wordvane.options import checked, hints
 from wordvane.text.phrases import Phrases
 from wordvane.text.tokenizer import Tokenizer
 from wordvane.vectors.keys import Keys
+from wordvane.vectors.search import row_norms
 from wordvane.vectors.subwords import Subwords
 
 if TYPE_CHECKING:
@@ -50,6 +53,7 @@ def pack_vectors(vectors: "Vectors") -> Contents:
             tensors["ngram_buckets"] = subwords.used
     if vectors.phrases:
         tensors["phrases"] = np.frombuffer(vectors.phrases.packed, np.uint8)
+        metadata["phrases_crc32"] = zlib.crc32(vectors.phrases.packed)
     return Contents(tensors, metadata)
 
 
@@ -65,6 +69,26 @@ def _unpack_subwords(contents: Contents) -> Subwords:
     return Subwords(shortest, longest, buckets, matrix, used, settings["encoding"])
 
 
+def _unpack_phrases(contents: Contents) -> Phrases:
+    packed = contents.tensors["phrases"].tobytes()
+    if zlib.crc32(packed) != contents.metadata["phrases_crc32"]:  # they are parsed only when first used
+        raise ValueError("the phrases do not match their checksum")
+    return Phrases(packed)
+
+
+def _unpack_tokenizer(contents: Contents) -> Tokenizer:
+    fields = dict(contents.metadata["tokenizer"])
+    return Tokenizer(**{name: checked(name, value, hints(Tokenizer)[name]) for name, value in fields.items()})
+
+
+def check_norms(contents: Contents) -> None:
+    """Read every vector, and compare it with its saved length."""
+    actual = row_norms(contents.tensor("vectors", np.float32, None, None))
+    with np.errstate(all="ignore"):
+        if not np.allclose(contents.tensor("norms", np.float32, len(actual)), actual, rtol=1e-3, atol=0):
+            raise ValueError("the vectors do not match their saved lengths")
+
+
 def unpack_vectors(contents: Contents) -> dict[str, Any]:
     """The arguments of `Vectors`."""
     keys = Keys.unpack(contents.tensors)
@@ -73,7 +97,9 @@ def unpack_vectors(contents: Contents) -> dict[str, Any]:
         "matrix": contents.tensor("vectors", np.float32, len(keys), None),
         "norms": contents.tensor("norms", np.float32, len(keys)),
         "counts": contents.tensor("counts", np.int64, len(keys)) if "counts" in contents.tensors else None,
-        "tokenizer": Tokenizer(**contents.metadata["tokenizer"]),
+        "tokenizer": _unpack_tokenizer(contents),
         "subwords": _unpack_subwords(contents) if "subwords" in contents.metadata else None,
-        "phrases": Phrases(contents.tensors["phrases"].tobytes()) if "phrases" in contents.tensors else None,
+        "phrases": _unpack_phrases(contents)
+        if "phrases_crc32" in contents.metadata or "phrases" in contents.tensors
+        else None,
     }

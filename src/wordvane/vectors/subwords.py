@@ -6,6 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from wordvane.arrays import Floats, Longs
+from wordvane.errors import WordvaneError
+from wordvane.vectors.search import row_norms
 
 _FNV_START, _FNV_PRIME = 2166136261, 16777619
 _WORDS_A_BLOCK = 512
@@ -60,6 +62,7 @@ class Subwords:
         known[known] = self.used[rows[known]] == buckets[known]
         return owners[known], rows[known]
 
+    @np.errstate(over="ignore", invalid="ignore")  # mapped rows are unchecked, so callers check the result
     def sums(self, words: Sequence[bytes]) -> tuple[Floats, Longs]:
         """The sum of each word's n-gram rows, and how many they are."""
         sums, sizes = np.zeros((len(words), self.matrix.shape[1]), np.float32), np.zeros(len(words), np.int64)
@@ -78,4 +81,8 @@ class Subwords:
         """The mean of each word's n-gram rows; zeros if it has none."""
         errors = "surrogatepass" if self.encoding == "utf-8" else "replace"
         sums, sizes = self.sums([word.encode(self.encoding, errors) for word in words])
+        if not (finite := np.isfinite(row_norms(sums))).all():
+            raise WordvaneError(
+                f"The n-gram rows of {words[int(finite.argmin())]!r} are not finite: the file is damaged."
+            )
         return sums / np.maximum(sizes, 1).astype(np.float32)[:, None]

@@ -1,0 +1,157 @@
+import json
+import mmap
+import os
+import stat
+import subprocess
+import sys
+import tracemalloc
+from pathlib import Path
+
+import numpy as np
+import pytest
+from safetensors import safe_open
+from safetensors.numpy import load_file, save_file
+
+import wordvane
+from wordvane import WordvaneError
+
+VERSION_1 = Path(__file__).with_name("version1.safetensors")  # never to be written again
+posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX files")
+
+
+def is_mapped(array):
+    while isinstance(array, np.ndarray):
+        array = array.base
+    return isinstance(array, mmap.mmap)
+
+
+def rewritten(path, tensors=(), **changes):
+    """The version-1 file with other tensors or metadata."""
+    with safe_open(VERSION_1, "numpy") as file:
+        metadata = json.loads(file.metadata()["wordvane"]) | changes
+    save_file(load_file(VERSION_1) | dict(tensors), path, {"wordvane": json.dumps(metadata)})
+    return path
+
+
+@pytest.mark.parametrize("mapped", [True, False])
+def test_a_version_1_file_always_loads(mapped):
+    model = wordvane.load(VERSION_1, mmap=mapped)
+    assert model.words == ["the", "sat", "on", "cat", "mat", "dog", "rug", "кот", "и", "café"]
+    assert model.counts.tolist() == [160, 80, 80, *[40] * 7]
+    assert model["Cat"].tolist() == [1.0759201049804688, 1.2006734609603882, -0.8693375587463379]
+    assert model.context_vectors[0].tolist() == [-1.956814169883728, 0.3501640856266022, -0.8137224912643433]
+    assert model.most_similar("cat", topn=1) == [("dog", pytest.approx(0.99981946))]
+    assert model.losses == pytest.approx([2.9260999, 2.4681004, 2.3633748])
+    assert (model.settings["method"], model.settings["window"], model.position.epoch) == ("skipgram", 5, 3)
+    assert is_mapped(model.matrix) == is_mapped(model.context_vectors) == is_mapped(model.counts) == mapped
+
+
+def test_a_newer_version_is_refused(tmp_path):
+    with pytest.raises(WordvaneError, match=r"format version 2.*Upgrade"):
+        wordvane.load(rewritten(tmp_path / "model", format_version=2))
+
+
+def test_another_programs_safetensors_file_is_refused(tmp_path):
+    save_file({"embeddings": np.eye(2)}, tmp_path / "model")
+    wordvane.export(VERSION_1, tmp_path / "static", "static")
+    for path in (tmp_path / "model", tmp_path / "static/model.safetensors"):
+        with pytest.raises(WordvaneError, match="not a wordvane model"):
+            wordvane.load(path)
+
+
+@pytest.mark.parametrize(
+    ("tensors", "changes"),
+    [
+        ({"vectors": np.ones((9, 3), np.float32)}, {}),
+        ({"vectors": np.full((10, 3), np.nan, np.float32)}, {}),
+        ({"context_vectors": np.ones((9, 3), np.float32)}, {}),
+        ({"word_offsets": np.arange(11) * 99}, {}),
+        ({"word_offsets": np.zeros(0, np.int64)}, {}),
+        ({"counts": np.ones(10, np.float32)}, {}),
+        ({}, {"tokenizer": {"kind": "other"}}),
+        ({}, {"options": {"dim": -1}}),
+    ],
+)
+def test_parts_that_do_not_fit_are_refused(tmp_path, tensors, changes):
+    with pytest.raises(WordvaneError, match="damaged"):
+        wordvane.load(rewritten(tmp_path / "model", tensors, **changes))
+
+
+@pytest.mark.parametrize("words", [["a", "", "new york", "a\nb", "\0", "\udc80"], [7, -1, 0, 2**62, 1, 2]])
+def test_plain_vectors_come_back(tmp_path, words):
+    matrix = np.arange(24, dtype=np.float32).reshape(4, 6).T  # not contiguous
+    wordvane.Vectors(words, matrix).save(tmp_path / "vectors")
+    back = wordvane.load(tmp_path / "vectors")
+    assert (type(back), back.counts) == (wordvane.Vectors, None)
+    for _ in range(4):  # the first look-ups scan the bytes, and later ones use an index
+        np.testing.assert_array_equal(back[words], matrix)
+        assert "absent" not in back
+        assert 3 not in back
+    assert back.words == words
+
+
+def test_a_model_can_be_saved_without_its_state(tmp_path):
+    model = wordvane.load(VERSION_1)
+    model.save(tmp_path / "small", state=False)
+    small = wordvane.load(tmp_path / "small")
+    assert (tmp_path / "small").stat().st_size < VERSION_1.stat().st_size
+    assert (small.context_vectors, small.position, small.state) == (None, None, {})
+    assert (small.settings, small.most_similar("cat")) == (model.settings, model.most_similar("cat"))
+
+
+def test_the_one_file_is_all_there_is(tmp_path):
+    wordvane.load(VERSION_1).save(tmp_path / "model")
+    (path,) = tmp_path.iterdir()
+    assert wordvane.load(path.rename(tmp_path / "moved.txt.gz")).context_vectors.shape == (10, 3)
+
+
+@pytest.mark.parametrize("mapped", [pytest.param(True, marks=posix_only), False])
+def test_load_train_and_save_to_the_same_path(tmp_path, planted, mapped):
+    wordvane.load(VERSION_1).save(path := tmp_path / "model")
+    old = wordvane.load(path, mmap=mapped)
+    old.save(path)
+    new = wordvane.train(planted, old.method, threads=1, progress=False)
+    new.save(path)
+    np.testing.assert_array_equal(wordvane.load(path).matrix, new.matrix)
+    np.testing.assert_array_equal(old.matrix, wordvane.load(VERSION_1).matrix)
+
+
+def test_an_interrupted_save_leaves_the_earlier_file(tmp_path, monkeypatch):
+    def half_written(_tensors, path, _metadata):
+        path.write_bytes(b"half")
+        raise KeyboardInterrupt
+
+    (path := tmp_path / "model").write_bytes(b"earlier")
+    monkeypatch.setattr("wordvane.storage.save_file", half_written)
+    with pytest.raises(KeyboardInterrupt):
+        wordvane.load(VERSION_1).save(path)
+    assert {file: file.read_bytes() for file in tmp_path.iterdir()} == {path: b"earlier"}
+
+
+@posix_only
+def test_the_mode_follows_the_umask_or_the_earlier_file(tmp_path):
+    model, path, umask = wordvane.load(VERSION_1), tmp_path / "model", os.umask(0o027)
+    try:
+        model.save(path)
+    finally:
+        os.umask(umask)
+    assert stat.S_IMODE(path.stat().st_mode) == 0o640
+    path.chmod(0o664)
+    model.save(path)
+    assert stat.S_IMODE(path.stat().st_mode) == 0o664
+
+
+def test_one_word_is_read_without_the_matrix(tmp_path):
+    wordvane.Vectors([f"w{row}" for row in range(10_000)], np.ones((10_000, 500), np.float32)).save(tmp_path / "big")
+    tracemalloc.start()
+    try:
+        assert wordvane.load(tmp_path / "big")["w9999"].sum() == 500
+        assert tracemalloc.get_traced_memory()[1] < 1e6  # the matrix takes 20 MB
+    finally:
+        tracemalloc.stop()
+
+
+def test_a_look_up_imports_nothing_heavy():
+    code = "import sys, wordvane; wordvane.load(sys.argv[1]).most_similar('cat'); print(*sys.modules)"
+    modules = subprocess.check_output([sys.executable, "-c", code, VERSION_1], text=True).split()
+    assert not {"numba", "scipy", "torch", "pyarrow"} & set(modules)
