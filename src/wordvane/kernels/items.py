@@ -6,8 +6,8 @@ from wordvane.arrays import Array, Ids, Longs
 from wordvane.kernels.jit import inline, kernel
 from wordvane.kernels.simd import prefetch
 
-UNUSED = -1
 PADDING = -2
+_BIAS = 3  # added to the numbers in the tables, so that 0 means unused
 _AHEAD = 16
 
 
@@ -19,24 +19,46 @@ def _home(key: int, capacity: int) -> np.uint64:
 
 
 @kernel
-def number_integers(items: Longs, slots: Array, known: int, new: Longs, out: Ids) -> int:
+def number_integers(items: Longs, direct: Ids, slots: Array, known: int, new: Longs, out: Ids) -> int:
     """Write each item's number to `out`, and the items that were not yet `known` to `new`. Returns their count.
 
-    `slots` is an open-addressed table with rows of a key and its number, or UNUSED. It must have room for all.
+    Small items are looked up in `direct`. The others go in `slots`, an open-addressed table with rows of
+    a key and its number, which must have room for all. Both start as zeros.
     """
     found = 0
     for at in range(len(items)):
-        prefetch(slots, _home(items[np.uint64(min(at + _AHEAD, len(items) - 1))], len(slots)) * np.uint64(2))
-        key = items[at]
-        slot = _home(key, len(slots))
-        while slots[slot, 0] != key and slots[slot, 1] != UNUSED:
-            slot = (slot + np.uint64(1)) & np.uint64(len(slots) - 1)
-        if slots[slot, 1] == UNUSED:
-            slots[slot, 0], slots[slot, 1] = key, known + found
-            new[np.uint64(found)] = key
-            found += 1
-        out[at] = slots[slot, 1]
+        key, later = items[at], items[np.uint64(min(at + _AHEAD, len(items) - 1))]
+        if np.uint64(later) < np.uint64(len(direct)):
+            prefetch(direct, later)
+        else:
+            prefetch(slots, _home(later, len(slots)) * np.uint64(2))
+        if np.uint64(key) < np.uint64(len(direct)):
+            number = np.int64(direct[np.uint64(key)])
+            if number == 0:
+                number = direct[np.uint64(key)] = known + found + _BIAS
+                new[np.uint64(found)] = key
+                found += 1
+        else:
+            slot = _home(key, len(slots))
+            while slots[slot, 0] != key and slots[slot, 1] != 0:
+                slot = (slot + np.uint64(1)) & np.uint64(len(slots) - 1)
+            if slots[slot, 1] == 0:
+                slots[slot, 0], slots[slot, 1] = key, known + found + _BIAS
+                new[np.uint64(found)] = key
+                found += 1
+            number = slots[slot, 1]
+        out[at] = number - _BIAS
     return found
+
+
+@kernel
+def rehash_integers(old: Array, new: Array) -> None:
+    for row in range(len(old)):
+        if old[row, 1] != 0:
+            slot = _home(old[row, 0], len(new))
+            while new[slot, 1] != 0:
+                slot = (slot + np.uint64(1)) & np.uint64(len(new) - 1)
+            new[slot, 0], new[slot, 1] = old[row, 0], old[row, 1]
 
 
 @kernel

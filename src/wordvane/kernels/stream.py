@@ -4,6 +4,9 @@ import numpy as np
 
 from wordvane.arrays import Ids, Longs
 from wordvane.kernels.jit import kernel
+from wordvane.kernels.simd import prefetch
+
+_AHEAD = 24
 
 
 @kernel
@@ -14,7 +17,9 @@ def count_and_tidy(ids: Ids, pending: int, counts: Longs, out: Ids) -> tuple[int
     Returns the size of `out` and the new `pending`.
     """
     size = 0
-    for word in ids:
+    for at in range(len(ids)):
+        prefetch(counts, ids[np.uint64(min(at + _AHEAD, len(ids) - 1))])
+        word = ids[at]
         if word < 0:
             pending = min(pending, word)
             continue
@@ -35,6 +40,7 @@ def renumber(ids: Ids, new_ids: Ids, vocabulary: int, out: Ids) -> tuple[int, in
     """
     lines = paired = known = 0
     for at in range(len(ids)):
+        prefetch(new_ids, ids[np.uint64(min(at + _AHEAD, len(ids) - 1))])
         word = ids[at]
         if word < 0:
             lines += 1

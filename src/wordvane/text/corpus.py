@@ -24,6 +24,7 @@ from wordvane.text.sources import Source
 from wordvane.text.tokenizer import Key, Tokenizer
 
 MIN_COUNT = 5  # for words; every item of a sequence is kept
+_STRIDE = 1 << 20
 
 
 @contextmanager
@@ -31,6 +32,13 @@ def compiling_run(options: RunOptions) -> Iterator[Run]:
     """Start a run that says so when it has to compile kernels."""
     with options.start() as run, on_compile(lambda: run.remark("Compiling for this processor (first run only)...")):
         yield run
+
+
+def _whole_line_parts(ids: Ids) -> list[Ids]:
+    """Cut the stream wherever a line ends soon after a regular stride."""
+    starts = np.arange(_STRIDE, len(ids), _STRIDE)
+    cuts = [start + end + 1 for start in starts for end in np.flatnonzero(ids[start:][: _STRIDE // 64] < 0)[:1]]
+    return np.split(ids, cuts)
 
 
 class Corpus:
@@ -77,17 +85,18 @@ class Corpus:
         found = read_ids(source, reading, run)
         self.reading = replace(reading, min_count=reading.min_count or (1 if found.are_items else MIN_COUNT))
         self.tokenizer = found.tokenizer
-        self.rank(found.ids, found.counts, found.words)
+        self.rank(found.ids, found.counts, found.words, run)
         left_out = f" ({len(self.rare_words):,} rarer left out)" if self.rare_words else ""
         run.report(Event("Reading", self.tokens, self.tokens, "words", f"vocabulary {len(self.words):,}{left_out}"))
 
-    def rank(self, ids: Ids, counts: Longs, words: Sequence[Key]) -> None:
+    def rank(self, ids: Ids, counts: Longs, words: Sequence[Key], run: Run | None = None) -> None:
         """Choose the vocabulary and renumber `ids` in place. Ties go by first appearance."""
         order = np.argsort(-counts, kind="stable")
         size = min(int((counts >= (self.reading.min_count or MIN_COUNT)).sum()), self.reading.max_words or len(words))
         new_ids = np.empty(len(words), np.int32)
         new_ids[order] = np.arange(len(words))
-        self.lines, paired_lines = renumber(ids, new_ids, size, ids)
+        tallies = (run.map if run else map)(lambda part: renumber(part, new_ids, size, part), _whole_line_parts(ids))
+        self.lines, paired_lines = np.sum(list(tallies), axis=0).tolist()
         ranked = np.array(words, object)[order]
         self.words, self.rare_words = ranked[:size].tolist(), ranked[size:].tolist()
         self.counts, self.rare_counts = sealed(counts[order[:size]]), sealed(counts[order[size:]])

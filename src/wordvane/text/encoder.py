@@ -32,13 +32,11 @@ class _Numbered(NamedTuple):
     restarted: bool  # the numbers count from 0 again
 
 
-def whole_words(texts: Iterable[str]) -> Iterator[bytes]:
-    """Encode a document that comes in parts, cut it again at white space, and mark its end."""
+def whole_words(parts: Iterable[bytes]) -> Iterator[bytes]:
+    """Cut a document that comes in parts again at white space, and mark its end."""
     held: list[bytes] = []
-    for text in texts:
-        data = text.encode("utf-8", "surrogatepass")
-        cut = max(data.rfind(space) for space in b" \n\r\t") + 1
-        if cut:
+    for data in parts:
+        if cut := data.rfind(b" ") + 1 or max(data.rfind(space) for space in b"\n\r\t") + 1:
             yield b"".join([*held, memoryview(data)[:cut]])
             held.clear()
         held.append(data[cut:])

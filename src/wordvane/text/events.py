@@ -3,6 +3,7 @@
 import itertools
 import operator
 import re
+from array import array
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
@@ -16,7 +17,7 @@ from wordvane.errors import WordvaneError
 from wordvane.options import spelled
 from wordvane.text.lexicon import plain_keys
 from wordvane.text.reading import Reading
-from wordvane.text.sequences import BLOCK_ITEMS
+from wordvane.text.sequences import BLOCK_ITEMS, IntegerNumbers
 from wordvane.text.tables.table import Cells, Ragged, Table, as_list, is_missing, listed
 
 _BYTES_AN_EVENT = 48  # its item, group and time, and what sorting takes
@@ -27,22 +28,26 @@ class _Codes:
     """The distinct values of a column, numbered from 1. 0 is an empty cell."""
 
     def __init__(self) -> None:
-        self._spellings: defaultdict[object, int] = defaultdict(itertools.count().__next__)
-        self._code_of_spelling = np.zeros(0, np.int32)
         self.values: defaultdict[object, int] = defaultdict(itertools.count(1).__next__, {None: 0})
+        self._integers, self._integer_codes = IntegerNumbers(), array("i")
+        self._spellings: defaultdict[object, int] = defaultdict(itertools.count().__next__)
+        self._spelling_codes = array("i")
 
     def __call__(self, cells: Cells, column: str) -> Ids:
-        before, values = len(self._spellings), as_list(cells)
-        try:
-            spellings = np.fromiter(map(self._spellings.__getitem__, values), np.int32, len(values))
-        except TypeError as error:
-            raise WordvaneError(f"With {spelled('group_by')}, {column} must have one value in a cell.") from error
-        now = len(self._spellings)
-        if now > len(self._code_of_spelling):
-            self._code_of_spelling = np.resize(self._code_of_spelling, 2 * now)
-        new = list(itertools.islice(reversed(self._spellings), now - before))[::-1]
-        self._code_of_spelling[before:now] = list(map(self.values.__getitem__, map(_plain, new)))
-        return self._code_of_spelling[spellings]
+        new: Iterable[object]
+        if isinstance(cells, np.ndarray) and cells.dtype.kind in "iu":
+            numbers, integers = self._integers(cells)
+            codes, new = self._integer_codes, integers.tolist()
+        else:
+            try:
+                numbers = np.fromiter(map(self._spellings.__getitem__, as_list(cells)), np.int32)
+            except TypeError as error:
+                raise WordvaneError(f"With {spelled('group_by')}, {column} must have one value in a cell.") from error
+            codes = self._spelling_codes
+            latest = list(itertools.islice(reversed(self._spellings), len(self._spellings) - len(codes)))
+            new = map(_plain, reversed(latest))
+        codes.extend(map(self.values.__getitem__, new))
+        return np.frombuffer(codes, np.int32)[numbers]
 
 
 def _plain(cell: object) -> object:
@@ -68,7 +73,8 @@ def _sort_keys(values: list[Any]) -> tuple[str, Array]:
     times = list(map(datetime.fromisoformat, map(str.replace, texts, itertools.repeat(" UTC"), itertools.repeat("Z"))))
     epoch = datetime(1970, 1, 1, tzinfo=UTC if times[0].tzinfo else None)
     spans = map(operator.sub, times, itertools.repeat(epoch))
-    return "times", np.fromiter(map(timedelta.total_seconds, spans), np.float64)
+    kind = "times with a time zone" if epoch.tzinfo else "times without a time zone"
+    return kind, np.fromiter(map(timedelta.total_seconds, spans), np.float64)
 
 
 def _order(cells: Cells, present: Mask, column: str) -> tuple[str, Array]:
@@ -131,8 +137,9 @@ class _Events:
                 kind, order = _order(columns[-1], present, labels[-1])
                 self.order.append(order)
                 self.order_kinds.add(kind)
-                if len(self.order_kinds) > 1:
-                    raise WordvaneError(f"Cannot order events by {labels[-1]}, which has both numbers and times.")
+                if len(self.order_kinds - {"times"}) > 1 or {"numbers", "times"} <= self.order_kinds:
+                    kinds = " and ".join(sorted(self.order_kinds))
+                    raise WordvaneError(f"Cannot order events by {labels[-1]}, which has {kinds}. Use one kind.")
             self.size += len(self.items[-1])
             if self.size > self.most:
                 raise WordvaneError(

@@ -81,6 +81,19 @@ def open_bytes(path: Path) -> Iterator[IO[bytes]]:
 
 def read_text(path: Path, encoding: str = "utf-8") -> Iterator[str]:
     """A file's text in blocks, cut anywhere, with its line ends as they are."""
+    return (text for _, text in _decoded(path, encoding))
+
+
+def read_utf8(path: Path, encoding: str = "utf-8") -> Iterator[bytes]:
+    """The same as valid UTF-8, in blocks that may be cut inside a character."""
+    if codecs.lookup(encoding).name != "utf-8":
+        yield from (text.encode(errors="replace") for text in read_text(path, encoding))
+        return
+    for number, (block, _) in enumerate(_decoded(path, encoding)):
+        yield block if number else block.removeprefix(codecs.BOM_UTF8)
+
+
+def _decoded(path: Path, encoding: str) -> Iterator[tuple[bytes, str]]:
     decoder = codecs.getincrementaldecoder("utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding)()
     read = 0
     with open_bytes(path) as file:
@@ -99,11 +112,11 @@ def read_text(path: Path, encoding: str = "utf-8") -> Iterator[str]:
                     "Name its encoding with --encoding (Excel writes cp1252 or utf-16), "
                     "or if it is not text, leave it out."
                 ) from error
-            if "\0" in text:
+            if b"\0" in block and "\0" in text:
                 raise WordvaneError(
                     f"{label(path)} holds NUL bytes, so it is not {encoding} text. "
                     "Leave it out, or if it is UTF-16, pass --encoding utf-16-le."
                 )
-            yield text
+            yield block, text
             if not block:
                 return

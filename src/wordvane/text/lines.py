@@ -1,43 +1,49 @@
-"""Lines and paragraphs of text that comes in blocks."""
+"""Lines and paragraphs of UTF-8 text that comes in blocks."""
 
-import io
 import re
 from collections.abc import Iterable, Iterator
 
-_BLANK_LINES = re.compile(r"\n\s*\n")
+_BLANK_LINES = re.compile(rb"\n(?:\s|\xc2\xa0|\xe3\x80\x80)*\n")  # with no-break and ideographic spaces
 
 
-def whole_lines(texts: Iterable[str]) -> Iterator[str]:
+def whole_lines(blocks: Iterable[bytes]) -> Iterator[bytes]:
     """The text in blocks of whole lines. Every line ends with a line feed, whatever ended it before."""
-    line_ends = io.IncrementalNewlineDecoder(None, translate=True)
-    held: list[str] = []
-    for text in map(line_ends.decode, texts):
-        if cut := text.rfind("\n") + 1:
-            yield "".join([*held, text[:cut]])
+    held: list[bytes] = []
+    after_return = False
+    for block in filter(None, blocks):
+        data = block.removeprefix(b"\n") if after_return else block
+        after_return = block.endswith(b"\r")
+        if b"\r" in data:
+            data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+        if cut := data.rfind(b"\n") + 1:
+            yield b"".join([*held, memoryview(data)[:cut]])
             held.clear()
-        held.append(text[cut:])
-    if last := "".join([*held, line_ends.decode("", final=True)]):
-        yield last.removesuffix("\n") + "\n"
+        held.append(data[cut:])
+    if any(held):
+        yield b"".join([*held, b"\n"])
 
 
-def lines_of(block: str) -> list[str]:
+def lines_of(block: bytes) -> list[str]:
     """The lines of a block from `whole_lines`, without their line feeds."""
-    return block.split("\n")[:-1]
+    return block.decode().split("\n")[:-1]
 
 
-def paragraph_parts(texts: Iterable[str]) -> Iterator[list[str]]:
+def paragraph_parts(blocks: Iterable[bytes]) -> Iterator[list[bytes]]:
     """Each block, cut at its blank lines. A block's last part goes on in the first part of the next."""
-    return (_BLANK_LINES.split("\n" + block) for block in whole_lines(texts))
+    return (_BLANK_LINES.split(b"\n" + block) for block in whole_lines(blocks))
 
 
-def paragraphs(texts: Iterable[str]) -> Iterator[str]:
+def unwrapped(parts: Iterable[bytes]) -> str:
+    """Some runs of whole lines as one line."""
+    return b" ".join(part.strip(b"\n") for part in parts).decode().replace("\n", " ").strip()
+
+
+def paragraphs(blocks: Iterable[bytes]) -> Iterator[str]:
     """Each run of lines that are not blank, as one line."""
-    held: list[str] = []
-    for first, *others in paragraph_parts(texts):
-        held.append(first.strip("\n"))
+    held: list[bytes] = []
+    for first, *others in paragraph_parts(blocks):
+        held.append(first)
         for part in others:
-            if paragraph := " ".join(held).replace("\n", " ").strip():
-                yield paragraph
-            held = [part.strip("\n")]
-    if paragraph := " ".join(held).replace("\n", " ").strip():
-        yield paragraph
+            yield from filter(None, [unwrapped(held)])
+            held = [part]
+    yield from filter(None, [unwrapped(held)])

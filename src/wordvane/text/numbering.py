@@ -3,6 +3,7 @@
 import itertools
 import re
 from collections.abc import Iterable, Iterator
+from concurrent.futures import Future
 from dataclasses import replace
 from typing import Any, NamedTuple, TypeVar
 
@@ -64,10 +65,19 @@ def _all(kind: type[Kind], batches: Iterable[Batch]) -> Iterator[Kind]:
 
 
 def _collect(blocks: Iterable[Ids], lexicon: Lexicon, tokenizer: Tokenizer, run: Run) -> Numbered:
-    stream = StreamWriter(run)
+    stream, size = StreamWriter(run), 0
+    pending: Future[None] | None = None
     for ids in blocks:
-        stream.append(ids, len(lexicon))
-        run.report(Event("Reading", stream.size, None, "words"))
+        if pending:
+            pending.result()
+        if run.threads > 1:
+            pending = run.pool.submit(stream.append, ids, len(lexicon))
+        else:
+            stream.append(ids, len(lexicon))
+        size += len(ids)
+        run.report(Event("Reading", size, None, "words"))
+    if pending:
+        pending.result()
     return Numbered(*stream.finish(), lexicon.words(), tokenizer)
 
 
@@ -93,8 +103,9 @@ def _tokenise(blocks: Iterator[Block], reading: Reading, lexicon: Lexicon, run: 
 def _runs_words_together(found: Numbered) -> bool:
     words: list[Any] = found.words
     foreign = np.flatnonzero(~np.fromiter(map(str.isascii, words), bool, len(words))).tolist()
-    # No script without spaces comes before Thai in Unicode.
-    hidden = sum(hidden_words(words[at]) * found.counts[at] for at in foreign if max(words[at]) >= "\u0e00")
+    hidden = sum(
+        hidden_words(words[at]) * count for at, count in zip(foreign, found.counts[foreign].tolist(), strict=True)
+    )
     return bool(hidden > _HIDDEN_SHARE * found.counts.sum())
 
 

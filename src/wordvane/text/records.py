@@ -1,21 +1,21 @@
 """What a file holds, and its records: the lines or paragraphs of text, or the rows of a table."""
 
 import itertools
+import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from wordvane.errors import WordvaneError
 from wordvane.options import spelled
-from wordvane.text.files import label, read_text
-from wordvane.text.lines import lines_of, paragraphs, whole_lines
+from wordvane.text.files import label, read_utf8
+from wordvane.text.lines import lines_of, paragraphs, unwrapped, whole_lines
 from wordvane.text.reading import FOR_TABLES, Reading
 from wordvane.text.tables.columnar import is_parquet, parquet_table
-from wordvane.text.tables.delimited import Delimited, looks_delimited
 from wordvane.text.tables.objects import Objects, json_batches, looks_like_json_lines
 from wordvane.text.tables.table import Table, as_texts, row_texts
 
 _FORMATS = {
-    **dict.fromkeys([".csv"], "csv"),
+    ".csv": "csv",
     **dict.fromkeys([".tsv", ".tab"], "tsv"),
     **dict.fromkeys([".jsonl", ".ndjson", ".jsonlines", ".json"], "jsonl"),
     **dict.fromkeys([".parquet", ".pq"], "parquet"),
@@ -26,10 +26,11 @@ _REMEDIES = {
     **dict.fromkeys([".pdf", ".docx", ".odt", ".rtf", ".epub"], "a formatted document. Save it as plain text"),
     **dict.fromkeys([".zip", ".tar", ".tgz", ".7z"], "an archive. Unpack it"),
 }
+_FIRST_DELIMITER = re.compile(rb"[^\n\r]{0,200}?(\t|[,;](?![\s\d]))")
 
 
-def open_file(path: Path, reading: Reading) -> Table | Iterator[str]:
-    """The table in a file, or its plain text in blocks."""
+def open_file(path: Path, reading: Reading) -> Table | Iterator[bytes]:
+    """The table in a file, or its plain text in blocks of UTF-8."""
     name, plain = label(path), path.with_suffix("") if path.suffix.lower() in _COMPRESSED else path
     suffix = plain.suffix.lower()
     if suffix in _REMEDIES and not reading.input_format:
@@ -38,32 +39,45 @@ def open_file(path: Path, reading: Reading) -> Table | Iterator[str]:
     if kind == "parquet" or (kind is None and suffix != ".txt" and is_parquet(path)):
         reading.refuse(f"the Parquet file {name}", "encoding", "header", "unit")
         return parquet_table(path)
-    rest = read_text(path, reading.encoding)
+    rest = read_utf8(path, reading.encoding)
     head = next(rest)
-    texts = itertools.chain([head], rest)
+    blocks = itertools.chain([head], rest)
     kind = kind or _format_by_content(head, name, reading)
     if kind == "text":
         reading.refuse(f"{name}, which is plain text", *FOR_TABLES, "header")
-        return texts
+        return blocks
     reading.refuse(f"{name}, where each row is a record", "unit")
     if kind == "jsonl":
         reading.refuse(f"the JSON file {name}", "header")
-        return Objects(json_batches(texts, name), name)
+        return Objects(json_batches(blocks, name), name)
+    from wordvane.text.tables.delimited import Delimited  # loads Numba
+
     named = [*reading.column, *reading.group_by, *filter(None, [reading.order_by])]
-    return Delimited(texts, name, named, header=reading.header, tabs=kind == "tsv")
+    return Delimited(blocks, name, named, header=reading.header, tabs=kind == "tsv")
 
 
-def _format_by_content(head: str, name: str, reading: Reading) -> str:
+def _format_by_content(head: bytes, name: str, reading: Reading) -> str:
     if looks_like_json_lines(head):
         return "jsonl"
     if reading.column or reading.group_by or not reading.header:
         return "csv"
-    if reading.unit == "line" and looks_delimited(head):
+    if reading.unit == "line" and _looks_delimited(head):
+        start = head[:60].decode(errors="ignore")
         raise WordvaneError(
-            f"{name} looks like a table, which starts {head[:60]!r}. Name a {spelled('column')}, or set "
+            f"{name} looks like a table, which starts {start!r}. Name a {spelled('column')}, or set "
             f"{spelled('input_format')} to csv, or to text to read its lines as they are."
         )
     return "text"
+
+
+def _looks_delimited(head: bytes) -> bool:
+    found = _FIRST_DELIMITER.match(head)
+    if not found:
+        return False
+    from wordvane.text.tables.layout import is_plainly_a_table  # loads Numba
+
+    lines = next(whole_lines([head[: 1 << 14]]))
+    return is_plainly_a_table(lines.decode(errors="ignore").encode(), found[1].decode())
 
 
 def read_records(files: list[Path], reading: Reading) -> Iterator[str]:
@@ -79,7 +93,7 @@ def read_records(files: list[Path], reading: Reading) -> Iterator[str]:
         elif reading.unit == "paragraph":
             yield from paragraphs(content)
         else:
-            yield "".join(whole_lines(content)).replace("\n", " ").strip()
+            yield unwrapped(whole_lines(content))
 
 
 def read_columns(file: Path, names: Sequence[str], encoding: str = "utf-8") -> Iterator[tuple[str, ...]]:

@@ -3,6 +3,7 @@
 import numbers
 from array import array
 from collections.abc import Iterable, Iterator, Mapping
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ from wordvane.text.lexicon import TOO_LARGE, Lexicon, plain_keys
 from wordvane.text.tables.table import Ragged, is_missing
 
 BLOCK_ITEMS = 1 << 17
+SMALL_ITEMS = 1 << 24  # from 0 up to this they index an array, whose untouched pages cost nothing
 
 
 def gather(rows: Iterable[Any]) -> Iterator[Ragged]:
@@ -89,47 +91,54 @@ def _refuse_padding(walks: Array) -> None:
                 )
 
 
+class IntegerNumbers:
+    """Numbers integers in order of first appearance."""
+
+    def __init__(self, pad: int | None = None) -> None:
+        self._direct, self._slots = np.zeros(SMALL_ITEMS, np.int32), np.zeros((4, 2), np.int64)
+        self._known = self._hashed = 0
+        if pad is not None:
+            self._known = kernels.PADDING
+            self(np.array([pad], np.int64))
+            self._known = 0
+
+    def __call__(self, items: Array) -> tuple[Ids, Longs]:
+        """The items' numbers, and those items that are new."""
+        ids, new, known = np.empty(len(items), np.int32), np.empty(len(items), np.int64), self._known
+        for start in range(0, len(items), BLOCK_ITEMS):
+            # A read-only array would have the kernel compiled again.
+            part = np.require(_as_longs(items[start : start + BLOCK_ITEMS]), requirements=["W", "A"])
+            if (room := 2 * self._hashed + len(part) + 1) > len(self._slots):
+                old, self._slots = self._slots, np.zeros((1 << (3 * room // 2).bit_length(), 2), np.int64)
+                kernels.rehash_integers(old, self._slots)
+            rest = new[self._known - known :]
+            found = kernels.number_integers(part, self._direct, self._slots, self._known, rest, ids[start:])
+            self._hashed += int(np.count_nonzero(rest[:found].view(np.uint64) >= len(self._direct)))
+            self._known += found
+        return ids, new[: self._known - known]
+
+
 class Numbering:
     """Turns sequences into ids and end marks."""
 
     def __init__(self, lexicon: Lexicon, pad: int | None = None) -> None:
         self._lexicon, self._pad = lexicon, pad
-        self._keys: list[Longs] = []
-        self._known = 0
-        self._slots = np.empty((0, 2), np.int64)
+
+    @cached_property
+    def _integers(self) -> IntegerNumbers:
+        return IntegerNumbers(self._pad)
 
     def __call__(self, batch: Ragged, marks: Ids | None = None) -> Ids:
         items, ends = batch
-        if isinstance(items, np.ndarray) and items.dtype.kind in "iu":
-            ids = np.empty(len(items), np.int32)
-            for start in range(0, len(items), BLOCK_ITEMS):
-                self._number(_as_longs(items[start : start + BLOCK_ITEMS]), ids[start : start + BLOCK_ITEMS])
-        elif self._pad is not None and len(items):
-            raise WordvaneError(f"{spelled('pad')} applies to integers, not to items such as {items[0]!r:.40}.")
-        else:
+        if not len(items):
+            ids = np.empty(0, np.int32)
+        elif isinstance(items, np.ndarray) and items.dtype.kind in "iu":
+            ids, new = self._integers(items)
+            self._lexicon.add_integers(new)
+        elif self._pad is None:
             ids = self._lexicon.number(items)
+        else:
+            raise WordvaneError(f"{spelled('pad')} applies to integers, not to items such as {items[0]!r:.40}.")
         out = np.empty(len(ids) + len(ends), np.int32)
         marks = np.full(len(ends), DOCUMENT_END, np.int32) if marks is None else marks
         return out[: kernels.mark_ends(ids, ends, marks, out)]
-
-    def _number(self, items: Longs, out: Ids) -> None:
-        if 2 * self._known + len(items) + 2 > len(self._slots):
-            self._grow(2 * self._known + len(items) + 2)
-        self._keys.append(self._insert(items, self._known, out))
-        self._known += len(self._keys[-1])
-        self._lexicon.add_integers(self._keys[-1])
-
-    def _insert(self, items: Longs, first: int, out: Ids) -> Longs:
-        new = np.empty(len(items), np.int64)
-        # A read-only array would have the kernel compiled again.
-        return new[
-            : kernels.number_integers(np.require(items, requirements=["W", "A"]), self._slots, first, new, out)
-        ].copy()
-
-    def _grow(self, room: int) -> None:
-        self._slots = np.full((1 << (3 * room // 2).bit_length(), 2), kernels.UNUSED, np.int64)
-        scratch = np.empty(self._known + 1, np.int32)
-        if self._pad is not None:
-            self._insert(np.array([self._pad], np.int64), kernels.PADDING, scratch)
-        if self._keys:
-            self._insert(np.concatenate(self._keys), 0, scratch)

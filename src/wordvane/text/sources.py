@@ -21,7 +21,17 @@ from wordvane.text.records import open_file
 from wordvane.text.sequences import array_rows, gather
 from wordvane.text.tables.columnar import Frame, arrow_table, dataset_table
 from wordvane.text.tables.objects import Objects
-from wordvane.text.tables.table import SAMPLE_ROWS, Ragged, Table, as_list, is_missing, is_sequence, row_texts
+from wordvane.text.tables.table import (
+    SAMPLE_ROWS,
+    Cells,
+    Packed,
+    Ragged,
+    Table,
+    as_list,
+    is_missing,
+    is_sequence,
+    row_texts,
+)
 
 Source = PathLike | Iterable[Any]
 Batch = Block | Ragged
@@ -93,7 +103,7 @@ def _files(patterns: Iterable[Any], reading: Reading, memory: int) -> Iterator[B
     return _contents((open_file(file, reading) for file in find_files(patterns)), reading, memory)
 
 
-def _contents(contents: Iterable[Table | Iterator[str]], reading: Reading, memory: int) -> Iterator[Batch]:
+def _contents(contents: Iterable[Table | Iterator[bytes]], reading: Reading, memory: int) -> Iterator[Batch]:
     if reading.group_by:
         tables = (table for table in contents if isinstance(table, Table) and table.names)
         yield from event_sequences(tables, reading, memory)
@@ -105,47 +115,41 @@ def _contents(contents: Iterable[Table | Iterator[str]], reading: Reading, memor
             yield from _table_batches(content, content.choose(reading.column))
 
 
-def _plain_blocks(texts: Iterable[str], unit: str) -> Iterator[Block]:
+def _plain_blocks(blocks: Iterable[bytes], unit: str) -> Iterator[Block]:
     if unit == "line":
-        yield from map(Block, whole_words(texts))
+        yield from map(Block, whole_words(blocks))
     elif unit == "file":
-        yield from (Block(data, SPACE) for data in whole_words(texts))
+        yield from (Block(data, SPACE) for data in whole_words(blocks))
     else:
-        yield from (Block(RECORD_END.join(_encoded(parts)), SPACE) for parts in paragraph_parts(texts))
+        yield from (Block(RECORD_END.join(parts), SPACE) for parts in paragraph_parts(blocks))
         yield Block(RECORD_END)
 
 
-def _encoded(texts: Iterable[str]) -> Iterator[bytes]:
-    return map(str.encode, texts, itertools.repeat("utf-8"), itertools.repeat("surrogatepass"))
-
-
 def _records_block(texts: list[str]) -> Block:
-    return Block(RECORD_END.join([*_encoded(texts), b""]), LINE_END)
+    encoded = map(str.encode, texts, itertools.repeat("utf-8"), itertools.repeat("surrogatepass"))
+    return Block(RECORD_END.join([*encoded, b""]), LINE_END)
+
+
+def _holds_lists(cells: Cells) -> bool:
+    if isinstance(cells, list):
+        return is_sequence(next(itertools.dropwhile(is_missing, cells), None))
+    return isinstance(cells, Ragged)
 
 
 def _table_batches(table: Table, names: list[str]) -> Iterator[Batch]:
-    held: list[str] = []
-    size = 0
     for columns in table.batches(names):
-        if not any(
-            isinstance(cells, Ragged) or is_sequence(next(itertools.dropwhile(is_missing, cells), None))
-            for cells in columns
-        ):
-            texts = row_texts(columns, table.label)
-            if characters := sum(map(len, texts)):
-                held += texts
-                size += characters
-            if size >= BLOCK_BYTES:
-                yield _records_block(held)
-                held, size = [], 0
-        elif len(columns) > 1:
+        cells = columns[0]
+        if len(columns) == 1 and isinstance(cells, Packed):
+            yield Block(cells.data.replace(b"\0", RECORD_END), LINE_END)
+        elif not any(map(_holds_lists, columns)):
+            if any(texts := row_texts(columns, table.label)):  # empty cells may be those of a column of lists
+                yield _records_block(texts)
+        elif len(columns) == 1:
+            yield from [cells] if isinstance(cells, Ragged) else gather(as_list(cells))
+        else:
             raise WordvaneError(
                 f"A column of lists must be read alone. Choose one {spelled('column')} of {table.label}."
             )
-        else:
-            yield from [columns[0]] if isinstance(columns[0], Ragged) else gather(as_list(columns[0]))
-    if size:
-        yield _records_block(held)
 
 
 def _text_blocks(texts: Iterable[object]) -> Iterator[Block]:

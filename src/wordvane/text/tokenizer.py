@@ -27,6 +27,7 @@ _WORD = rf"{_RUN}(?:(?:['-]|_++){_RUN})*+|\n"
 
 # Scripts that put no spaces between words.
 _SYLLABIC, _ALPHABETIC = r"\p{Han}\p{Hiragana}", r"\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
+_UNSPACED_BLOCKS = re.compile("[\u0e00-\u17ff\u3000-\U0003ffff]")  # a quick first test
 _UNSPACED_LETTER = rf"[[{_SYLLABIC}{_ALPHABETIC}\p{{Katakana}}\u30fc\uff70\uff9e\uff9f]&&[\p{{L}}\p{{Nl}}]]"
 _UNSPACED_RUN = rf"({_UNSPACED_LETTER}[{_UNSPACED_LETTER}\p{{M}}]*+)"
 # Longer than a name or a single word. Katakana does not count, since its words are long.
@@ -42,7 +43,9 @@ def _compiled(pattern: str) -> "regex.Pattern[str]":
 
 def hidden_words(text: str) -> float:
     """About how many words a text runs together in Chinese, Japanese, Thai and the like."""
-    return 0 if text.isascii() else sum(len(run[0]) / (4 if run[1] else 2) for run in _compiled(_CLAUSE).finditer(text))
+    if text.isascii() or not _UNSPACED_BLOCKS.search(text):
+        return 0
+    return sum(len(run[0]) / (4 if run[1] else 2) for run in _compiled(_CLAUSE).finditer(text))
 
 
 def _spaced(text: str) -> str:
@@ -83,7 +86,8 @@ class Tokenizer:
         if self.kind != "words":
             return _BETWEEN_SPACES.findall(text)
         text = self.normalize(text)
-        return _compiled(_WORD).findall(_spaced(text) if self.segment else text)
+        # Left to itself, regex gives up the GIL and takes it back for every match.
+        return _compiled(_WORD).findall(_spaced(text) if self.segment else text, concurrent=False)
 
     def split(self, text: str) -> list[str]:
         return self.split_lines(text.replace("\n", " "))

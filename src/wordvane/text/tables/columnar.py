@@ -55,7 +55,7 @@ def _arrow_cells(column: Any) -> Cells:
     kind, types = column.type, arrow.types
     if types.is_list(kind) or types.is_large_list(kind) or types.is_fixed_size_list(kind):
         items = _arrow_cells(column.flatten())
-        if not isinstance(items, Ragged):
+        if isinstance(items, list | np.ndarray):
             return Ragged(items, np.cumsum(compute.list_value_length(column).fill_null(0).to_numpy(), dtype=np.int64))
     if types.is_binary(kind) or types.is_large_binary(kind):  # older writers do not mark their strings as such
         column = column.cast(arrow.large_string())
@@ -94,7 +94,8 @@ def arrow_table(source: Any) -> Arrow:
     with _arrow_errors("The table"):
         whole = arrow.chunked_array(source if hasattr(source, "__arrow_c_stream__") else [arrow.array(source)])
         table = arrow.table(whole) if arrow.types.is_struct(whole.type) else arrow.table({"value": whole})
-    return Arrow(table.column_names, lambda names, rows: table.select(names).to_batches(rows), "The table")
+    row_bytes = table.nbytes / max(len(table), 1)
+    return Arrow(table.column_names, lambda names, rows: table.select(names).to_batches(rows), "The table", row_bytes)
 
 
 def dataset_table(dataset: Any) -> Arrow:
@@ -121,5 +122,5 @@ class Frame(Table):
 def _series_cells(series: Any) -> Cells:
     missing = series.isna()
     if series.dtype.kind in "iuM" and not missing.any():
-        return np.asarray(series.values)
+        return np.asarray(series.dt.tz_convert(None) if getattr(series.dtype, "tz", None) else series)
     return list(series.astype(object).where(~missing, None).tolist())

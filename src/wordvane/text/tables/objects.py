@@ -54,7 +54,7 @@ class Objects(Table):
 
 
 def _paths(row: object, above: tuple[Any, ...] = ()) -> Iterator[tuple[Any, ...]]:
-    if isinstance(row, Mapping) and len(above) < _DEEPEST:
+    if type(row) is not str and isinstance(row, Mapping) and len(above) < _DEEPEST:
         for key, value in row.items():
             yield from _paths(value, (*above, key))
     elif above or row is not None:
@@ -70,33 +70,35 @@ def _field(rows: list[Any], path: tuple[Any, ...]) -> list[Any]:
     return rows
 
 
-def looks_like_json_lines(head: str) -> bool:
+def looks_like_json_lines(head: bytes) -> bool:
     with suppress(ValueError, RecursionError):
-        return head.startswith('{"') and ("\n" not in head or bool(_decode(head.partition("\n")[0])))
+        return head.startswith(b'{"') and (b"\n" not in head or bool(_decode(head.partition(b"\n")[0].decode())))
     return False
 
 
-def json_batches(texts: Iterable[str], label: str) -> Iterator[list[Any]]:
+def json_batches(data: Iterable[bytes], label: str) -> Iterator[list[Any]]:
     """The records of JSON Lines, or of a file that is one array."""
-    blocks, done = whole_lines(texts), 0
+    blocks, done = whole_lines(data), 0
     head = list(itertools.islice(blocks, 2))
-    if _is_one_array("".join(head)):
-        rows = _parse("".join([*head, *blocks]), 1, label)
+    if _is_one_array(b"".join(head)):
+        rows = _parse(b"".join([*head, *blocks]).decode(), 1, label)
         yield from (rows[start : start + SAMPLE_ROWS] for start in range(0, len(rows), SAMPLE_ROWS))
         return
-    for lines in map(lines_of, itertools.chain(head, blocks)):
-        filled, rows = list(filter(str.strip, lines)), []
+    for block in itertools.chain(head, blocks):
+        rows, lines = [], block.count(b"\n")
         with suppress(ValueError, RecursionError):  # one call for many lines is much the faster
-            rows = _decode(f"[{','.join(filled)}]")
-        if len(rows) != len(filled):
-            rows = [_parse(line, number, label) for number, line in enumerate(lines, done + 1) if line.strip()]
-        done += len(lines)
+            rows = _decode(b"".join([b"[", memoryview(block.replace(b"\n", b","))[:-1], b"]"]).decode())
+        if len(rows) != lines:
+            rows = [
+                _parse(line, number, label) for number, line in enumerate(lines_of(block), done + 1) if line.strip()
+            ]
+        done += lines
         yield rows
 
 
-def _is_one_array(head: str) -> bool:
-    first, _, rest = head.lstrip().partition("\n")
-    return first.startswith("[") and not (first.rstrip().endswith("]") and rest.lstrip().startswith("["))
+def _is_one_array(head: bytes) -> bool:
+    first, _, rest = head.lstrip().partition(b"\n")
+    return first.startswith(b"[") and not (first.rstrip().endswith(b"]") and rest.lstrip().startswith((b"[", b"null")))
 
 
 def _parse(text: str, line: int, label: str) -> Any:

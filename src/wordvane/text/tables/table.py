@@ -1,7 +1,6 @@
 """What every table is, and which of its columns to read."""
 
 import re
-import sys
 import unicodedata
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
@@ -27,7 +26,16 @@ class Ragged(NamedTuple):
     ends: Longs
 
 
-Cells = list[Any] | Array | Ragged  # some rows of one column; a list has None for a missing value
+class Packed(NamedTuple):
+    """Cells of UTF-8 text, each followed by a NUL."""
+
+    data: bytes
+
+    def texts(self) -> list[str]:
+        return self.data.decode().split("\0")[:-1]
+
+
+Cells = list[Any] | Array | Ragged | Packed  # some rows of one column; a list has None for a missing value
 
 
 class Table(ABC):
@@ -96,14 +104,12 @@ def is_sequence(cell: object) -> bool:
 
 def is_missing(cell: object) -> bool:
     """None, NaN, or pandas' NA."""
-    return (
-        cell is None
-        or (isinstance(cell, float) and cell != cell)
-        or cell is getattr(sys.modules.get("pandas"), "NA", None)
-    )
+    return cell is None or (isinstance(cell, float) and cell != cell) or type(cell).__name__ == "NAType"
 
 
 def as_list(cells: Cells) -> list[Any]:
+    if isinstance(cells, Packed):
+        return cells.texts()
     if isinstance(cells, Ragged):
         return np.split(np.asarray(cells.items), cells.ends)[:-1]
     return cells if isinstance(cells, list) else cells.tolist()

@@ -1,0 +1,87 @@
+"""Kernels have no bounds checks, so every reader must meet damage with a message or a sound corpus."""
+
+import csv
+import gzip
+import io
+import json
+from contextlib import suppress
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from wordvane import Corpus, WordvaneError
+from wordvane.kernels import cells
+from wordvane.text.tables.rows import NO_DELIMITER, QuoteError, split_rows
+
+FRAME = pd.DataFrame(
+    {
+        "user": [1, 2, 1, 2, 1],
+        "time": [f"2024-01-0{day}" for day in (5, 4, 3, 2, 1)],
+        "text": ['a "b", c', "d é\ne f", "", "g\th; i", "j k"],
+        "walk": [[1, 2], [2**40, 3], [], [4], [5, 1]],
+    }
+)
+FLAT = FRAME.drop(columns="walk")
+EVENTS = {"group_by": "user", "order_by": "time", "column": "text"}
+SAMPLES = {
+    "a.txt": ("\r\n".join(FRAME["text"]).encode(), [{}, {"unit": "paragraph"}, {"tokenizer": str.split}]),
+    "a.txt.gz": (gzip.compress(b"a b c\nd e f\n", mtime=0), [{}]),
+    "a.csv": (FLAT.to_csv(index=False).encode(), [{}, {"column": "text"}, {"header": False}, EVENTS]),
+    "a.tsv": (FLAT.to_csv(index=False, sep="\t").encode(), [{}, {"column": ["text", "time"]}, EVENTS]),
+    "a.jsonl": (FRAME.to_json(orient="records", lines=True).encode(), [{"column": "text"}, {"column": "walk"}, EVENTS]),
+    "a.json": (json.dumps(FLAT.to_dict("records"), indent=0).encode(), [{}, EVENTS]),
+    "a.parquet": (FRAME.to_parquet(compression=None), [{}, {"column": "text"}, {"column": "walk"}, EVENTS]),
+}
+
+
+def damage(data, rng):
+    if rng.random() < 0.25:
+        return data[: rng.integers(len(data))]
+    changed = bytearray(data)
+    for place in rng.integers(len(data), size=rng.integers(1, 4)):
+        changed[place] = rng.choice([rng.integers(256), *rng.choice(list(b'",;\t\n\r []{}\\:0'), 2)])
+    return bytes(changed)
+
+
+@pytest.mark.parametrize("rounds", [150, pytest.param(3000, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("name", SAMPLES)
+def test_truncations_and_changed_bytes(tmp_path, name, rounds):
+    (data, choices), rng, path = SAMPLES[name], np.random.default_rng(rounds), tmp_path / name
+    for number in range(rounds):
+        path.write_bytes(damage(data, rng))
+        with suppress(WordvaneError):
+            found = Corpus(path, min_count=1, threads=1, progress=False, **choices[number % len(choices)])
+            assert np.bincount(found.ids[found.ids >= 0]).tolist() == found.counts.tolist()
+            assert len(set(found.words)) == len(found.counts)
+
+
+def kernel_rows(lines, delimiter):
+    return [rows.row(at) for rows in split_rows(lines, delimiter) for at in range(len(rows.starts))]
+
+
+@settings(max_examples=400)
+@given(st.text('a,"\n', max_size=16))
+def test_the_cell_kernels_agree_with_the_csv_module(text):
+    lines = io.StringIO(text + "\n").readlines()
+    try:
+        expected = [row or [""] for row in csv.reader(lines, strict=True)]
+    except csv.Error:
+        with pytest.raises(QuoteError):
+            kernel_rows(map(str.encode, lines), ",")
+    else:
+        assert kernel_rows(map(str.encode, lines), ",") == kernel_rows([(text + "\n").encode()], ",") == expected
+
+
+@settings(max_examples=400)
+@given(st.text('a ,\t"\n', max_size=16), st.sampled_from([",", "\t", NO_DELIMITER]))
+def test_the_cell_kernel_stays_in_bounds(text, delimiter):
+    """Run as plain Python, it has NumPy's checks."""
+    data = np.frombuffer((text + "\n").encode(), np.uint8)
+    lines = text.count("\n") + 1
+    for final in (False, True):
+        bounds, ends = np.zeros((lines + text.count(delimiter), 2), np.int64), np.zeros(lines, np.int64)
+        arguments = data, ord(delimiter), delimiter != ",", final, bounds, ends
+        assert cells.split_cells.py_func(*arguments) == cells.split_cells(*arguments)

@@ -1,0 +1,108 @@
+"""The default rules, text without spaces, and the user's own function."""
+
+import subprocess
+import sys
+
+import pytest
+
+import wordvane
+from wordvane import Corpus, WordvaneError
+from wordvane.text.tokenizer import Tokenizer
+
+CHINESE = ["我喜欢北京天安门。他们在图书馆学习", "我们喜欢学习iPhone-15的中文"] * 5
+ENGLISH = ["Mao Zedong (毛泽东) was born in Hunan (湖南) and ruled from 北京 for years"] * 5
+
+
+@pytest.fixture
+def no_icu(monkeypatch):
+    monkeypatch.setitem(sys.modules, "icu4py.breakers", None)
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("Don't stop, New_York: SKU-123!", "don't stop new_york sku-123"),
+        ("'quoted' -dash- __init__ a--b 3.14", "quoted dash init a b 3 14"),
+        ("don\u2019t cafe\u0301 co\u00adoperate e\u2011mail", "don't café cooperate e-mail"),
+        ("हिन्दी भाषा ΟΔΟΣ", "हिन्दी भाषा οδο\u03c2"),
+        ("a\u00a0b\ud800c", "a b c"),
+    ],
+)
+def test_the_default_rules(read_lines, text, words):
+    assert Tokenizer("words").split(text) == read_lines([text])[0] == words.split()
+
+
+def test_case_and_whitespace():
+    assert Tokenizer("words", keep_case=True).split("Essen, essen") == ["Essen", "essen"]
+    assert Tokenizer("whitespace").split("Don\u2019t,\tA\u00a0b\nc") == ["Don\u2019t,", "A\u00a0b", "c"]
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("我喜欢北京天安门。", "我 喜欢 北京 天安门"),
+        ("私はコンピューターが好きです", "私 は コンピューター が 好き です"),
+        ("สวัสดีครับผมชื่อสมชาย", "สวัสดี ครับ ผม ชื่อ สมชาย"),
+        ("我们喜欢学习iPhone-15的中文", "我们 喜欢 学习 iphone-15 的 中文"),
+    ],
+)
+def test_text_without_spaces_is_split(read_lines, write, text, words):
+    assert read_lines([text]) == read_lines(write("a.csv", f"id,text\n1,{text}\n")) == [words.split()]
+
+
+def test_a_saved_model_splits_as_training_did(tmp_path):
+    wordvane.train(CHINESE, dim=4, progress=False).save(tmp_path / "model")
+    model = wordvane.load(tmp_path / "model")
+    assert model.tokenizer.split("喜欢北京") == ["喜欢", "北京"]
+    assert model.embed(["喜欢北京"])[0] == pytest.approx(model[["喜欢", "北京"]].mean(axis=0), abs=1e-6)
+
+
+LATE_CHINESE = ENGLISH * 400 + CHINESE * 400
+
+
+def test_chinese_late_in_a_corpus_is_split_just_the_same():
+    found, forced = Corpus(LATE_CHINESE, progress=False), Corpus(LATE_CHINESE, segment=True, progress=False)
+    assert "天安门" in found.words
+    assert (found.fingerprint, found.tokenizer) == (forced.fingerprint, forced.tokenizer)
+
+
+@pytest.mark.usefixtures("no_icu")
+@pytest.mark.parametrize("texts", [CHINESE, LATE_CHINESE])
+def test_without_the_extra_such_text_gets_a_message(read_lines, texts):
+    with pytest.raises(WordvaneError, match=r"Chinese.*\[cjk\]"):
+        read_lines(texts)
+    assert "我喜欢北京天安门" in read_lines(texts, segment=False)[-2]
+
+
+@pytest.mark.parametrize("texts", [ENGLISH, ["我 喜欢 中华 天安门", "私 は コンピューター が 好き"]])
+def test_names_and_text_that_has_spaces_need_no_extra(read_lines, texts, request):
+    with_extra = read_lines(texts)
+    request.getfixturevalue("no_icu")
+    assert read_lines(texts) == with_extra == list(map(Tokenizer("words").split, texts))
+
+
+def test_chinese_wikipedia(data):
+    found = Corpus(data / "raw" / "zh_wikipedia_sample.txt", progress=False)
+    assert found.words[0] == "的"
+    assert found.counts.sum() > 0.7 * found.tokens
+
+
+def test_your_own_tokenizer_gets_whole_lines(read, write):
+    def by_comma(line):
+        return (part.strip() for part in line.split(","))
+
+    lines = [["New York", "Los Angeles"], ["Paris"]]
+    assert read(["New York, Los Angeles\r\nParis", ""], tokenizer=by_comma) == [lines]
+    assert read(write("a.txt", "New York, Los Angeles\r\n\r\nParis"), tokenizer=by_comma) == [lines[:1], lines[1:]]
+    assert read(["ab"], tokenizer=lambda line: map(ord, line)) == [[[97, 98]]]
+
+
+@pytest.mark.parametrize("function", [str.lower, len])
+def test_a_tokenizer_must_return_tokens(read, function):
+    with pytest.raises(WordvaneError, match="must return a list"):
+        read(["a b"], tokenizer=function)
+
+
+def test_options_and_rules_load_no_numba():
+    modules = ", ".join(f"wordvane.text.{name}" for name in ("tokenizer", "reading", "lexicon", "records"))
+    subprocess.run([sys.executable, "-c", f"import sys, {modules}; assert 'numba' not in sys.modules"], check=True)
