@@ -35,7 +35,9 @@ def _flag(name: str, owners: list[type[Options]], group: Group, *, in_all: bool)
         group=group,
         show_default=False,
         show_choices=all(get_origin(kind) is Literal or kind is types.NoneType for kind in kinds),
-        negative=f"--no-{name.replace('_', '-')}" if any(field.default is True for field in fields) else (),
+        negative=f"--no-{name.replace('_', '-')}"
+        if bool in kinds and any(field.default is not False for field in fields)
+        else (),
     )
     return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=Annotated[hint, parameter])
 

@@ -6,9 +6,8 @@ import numpy as np
 
 from wordvane.arrays import Array, Floats, Ids, Longs
 from wordvane.kernels.blocks import ROWS, load_weights, store_weights
-from wordvane.kernels.chance import happens, random_bits
-from wordvane.kernels.jit import inline
-from wordvane.kernels.simd import aligned_zeros
+from wordvane.kernels.chance import below, happens, random_bits
+from wordvane.kernels.jit import inline, kernel
 
 
 class Passage(NamedTuple):
@@ -18,20 +17,9 @@ class Passage(NamedTuple):
     lines: Longs  # equal for tokens of one line
 
 
-class Window(NamedTuple):
-    """The context of a tile's positions."""
-
-    words: Longs
-    weights: Floats  # by pair of context word and position
-
-
 def new_passage(length: int, window: int) -> Passage:
     size = length + 3 * window + 4 * ROWS  # prefetching looks ahead of the right margin
     return Passage(np.zeros(size, np.int64), np.zeros(size, np.int64))
-
-
-def new_window(window: int) -> Window:
-    return Window(np.zeros(2 * window + ROWS, np.int64), aligned_zeros((2 * window + ROWS) * ROWS))
 
 
 def band(window: int, *, fixed: bool) -> Floats:
@@ -88,9 +76,12 @@ def read_passage(
 
 @inline
 def read_window(
-    passage: Passage, size: int, start: int, live: int, left: int, right: int, table: Floats, window: Window
-) -> int:
-    """Fill the window for `live` positions from `start`, out to the given reaches. Returns its length."""
+    passage: Passage, size: int, start: int, live: int, left: int, right: int, table: Floats, weights: Floats
+) -> tuple[int, int]:
+    """Weigh the context of `live` positions from `start`, out to the given reaches, in a table of pairs.
+
+    Returns where that context begins in the passage, and its length.
+    """
     lines = passage.lines
     origin = start - (len(table) // ROWS - ROWS) // 2
     low, high = max(start - left, 0), min(start + live + right, size)
@@ -103,11 +94,31 @@ def read_window(
         while high < bound and lines[high] == lines[start + live - 1]:
             high += 1
     for r in range(high - low):
-        window.words[np.uint64(r)] = passage.words[np.uint64(low + r)]
-        store_weights(window.weights, r * ROWS, load_weights(table, (low + r - origin) * ROWS))
+        store_weights(weights, r * ROWS, load_weights(table, (low + r - origin) * ROWS))
     if not one_line:
         for r in range(high - low):
             for j in range(ROWS):
                 together = (j < live) & (lines[np.uint64(low + r)] == lines[np.uint64(start + j)])
-                window.weights[np.uint64(r * ROWS + j)] *= np.float32(together)
-    return high - low
+                weights[np.uint64(r * ROWS + j)] *= np.float32(together)
+    return low, high - low
+
+
+@kernel
+def passage_of(
+    ids: Ids, start: int, stop: int, window: int, keep: Array, seed: int, passage: Passage
+) -> tuple[int, int, int]:
+    """`read_passage`, for callers in Python."""
+    return read_passage(ids, start, stop, window, keep, seed, passage)
+
+
+@kernel
+def shuffle_lines(ids: Ids, seed: int, out: Ids) -> None:
+    """Copy the stream with the words of each line in random order."""
+    first = 0
+    for at in range(len(ids)):
+        if ids[at] < 0:
+            out[at], first = ids[at], at + 1
+        else:
+            other = first + below(random_bits(seed, at), at - first + 1)
+            out[at] = out[other]
+            out[other] = ids[at]

@@ -1,13 +1,18 @@
-"""Skip-gram and CBOW over slices of the id stream, a tile of ROWS positions at a time."""
+"""Skip-gram and CBOW over slices of the id stream, a tile of ROWS positions at a time.
+
+An argument that is None is compiled away, so a run pays only for the features that it uses.
+"""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from wordvane.arrays import Array, Floats, Ids, Longs
+from wordvane.arrays import Array, Floats, Ids, Longs, Mask
 from wordvane.kernels.blocks import ROWS, load_weights, magnitude, store_weights
 from wordvane.kernels.chance import below, draw, happens, random_bits
+from wordvane.kernels.huffman import Tree
 from wordvane.kernels.jit import inline, kernel
+from wordvane.kernels.ngrams import Composed, Parts, compose, distribute
 from wordvane.kernels.replicas import Timetable, exchange_due
 from wordvane.kernels.simd import (
     LINE,
@@ -15,6 +20,7 @@ from wordvane.kernels.simd import (
     add,
     aligned_zeros,
     div,
+    fma,
     maximum,
     minimum,
     mul,
@@ -23,10 +29,15 @@ from wordvane.kernels.simd import (
     take_ticket,
 )
 from wordvane.kernels.tile import Tile, cap_rows, gather, loss, new_tile, plan_steps, scatter, score, update
-from wordvane.kernels.windows import Passage, Window, new_passage, new_window, read_passage, read_window
+from wordvane.kernels.windows import Passage, new_passage, read_passage, read_window
 
-SCRATCH_ROWS = 2 * ROWS  # each thread's hidden vectors and their changes
+# A thread's own rows: CBOW's hidden vectors, their changes, a sink for the changes of frozen words,
+# and then its copies of hot rows and its composed words.
+SCRATCH_ROWS = 2 * ROWS + 1
+
 _TINY = 1e-20
+_NODE_PLACES = 4096
+_NODES_PREFETCHED = 6  # from the leaf up; those nearer the root are in the cache anyway
 
 
 class Plan(NamedTuple):
@@ -36,7 +47,8 @@ class Plan(NamedTuple):
     width: int  # floats that the arithmetic covers in a row
     stride: int  # floats from one row to the next
     output_base: int  # the offset of the first output row; input rows start at 0
-    hot: int  # each thread copies the input rows below this, and then as many output rows
+    hot_inputs: int  # each thread copies this many input rows, and then this many output rows
+    hot_outputs: int
     window: int
     fixed_window: bool
     negative: int
@@ -49,45 +61,50 @@ class Plan(NamedTuple):
 class Tables(NamedTuple):
     keep: Array  # each word's chance to survive sub-sampling, then 0
     band: Floats
-    noise: Array
+    frozen: Mask
     timetable: Timetable
 
 
 class Workspace(NamedTuple):
     """One thread's buffers."""
 
-    scratch_base: int  # the offset of its SCRATCH_ROWS in the weights, which its copies of hot rows follow
+    base: int  # the offset of its own rows in the weights
     passage: Passage
-    window: Window
+    inputs: Longs  # for each token of the passage, its row
+    receivers: Longs  # and the row that takes its changes
     tile: Tile
-    noise_rows: Longs
-    shares: Floats
+    context: Floats  # a table of pairs: the weight of each context word for each position
+    shares: Floats  # the same, adding up to 1 for each position
+    centres: Floats  # a table of pairs that matches each position with its own word
+    drawn: Longs  # a slice's noise rows, or for hierarchical softmax each node's place in the tile
     due: Longs  # its place in the timetable
 
 
-def new_workspace(plan: Plan, scratch_base: int, due: int) -> Workspace:
-    span = 2 * plan.window + ROWS
+def new_workspace(plan: Plan, base: int, due: int, longest_path: int) -> Workspace:
+    span, passage = 2 * plan.window + ROWS, new_passage(plan.slice_length, plan.window)
     return Workspace(
-        scratch_base,
-        new_passage(plan.slice_length, plan.window),
-        new_window(plan.window),
-        new_tile(2 * span + plan.shared),
-        np.zeros((plan.slice_length // ROWS + 3) * plan.fresh + plan.shared, np.int64),
-        aligned_zeros(span * ROWS),
-        np.full(LINE, due, np.int64),
+        base=base,
+        passage=passage,
+        inputs=np.zeros_like(passage.words),
+        receivers=np.zeros_like(passage.words),
+        tile=new_tile(span * max(longest_path, 2) + plan.shared + ROWS * _NODES_PREFETCHED),
+        context=aligned_zeros(span * ROWS),
+        shares=aligned_zeros(span * ROWS),
+        centres=aligned_zeros(ROWS * ROWS),
+        drawn=np.zeros(max((plan.slice_length // ROWS + 3) * plan.fresh + plan.shared, _NODE_PLACES), np.int64),
+        due=np.full(LINE, due, np.int64),
     )
 
 
 @inline
-def _input_row(plan: Plan, work: Workspace, word: int) -> int:
-    copy = work.scratch_base + (SCRATCH_ROWS + 2 * word) * plan.stride
-    return select(word < plan.hot, copy, word * plan.stride)
+def _own_row(plan: Plan, work: Workspace, copy: int) -> int:
+    return work.base + (SCRATCH_ROWS + 2 * copy) * plan.stride
 
 
 @inline
-def _output_row(plan: Plan, work: Workspace, word: int) -> int:
-    copy = work.scratch_base + (SCRATCH_ROWS + 2 * (plan.hot + word)) * plan.stride
-    return select(word < plan.hot, copy, plan.output_base + word * plan.stride)
+def _output_row(plan: Plan, work: Workspace, index: int) -> int:
+    copy = _own_row(plan, work, plan.hot_inputs + index)
+    return select(index < plan.hot_outputs, copy, plan.output_base + index * plan.stride)
 
 
 @inline
@@ -99,65 +116,83 @@ def _column_sums(pairs: Floats, count: int) -> Value:
 
 
 @inline
-def _pose_skipgram(plan: Plan, work: Workspace, start: int, live: int, count: int) -> None:
-    """Each position's own row predicts the words of the window."""
+def _average_context(weights: Floats, plan: Plan, work: Workspace, low: int, span: int, sums: Value) -> Value:
+    """Make each position's hidden vector the mean of its context. Returns 1 for positions that have one."""
     tile = work.tile
-    for j in range(ROWS):
-        tile.inputs[j] = tile.receivers[j] = _input_row(
-            plan, work, work.passage.words[np.uint64(start + min(j, live - 1))]
-        )
-    for r in range(count):
-        tile.outputs[np.uint64(r)] = _output_row(plan, work, work.window.words[np.uint64(r)])
-        weights = load_weights(work.window.weights, r * ROWS)
-        store_weights(tile.positive, r * ROWS, weights)
-        store_weights(tile.seen, r * ROWS, weights)
-
-
-@inline
-def _pose_cbow(weights: Floats, plan: Plan, work: Workspace, start: int, live: int, count: int, pairs: Value) -> Value:
-    """The mean of each position's context predicts its word. Returns 1 for positions with a context."""
-    tile, window = work.tile, work.window
-    inverse = div(splat(1.0), maximum(pairs, splat(_TINY)))
-    for r in range(count):
-        window.words[np.uint64(r)] = _input_row(plan, work, window.words[np.uint64(r)])
-        store_weights(work.shares, r * ROWS, mul(load_weights(window.weights, r * ROWS), inverse))
-    cases = minimum(mul(pairs, splat(1 / _TINY)), splat(1.0))
+    inverse = div(splat(1.0), maximum(sums, splat(_TINY)))
+    for r in range(span):
+        store_weights(work.shares, r * ROWS, mul(load_weights(work.context, r * ROWS), inverse))
+    cases = minimum(mul(sums, splat(1 / _TINY)), splat(1.0))
     store_weights(tile.strain, 0, cases)
     for j in range(ROWS):
-        tile.inputs[j] = work.scratch_base + j * plan.stride
-        tile.receivers[j] = work.scratch_base + (ROWS + j) * plan.stride
-        tile.outputs[j] = _output_row(plan, work, work.passage.words[np.uint64(start + min(j, live - 1))])
-        store_weights(tile.positive, j * ROWS, splat(0.0))
-        store_weights(tile.seen, j * ROWS, splat(0.0))
-        tile.positive[j * ROWS + j] = tile.seen[j * ROWS + j] = tile.strain[j]
-    gather(weights, plan.width, window.words, work.shares, count, tile)
+        tile.inputs[j], tile.receivers[j] = work.base + j * plan.stride, work.base + (ROWS + j) * plan.stride
+        work.centres[j * ROWS + j] = tile.strain[j]
+    gather(weights, plan.width, work.inputs[low:], work.shares, span, tile)
     return cases
 
 
 @inline
-def _add_noise(plan: Plan, work: Workspace, first: int, count: int, cases: Value) -> int:
-    """Append the shared noise words, weighted to make `negative` for each case. Returns the even count."""
-    tile = work.tile
+def _words_and_noise(plan: Plan, work: Workspace, targets: Longs, pairs: Floats, cases: Value, noise: int) -> int:
+    """List the targets, then the shared noise words, weighted to make `negative` for each case."""
+    tile, count = work.tile, len(targets)
+    for r in range(count):
+        tile.outputs[np.uint64(r)] = _output_row(plan, work, targets[np.uint64(r)])
+        store_weights(tile.positive, r * ROWS, load_weights(pairs, r * ROWS))
+        store_weights(tile.seen, r * ROWS, load_weights(pairs, r * ROWS))
     shared = plan.shared + (count + plan.shared) % 2
     weights = mul(cases, splat(np.float32(plan.negative) / np.float32(shared)))
     for k in range(shared):
-        tile.outputs[np.uint64(count + k)] = work.noise_rows[np.uint64(first + k)]
+        tile.outputs[np.uint64(count + k)] = work.drawn[np.uint64(noise + k)]
         store_weights(tile.positive, (count + k) * ROWS, splat(0.0))
         store_weights(tile.seen, (count + k) * ROWS, weights)
     return count + shared
 
 
 @inline
-def _look_ahead(plan: Plan, work: Workspace, start: int, noise: int) -> int:
+def _path_nodes(plan: Plan, work: Workspace, tree: Tree, targets: Longs, pairs: Floats) -> int:
+    """List the nodes on the targets' paths, each once."""
+    tile, places, count = work.tile, work.drawn, 0
+    for r in range(len(targets)):
+        weights = load_weights(pairs, r * ROWS)
+        for at in range(np.uint64(tree.starts[targets[r]]), np.uint64(tree.starts[targets[r] + 1])):
+            node, label = tree.paths[at] >> 1, np.float32(tree.paths[at] & 1)
+            row, slot = _output_row(plan, work, node), np.uint64(node % _NODE_PLACES)
+            store_weights(tile.positive, count * ROWS, splat(0.0))
+            store_weights(tile.seen, count * ROWS, splat(0.0))
+            tile.outputs[np.uint64(count)] = row
+            listed = (places[slot] < count) & (tile.outputs[np.uint64(places[slot])] == row)
+            place = select(listed, places[slot], count)
+            places[slot] = place
+            count += not listed
+            store_weights(
+                tile.positive, place * ROWS, fma(weights, splat(label), load_weights(tile.positive, place * ROWS))
+            )
+            store_weights(tile.seen, place * ROWS, add(weights, load_weights(tile.seen, place * ROWS)))
+    # The count must be even. The filler has no weight, and so no effect.
+    tile.outputs[count] = tile.outputs[0]
+    store_weights(tile.positive, count * ROWS, splat(0.0))
+    store_weights(tile.seen, count * ROWS, splat(0.0))
+    return count + count % 2
+
+
+@inline
+def _look_ahead(plan: Plan, work: Workspace, tree: Tree | None, start: int, noise: int) -> int:
     """List the rows that the next tile is the first to touch."""
-    upcoming, words = work.tile.upcoming, work.passage.words
+    upcoming, count = work.tile.upcoming, ROWS
     input_lead, output_lead = (plan.window, 0) if plan.cbow else (0, plan.window)
     for j in range(ROWS):
-        upcoming[j] = _input_row(plan, work, words[np.uint64(start + ROWS + input_lead + j)])
-        upcoming[ROWS + j] = _output_row(plan, work, words[np.uint64(start + ROWS + output_lead + j)])
+        upcoming[j] = work.inputs[np.uint64(start + ROWS + input_lead + j)]
+        word = work.passage.words[np.uint64(start + ROWS + output_lead + j)]
+        if tree is None:
+            upcoming[np.uint64(count)] = _output_row(plan, work, word)
+            count += 1
+        elif 0 <= word < len(tree.starts) - 1:  # past the passage's end there may be anything
+            for at in range(tree.starts[word], min(tree.starts[word] + _NODES_PREFETCHED, tree.starts[word + 1])):
+                upcoming[np.uint64(count)] = _output_row(plan, work, tree.paths[np.uint64(at)] >> 1)
+                count += 1
     for k in range(plan.fresh):
-        upcoming[np.uint64(2 * ROWS + k)] = work.noise_rows[np.uint64(noise + plan.shared + 1 + k)]
-    return 2 * ROWS + plan.fresh
+        upcoming[np.uint64(count + k)] = work.drawn[np.uint64(noise + plan.shared + 1 + k)]
+    return count + plan.fresh
 
 
 @kernel
@@ -167,6 +202,10 @@ def train_slices(
     plan: Plan,
     tables: Tables,
     work: Workspace,
+    noise: Array | None,
+    tree: Tree | None,
+    parts: Parts | None,
+    composed: Composed | None,
     seed: int,
     starts: Longs,
     rates: Floats,
@@ -174,33 +213,49 @@ def train_slices(
     losses: Array,
 ) -> None:
     """Train on slices until the threads have taken them all. losses[i] gets (sum, cases) of slice i."""
-    tile, window = work.tile, work.window
-    copies = work.scratch_base + SCRATCH_ROWS * plan.stride
+    tile, words = work.tile, work.passage.words
+    sink, composed_base = work.base + 2 * ROWS * plan.stride, _own_row(plan, work, plan.hot_inputs + plan.hot_outputs)
     while True:
         task = take_ticket(tickets)
         if task >= len(starts):
             break
-        work.due[0] = exchange_due(weights, tables.timetable, copies, plan.stride, work.due[0])
+        work.due[0] = exchange_due(weights, tables.timetable, _own_row(plan, work, 0), plan.stride, work.due[0])
         stop = min(starts[task] + plan.slice_length, len(ids))
         first, last, size = read_passage(ids, starts[task], stop, plan.window, tables.keep, seed, work.passage)
+        if parts is not None:
+            distinct = compose(weights, plan.stride, parts, composed, composed_base, words, size, work.inputs)
+        for at in range(np.uint64(size)):
+            word = words[at]
+            if parts is None:
+                work.inputs[at] = select(word < plan.hot_inputs, _own_row(plan, work, word), word * plan.stride)
+            work.receivers[at] = select(tables.frozen[np.uint64(word)], sink, work.inputs[at])
         slice_seed = np.int64(random_bits(seed + 1, starts[task]))
-        for k in range(((last - first) // ROWS + 3) * plan.fresh + plan.shared):
-            work.noise_rows[k] = _output_row(plan, work, draw(tables.noise, random_bits(slice_seed, k)))
+        if noise is not None:
+            for k in range(((last - first) // ROWS + 3) * plan.fresh + plan.shared):
+                work.drawn[k] = _output_row(plan, work, draw(noise, random_bits(slice_seed, k)))
+
         for turn, start in enumerate(range(first, last, ROWS)):
             bits, live = random_bits(slice_seed + 1, turn), min(ROWS, last - start)
             # Opposite draws for the two sides keep every tile the same size.
             left = plan.window if plan.fixed_window else 1 + below(bits, plan.window)
             right = plan.window if plan.fixed_window else plan.window + 1 - left
-            span = read_window(work.passage, size, start, live, left, right, tables.band, window)
-            cases = _column_sums(window.weights, span)
+            low, span = read_window(work.passage, size, start, live, left, right, tables.band, work.context)
+            cases = _column_sums(work.context, span)
             if magnitude(cases) == 0:
                 continue
             if plan.cbow:
-                cases = _pose_cbow(weights, plan, work, start, live, span, cases)
+                cases = _average_context(weights, plan, work, low, span, cases)
+                targets, pairs = words[start : start + live], work.centres
             else:
-                _pose_skipgram(plan, work, start, live, span)
-            count = _add_noise(plan, work, turn * plan.fresh, ROWS if plan.cbow else span, cases)
-            upcoming = _look_ahead(plan, work, start, turn * plan.fresh)
+                for j in range(ROWS):
+                    at_input = np.uint64(start + min(j, live - 1))
+                    tile.inputs[j], tile.receivers[j] = work.inputs[at_input], work.receivers[at_input]
+                targets, pairs = words[low : low + span], work.context
+            if tree is None:
+                count = _words_and_noise(plan, work, targets, pairs, cases, turn * plan.fresh)
+            else:
+                count = _path_nodes(plan, work, tree, targets, pairs)
+            upcoming = _look_ahead(plan, work, tree, start, turn * plan.fresh)
             score(weights, plan.width, tile, count)
             if happens(bits, plan.loss_chance):
                 losses[task, 0] += loss(tile, count)
@@ -208,5 +263,7 @@ def train_slices(
             plan_steps(tile, count, rates[task])
             update(weights, plan.width, tile, count, upcoming)
             if plan.cbow:
-                cap_rows(window.words, window.weights, load_weights(tile.input_strain, 0), span, tile)
-                scatter(weights, plan.width, window.words, window.weights, span, tile)
+                cap_rows(work.inputs[low:], work.context, load_weights(tile.input_strain, 0), span, tile)
+                scatter(weights, plan.width, work.receivers[low:], work.context, span, tile)
+        if parts is not None:
+            distribute(weights, plan.stride, parts, composed, composed_base, distinct)

@@ -101,14 +101,5 @@ class Loop:
         for weights in state.values():
             if not math.isfinite(np.vdot(weights, weights)):
                 raise self._diverged()
-        matrix = state["word"] + state["context"] if self.trainer.adds_context else state.pop("word")
-        return Model.trained(
-            self.method,
-            self.corpus,
-            self.run,
-            matrix,
-            context_vectors=state.pop("context", None),
-            losses=list(self.losses),
-            state=state,
-            position=self.position,
-        )
+        parts = self.trainer.model_parts(state)
+        return Model.trained(self.method, self.corpus, self.run, **parts, losses=self.losses, position=self.position)

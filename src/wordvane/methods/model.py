@@ -80,6 +80,11 @@ class Model(Vectors):
         """The method's name and options, and `origin`, as one plain dict."""
         return {"method": self.method.name, **self.method.as_dict(), **self.origin}
 
+    def saved_weights(self) -> dict[str, Array]:
+        """The trainer's weights, of which the vectors and the context vectors may be two."""
+        context = {} if self.context_vectors is None else {"context": self.context_vectors}
+        return {"word": self.matrix, **context, **self.state}
+
     def describe(self) -> dict[str, Any]:
         return {**super().describe(), **self.settings, "losses": self.losses}
 

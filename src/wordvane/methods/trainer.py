@@ -3,10 +3,14 @@
 import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from wordvane.arrays import Array
+from wordvane.arrays import Array, Floats, Longs
+
+if TYPE_CHECKING:
+    from wordvane.methods.model import Model
 
 
 @dataclass(frozen=True)
@@ -36,6 +40,20 @@ class Trainer(ABC):
     # Writable views of everything that training changes. "word" holds the word vectors and "context"
     # their second vectors. Names that start with "word" or "context" have a row for each word.
     weights: dict[str, Array]
+
+    def restore(self, model: "Model") -> None:
+        """Take up a saved model's weights. Its words are the first of this vocabulary."""
+        for name, saved in model.saved_weights().items():
+            self.weights[name][: len(saved)] = saved
+
+    def place(self, rows: Longs, vectors: Floats) -> None:
+        """Start these words from the given vectors."""
+        self.weights["word"][rows] = vectors
+
+    def model_parts(self, weights: dict[str, Array]) -> dict[str, Any]:
+        """The arguments of `Model` that a copy of the weights makes."""
+        matrix = weights["word"] + weights["context"] if self.adds_context else weights.pop("word")
+        return {"matrix": matrix, "context_vectors": weights.pop("context", None), "state": weights}
 
     def release(self) -> dict[str, Array]:
         """The weights as contiguous arrays. The trainer cannot be used afterwards."""

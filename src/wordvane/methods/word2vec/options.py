@@ -1,22 +1,24 @@
 """The options of skip-gram and CBOW, and their automatic values."""
 
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, ClassVar, Self
+from typing import TYPE_CHECKING, ClassVar, Literal, Self
 
 import numpy as np
 
+from wordvane.errors import WordvaneError
 from wordvane.methods.method import IterativeMethod
-from wordvane.options import option
+from wordvane.options import option, spelled
 
 if TYPE_CHECKING:
     from wordvane.arrays import Longs, Mask
+    from wordvane.methods.model import Model
     from wordvane.methods.trainer import Trainer
     from wordvane.run import Run
     from wordvane.text.corpus import Corpus
 
 _THINNED_ABOVE = 2.618  # times `sample`: the frequency from which word2vec's rule drops tokens
-_RATE_HELP = "Step size at the start; it falls linearly to almost 0."
-_CONTEXT_HELP = "Add each word's context vector to its word vector."
+_NEGATIVE_DEFAULTS = {"negative": 5, "negative_exponent": 0.75}
+_SUBWORD_DEFAULTS = {"shortest_ngram": 3, "longest_ngram": 6, "buckets": 2_000_000}
 
 
 def _automatic_epochs(corpus: "Corpus") -> int:
@@ -37,26 +39,79 @@ def _automatic_sample(counts: "Longs") -> float:
 
 @dataclass(frozen=True, kw_only=True)
 class Word2Vec(IterativeMethod):
-    window: int = option(5, "Words on each side that count as context.", at_least=1, at_most=10_000)
+    rates: ClassVar[dict[str, float]]  # the default learning rate for each objective
+    adds_context_by_default: ClassVar[bool]
+
+    window: int | Literal["all"] = option(
+        5,
+        "Words on each side that count as context. For skipgram and cbow, 'all' takes the whole line in any order.",
+        at_least=1,
+        at_most=10_000,
+    )
+    fixed_window: bool = option(False, "Weigh the whole window alike, instead of favouring near words.")
     epochs: int | None = option(None, "Passes over the corpus. Default: more for a smaller corpus.", at_least=1)
-    negative: int = option(5, "Noise words for each true one.", at_least=1, at_most=1000)
+    learning_rate: float | None = option(None, "Step size. Default: what suits the method.", above=0)
     sample: float | None = option(
         None,
         "Skip some tokens of words that are more frequent than this; 0 keeps all. Default: from the counts.",
         at_least=0,
         below=1,
     )
-    learning_rate: float = option(0.04, _RATE_HELP, above=0)
-    add_context: bool = option(False, _CONTEXT_HELP)
+    objective: Literal["negative", "hierarchical", "softmax"] = option(
+        "negative", "Negative sampling, hierarchical softmax or the exact softmax."
+    )
+    negative: int | None = option(None, "Noise words for each true one. Default: 5.", at_least=1, at_most=1000)
+    negative_exponent: float | None = option(
+        None, "Noise words are drawn by their count to this power. Default: 0.75.", at_least=-2, at_most=2
+    )
+    add_context: bool | None = option(
+        None, "Add each word's context vector to its word vector. Default: for cbow and glove."
+    )
+    subwords: bool = option(False, "Learn character n-grams too, so that unseen and misspelt words get vectors.")
+    shortest_ngram: int | None = option(None, "Characters in the shortest n-gram. Default: 3.", at_least=1, at_most=32)
+    longest_ngram: int | None = option(None, "Characters in the longest n-gram. Default: 6.", at_least=1, at_most=32)
+    buckets: int | None = option(None, "Hash buckets for n-grams. Default: 2,000,000.", at_least=1, at_most=2**30)
+
+    def _defaults(self) -> dict[str, object]:
+        """The defaults of the options that apply. The others must stay None."""
+        return {
+            **(_NEGATIVE_DEFAULTS if self.objective == "negative" else {}),
+            **(_SUBWORD_DEFAULTS if self.subwords else {}),
+            "learning_rate": self.rates[self.objective],
+            "add_context": self.adds_context_by_default and self.objective == "negative",
+        }
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        for names, switch in ((_NEGATIVE_DEFAULTS, "--objective negative"), (_SUBWORD_DEFAULTS, "--subwords")):
+            for name in names:
+                if getattr(self, name) is not None and name not in self._defaults():
+                    raise WordvaneError(f"{spelled(name)} applies only with {switch}.")
+        if self.add_context and self.objective == "hierarchical":
+            raise WordvaneError(
+                f"Hierarchical softmax has no context vectors, so {spelled('add_context')} cannot apply."
+            )
+        if self.subwords and self.objective == "softmax":
+            raise WordvaneError(f"{spelled('subwords')} needs --objective negative or hierarchical.")
+        if (self.shortest_ngram or 3) > (self.longest_ngram or 6):
+            raise WordvaneError(f"{spelled('shortest_ngram')} must not be above {spelled('longest_ngram')}.")
 
     def resolve(self, corpus: "Corpus") -> Self:
-        sample = _automatic_sample(corpus.counts) if self.sample is None else self.sample
-        return replace(self, epochs=self.epochs or _automatic_epochs(corpus), sample=sample)
+        automatic = self._defaults() | {"epochs": _automatic_epochs(corpus), "sample": _automatic_sample(corpus.counts)}
+        return replace(self, **{name: value for name, value in automatic.items() if getattr(self, name) is None})  # type: ignore[arg-type]
 
     def trainer(self, corpus: "Corpus", run: "Run", frozen: "Mask | None" = None) -> "Trainer":
-        from wordvane.methods.word2vec.trainer import Word2VecTrainer
+        from wordvane.methods.word2vec.softmax_trainer import SoftmaxTrainer
+        from wordvane.methods.word2vec.tile_trainer import TileTrainer
 
-        return Word2VecTrainer(self, corpus, run)
+        mask = np.zeros(len(corpus.words), bool) if frozen is None else frozen
+        return (SoftmaxTrainer if self.objective == "softmax" else TileTrainer)(self, corpus, run, mask)
+
+    @classmethod
+    def model_type(cls) -> type["Model"]:
+        from wordvane.methods.word2vec.model import Word2VecModel
+
+        return Word2VecModel
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -64,6 +119,8 @@ class SkipGram(Word2Vec):
     """word2vec's skip-gram: each word predicts the words around it."""
 
     name: ClassVar[str] = "skipgram"
+    rates: ClassVar[dict[str, float]] = {"negative": 0.04, "hierarchical": 0.025, "softmax": 0.04}
+    adds_context_by_default: ClassVar[bool] = False
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -71,6 +128,5 @@ class CBOW(Word2Vec):
     """word2vec's continuous bag of words: the mean of the words around a place predicts the word there."""
 
     name: ClassVar[str] = "cbow"
-
-    learning_rate: float = option(0.05, _RATE_HELP, above=0)
-    add_context: bool = option(True, _CONTEXT_HELP)
+    rates: ClassVar[dict[str, float]] = {"negative": 0.05, "hierarchical": 0.05, "softmax": 0.15}
+    adds_context_by_default: ClassVar[bool] = True

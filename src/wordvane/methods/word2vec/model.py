@@ -1,0 +1,59 @@
+"""A word2vec model, which can also predict words from their context."""
+
+from collections.abc import Iterable
+from functools import cached_property
+
+import numpy as np
+
+from wordvane.arrays import Array, Floats, Ids, Longs
+from wordvane.errors import WordvaneError
+from wordvane.methods.model import Model
+from wordvane.methods.word2vec import tree
+from wordvane.methods.word2vec.options import CBOW, Word2Vec
+from wordvane.methods.word2vec.softmax import forward
+from wordvane.options import checked
+from wordvane.text.tokenizer import Key, Splitter
+from wordvane.vectors.embedding import split_text
+from wordvane.vectors.search import best_rows
+from wordvane.vectors.vectors import Ranking
+
+
+class Word2VecModel(Model):
+    method: Word2Vec
+
+    def predict(self, context: Key | Iterable[Key], *, topn: int = 10, tokenizer: Splitter | None = None) -> Ranking:
+        """The likeliest words in a context, which is a text or a list of words, with their probabilities.
+
+        Unknown words are passed over, unless all are. Skip-gram averages what each word predicts.
+        """
+        if self.position is None:
+            raise WordvaneError("predict needs the output weights, and this model was saved without its state.")
+        words = split_text(self, context if isinstance(context, Iterable) else [context], tokenizer)
+        if not words:
+            raise WordvaneError("predict needs at least one word of context.")
+        known = [word for word in words if word in self or (self.subwords and self.subwords.vectors([str(word)]).any())]
+        inputs = np.array([self._input_vector(word) for word in known or words], np.float64)
+        hidden = inputs.mean(axis=0, keepdims=True) if isinstance(self.method, CBOW) else inputs
+        probabilities = self._probabilities(hidden.astype(np.float32)).mean(axis=0)
+        rows = best_rows(probabilities, checked("topn", topn, int, at_least=1), ())
+        return [(self.keys[row], float(probabilities[row])) for row in rows.tolist()]
+
+    def _input_vector(self, word: Key) -> Floats:
+        row = self.find(word)
+        if row is None or self.context_vectors is None or not self.method.add_context:
+            return self[word]
+        return np.asarray(self[word] - self.context_vectors[row])
+
+    @cached_property
+    def _paths(self) -> tuple[Longs, Ids]:
+        return tree.word_paths(self.parameters["tree"])
+
+    def _probabilities(self, hidden: Floats) -> Array:
+        if self.context_vectors is None:
+            return np.exp([tree.log_probabilities(*self._paths, self.state["nodes"] @ vector) for vector in hidden])
+        probabilities = forward(hidden, self.context_vectors).probabilities
+        if self.method.negative_exponent is None or self.counts is None:
+            return probabilities
+        # Negative sampling learns the odds against the noise, so the noise is multiplied back in.
+        odds = probabilities * np.maximum(self.counts, 1.0) ** self.method.negative_exponent
+        return np.asarray(odds / odds.sum(axis=1, keepdims=True))
