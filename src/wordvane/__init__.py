@@ -29,6 +29,8 @@ _HOMES = {
     "export": "api.files",
     "load": "api.files",
     "train": "api.training",
+    "explain": "methods.word2vec.explanation",
+    "join_phrases": "api.phrases",
     "GloVe": "methods.glove.options",
     "cooccurrences": "api.cooccurrences",
     "SVD": "methods.svd.options",

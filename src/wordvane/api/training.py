@@ -3,36 +3,112 @@
 from dataclasses import replace
 from typing import Any
 
+from wordvane.api.files import as_vectors
+from wordvane.api.reading import corpus_of
+from wordvane.api.updating import corpus_for_update, model_to_update
 from wordvane.errors import WordvaneError
-from wordvane.methods.method import Method
+from wordvane.methods.checkpoints import supervise
+from wordvane.methods.continuing import Continuing
+from wordvane.methods.loop import Loop
+from wordvane.methods.method import IterativeMethod, Method
 from wordvane.methods.model import Model
-from wordvane.methods.registry import method_named
-from wordvane.options import refuse_rest, spelled
+from wordvane.methods.presets import PRESETS, Preset
+from wordvane.methods.registry import METHODS, method_named
+from wordvane.methods.start import from_model, from_pretrained
+from wordvane.options import checked, refuse_rest, spelled
 from wordvane.run import RunOptions
+from wordvane.storage import check_writable
+from wordvane.text.collocations import find_phrases
 from wordvane.text.corpus import Corpus, compiling_run
+from wordvane.text.files import read_text
+from wordvane.text.phrasing import Phrasing
 from wordvane.text.reading import Reading
 from wordvane.text.sources import Source
+from wordvane.text.tokenizer import Key
 
 
-def train(source: Source | Corpus, method: Method | str = "skipgram", **options: Any) -> Model:
+def train(
+    source: Source | Corpus,
+    method: Method | str | None = None,
+    *,
+    preset: Preset | None = None,
+    phrases: bool = False,
+    **options: Any,
+) -> Model:
     """Train word vectors.
 
     Args:
         source: a path, folder or glob; an iterable of texts, of token lists or of Path objects; or a `Corpus`.
-        method: a method's name, or its options, such as `wordvane.CBOW(dim=300)`.
-        **options: any flag of `wordvane train`, such as `dim`, `min_count`, `threads` or `seed`.
+        method: a method's name, or its options, such as `wordvane.CBOW(dim=300)`. Default: skip-gram.
+        preset: "best" trades some speed for quality.
+        phrases: join pairs such as `new york` first.
+        **options: any flag of `wordvane train`, such as `dim`, `min_count`, `threads` or `seed`, and `callback`.
     """
-    reading, run_options = Reading.own(options), RunOptions.take(options)
-    chosen = _with_options(method, options)
-    if isinstance(source, Corpus) and reading:
-        raise WordvaneError(f"This corpus is already read. Pass {spelled(next(iter(reading)))} to Corpus instead.")
+    reading, run_options, given = Reading.own(options), RunOptions.take(options), Continuing.own(options)
+    phrasing, continuing = _phrasing(phrases, options), Continuing(**given)
+    earlier = None if continuing.update is None else model_to_update(continuing.update)
+    pretrained = None if continuing.pretrained is None else as_vectors(continuing.pretrained)
+    if earlier and (preset or phrasing):
+        raise WordvaneError(
+            f"With {spelled('update')}, the model's own settings and phrases apply, not a preset or new phrases."
+        )
+    if pretrained and not isinstance(method, Method):
+        options.setdefault("dim", pretrained.dim)
+    if earlier and method in (None, earlier.method.name):
+        method = earlier.method
+    chosen = _method(method, preset, options)
+    if not isinstance(chosen, IterativeMethod):
+        for name in given:
+            able = ", ".join(name for name, kind in METHODS.items() if issubclass(kind, IterativeMethod))
+            raise WordvaneError(f"{spelled(name)} does not apply to {chosen.name}. It is for: {able}.")
+    if pretrained and continuing.freezes:
+        if options.get("add_context"):
+            raise WordvaneError(f"{spelled('add_context')} would change the frozen vectors.")
+        chosen = replace(chosen, add_context=False)  # type: ignore[call-arg]
+    if continuing.checkpoint:
+        check_writable(continuing.checkpoint)
+    freeze = _frozen_words(continuing)
+
     with compiling_run(run_options) as run:
-        corpus = source if isinstance(source, Corpus) else Corpus.read(source, Reading(**reading), run)
-        return chosen.resolve(corpus).fit(corpus, run)
+        corpus = corpus_for_update(earlier, source, reading, run) if earlier else corpus_of(source, reading, run)
+        corpus = find_phrases(corpus, phrasing, run) if phrasing else corpus
+        chosen = chosen.resolve(corpus)
+        if not isinstance(chosen, IterativeMethod):
+            return chosen.fit(corpus, run)
+        if earlier:
+            return supervise(from_model(chosen, corpus, run, earlier, freeze), continuing)
+        if pretrained:
+            return supervise(from_pretrained(chosen, corpus, run, pretrained, freeze), continuing)
+        return supervise(Loop(chosen, corpus, run, chosen.trainer(corpus, run)), continuing)
 
 
-def _with_options(method: Method | str | type[Method], options: dict[str, Any]) -> Method:
-    base = method if isinstance(method, Method) else method() if isinstance(method, type) else method_named(method)()
-    own = base.own(options)
-    refuse_rest(options, f"The method {base.name}", base.names())
+def _phrasing(wanted: bool, options: dict[str, Any]) -> Phrasing | None:
+    given = Phrasing.own(options)
+    if checked("phrases", wanted, bool):
+        return Phrasing(**given)
+    for name in given:
+        raise WordvaneError(f"{spelled(name)} applies only with {spelled('phrases')}.")
+    return None
+
+
+def _method(method: Method | str | type[Method] | None, preset: Preset | None, options: dict[str, Any]) -> Method:
+    if checked("preset", preset, Preset | None):
+        base: Method = PRESETS[str(preset)]
+        if method not in (None, base.name):
+            raise WordvaneError(f"The preset {preset} chooses the method itself ({base.name}). Give one or the other.")
+    elif isinstance(method, Method):
+        base = method
+    else:
+        base = method() if isinstance(method, type) else method_named(method or "skipgram")()
+    rest = dict(options)
+    own = base.own(rest)
+    refuse_rest(rest, f"The method {base.name}", base.names())
     return replace(base, **own)
+
+
+def _frozen_words(continuing: Continuing) -> list[Key] | None:
+    """None stands for all."""
+    listed = (
+        "".join(read_text(continuing.freeze_list)).replace("\r", "\n").split("\n") if continuing.freeze_list else []
+    )
+    return None if continuing.freeze_all else [*continuing.freeze, *filter(None, map(str.strip, listed))]

@@ -19,6 +19,8 @@ _COMMANDS = {
     "evaluate": ("evaluate:evaluate", "Score vectors on analogies and rated word pairs."),
     "info": ("query:info", "Show what a model holds and how it was trained."),
     "convert": ("convert:convert", "Write vectors in another format."),
+    "phrases": ("phrases:phrases", "Find phrases such as 'new york'."),
+    "explain": ("explain:explain", "Show every number of one training step."),
     "embed": ("embed:embed", "Write one vector for each line or record of a file."),
     "topics": ("topics:topics", "List the words of each topic."),
     "compare": ("compare:compare", "Compare saved models, or methods on one corpus."),

@@ -7,14 +7,14 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from wordvane.arrays import Array, sealed
 from wordvane.errors import DivergedError
 from wordvane.methods.method import Method
-from wordvane.methods.model import Model
+from wordvane.methods.model import Model, origin_of
 from wordvane.methods.trainer import Position, Trainer
 from wordvane.options import spelled
 from wordvane.progress import Event
@@ -50,6 +50,9 @@ class Loop:
     trainer: Trainer
     position: Position = field(default_factory=Position)
     losses: list[float] = field(default_factory=list)
+    origin: dict[str, str] = field(default_factory=dict)  # what the weights started from, if not from chance
+    amend: Callable[[dict[str, Any]], None] | None = None  # may change the parts of each model made
+    settled: bool = True  # whether the weights are those of `position`
 
     def finish(self, should_stop: Callable[[], bool] = bool) -> Model:
         """Train to the last epoch, or until `should_stop`, which is asked after every burst, says so."""
@@ -60,7 +63,9 @@ class Loop:
             steps = range(self.position.step, min(self.position.step + burst, trainer.steps))
             started = time.perf_counter()
             with _interrupts_held():
+                self.settled = False
                 self._advance(steps)
+                self.settled = True
             fitting = int(len(steps) * _BURST_SECONDS / max(time.perf_counter() - started, 1e-6))
             burst = max(min(fitting, 4 * burst), 1)
             self._report()
@@ -68,6 +73,7 @@ class Loop:
                 break
         if self.losses and self.losses[-1] > trainer.worst_loss:
             raise self._diverged()
+        self.settled = False
         return self._model(trainer.release())
 
     def _advance(self, steps: range) -> None:
@@ -101,5 +107,7 @@ class Loop:
         for weights in state.values():
             if not math.isfinite(np.vdot(weights, weights)):
                 raise self._diverged()
-        parts = self.trainer.model_parts(state)
+        parts = self.trainer.model_parts(state) | {"origin": origin_of(self.corpus, self.run) | self.origin}
+        if self.amend:
+            self.amend(parts)
         return Model.trained(self.method, self.corpus, self.run, **parts, losses=self.losses, position=self.position)

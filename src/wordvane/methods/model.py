@@ -21,6 +21,16 @@ if TYPE_CHECKING:
     from wordvane.text.corpus import Corpus
 
 
+def origin_of(corpus: "Corpus", run: "Run") -> dict[str, Any]:
+    return {
+        "seed": run.seed,
+        "min_count": corpus.reading.min_count,
+        "max_words": corpus.reading.max_words,
+        "corpus_words": corpus.tokens,
+        "corpus_fingerprint": corpus.fingerprint,
+    }
+
+
 class Model(Vectors):
     """Trained vectors.
 
@@ -55,24 +65,16 @@ class Model(Vectors):
     @staticmethod
     def trained(method: Method, corpus: "Corpus", run: "Run", matrix: Floats, **parts: Any) -> "Model":
         """The model of a finished fit. It takes the matrix over, and `parts` are the constructor's."""
-        reading = corpus.reading
-        origin = {
-            "seed": run.seed,
-            "min_count": reading.min_count,
-            "max_words": reading.max_words,
-            "corpus_words": corpus.tokens,
-            "corpus_fingerprint": corpus.fingerprint,
-        }
+        split = corpus.reading.tokenizer
+        defaults = {"counts": corpus.counts, "origin": origin_of(corpus, run)}
         return method.model_type()(
             corpus.words,
             sealed(matrix),
             method=method,
-            origin=origin,
-            counts=corpus.counts,
             tokenizer=corpus.tokenizer,
             phrases=corpus.phrases,
-            splitter=reading.tokenizer if callable(reading.tokenizer) else None,
-            **parts,
+            splitter=split if callable(split) else None,
+            **defaults | parts,
         )
 
     @property

@@ -1,0 +1,45 @@
+"""The options for where training starts, and for stopping and going on."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from wordvane.errors import WordvaneError
+from wordvane.methods.model import Model
+from wordvane.options import Options, option, spelled
+from wordvane.text.tokenizer import Key
+from wordvane.vectors.vectors import Vectors
+
+
+@dataclass(frozen=True, kw_only=True)
+class Continuing(Options):
+    checkpoint: Path | None = option(None, "Save the run to this file after each epoch and on Ctrl-C.")
+    checkpoint_every: float | None = option(None, "Save every so many seconds instead of each epoch.", at_least=0)
+    resume: bool = option(False, "Go on from the checkpoint, if there is one yet.")
+    update: Path | Model | None = option(
+        None, "Train this model further on new text. Its words keep their ids.", flag=Path
+    )
+    pretrained: Path | Vectors | None = option(None, "Start each word from its vector in this file.", flag=Path)
+    freeze: tuple[Key, ...] = option(
+        (), "A word whose starting vector must not change; repeatable.", flag=tuple[str, ...]
+    )
+    freeze_list: Path | None = option(None, "A file of such words, one on each line.")
+    freeze_all: bool = option(False, "Freeze every word that has a starting vector.")
+    callback: Callable[[Model], object] | None = option(
+        None, "Gets the model after each epoch; True stops.", flag=False
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.update is not None and self.pretrained is not None:
+            raise WordvaneError(f"Give {spelled('update')} or {spelled('pretrained')}, not both.")
+        if self.freezes and self.update is None and self.pretrained is None:
+            raise WordvaneError(
+                f"Freezing keeps starting vectors, so it needs {spelled('pretrained')} or {spelled('update')}."
+            )
+        if (self.resume or self.checkpoint_every is not None) and not self.checkpoint:
+            raise WordvaneError(f"Name the file to save to and resume from with {spelled('checkpoint')}.")
+
+    @property
+    def freezes(self) -> bool:
+        return bool(self.freeze or self.freeze_list or self.freeze_all)
