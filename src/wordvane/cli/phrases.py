@@ -6,7 +6,6 @@ from typing import Annotated, Any
 
 from cyclopts import Parameter
 
-import wordvane
 from wordvane.cli.flags import with_flags
 from wordvane.cli.output import Json, print_json, print_table
 from wordvane.cli.paths import CorpusPath, check_output, corpus_files
@@ -25,12 +24,13 @@ def phrases(
     json: Json = False,
     **options: Any,
 ) -> None:
+    from wordvane.api.phrases import join_phrases
     from wordvane.text.regrouping import as_text
 
     files, topn = corpus_files(corpus), checked("topn", topn, int | None, at_least=0)
     if output:
         check_output(output, files)
-    joined = wordvane.join_phrases(files, **options)
+    joined = join_phrases(files, **options)
     if output:
         with atomic_write(output) as path, path.open("w", encoding="utf-8", errors="replace", newline="") as file:
             file.writelines(as_text(joined))

@@ -107,7 +107,8 @@ class Loop:
         for weights in state.values():
             if not math.isfinite(np.vdot(weights, weights)):
                 raise self._diverged()
-        parts = self.trainer.model_parts(state) | {"origin": origin_of(self.corpus, self.run) | self.origin}
+        parts = self.trainer.model_parts(state)
+        parts["origin"] = origin_of(self.corpus, self.run) | self.origin
         if self.amend:
             self.amend(parts)
         return Model.trained(self.method, self.corpus, self.run, **parts, losses=self.losses, position=self.position)

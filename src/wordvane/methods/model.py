@@ -66,7 +66,7 @@ class Model(Vectors):
     def trained(method: Method, corpus: "Corpus", run: "Run", matrix: Floats, **parts: Any) -> "Model":
         """The model of a finished fit. It takes the matrix over, and `parts` are the constructor's."""
         split = corpus.reading.tokenizer
-        defaults = {"counts": corpus.counts, "origin": origin_of(corpus, run)}
+        defaults: dict[str, Any] = {"counts": corpus.counts, "origin": origin_of(corpus, run)}
         return method.model_type()(
             corpus.words,
             sealed(matrix),

@@ -1,6 +1,7 @@
 """Find phrases in a corpus's id stream, and join them."""
 
 import copy
+import itertools
 from collections.abc import Iterable
 
 import numpy as np
@@ -38,7 +39,7 @@ class _Stream:
 
     def find(self, phrasing: Phrasing) -> ScoredPairs:
         """Count the pairs by sorting them, in parts by their first word, so that memory stays bounded."""
-        least, total = self.corpus.reading.min_count, float(self.counts.sum())
+        least, total = self.corpus.reading.min_count or 1, float(self.counts.sum())
         size, before = int(np.flatnonzero(self.counts >= least).max(initial=0)) + 1, np.cumsum([0, *self.counts])
         # Each part scans the whole stream, so a long one gets larger parts, as far as the memory allows.
         part = min(
@@ -63,7 +64,7 @@ class _Stream:
 
         return {
             (self.words[key >> 32], self.words[key & 0xFFFFFFFF]): value
-            for keys, scores in self.run.map(score, zip(edges, edges[1:], strict=False))
+            for keys, scores in self.run.map(score, itertools.pairwise(edges))
             for key, value in zip(keys.tolist(), scores.tolist(), strict=True)
         }
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from wordvane import machine
-from wordvane.arrays import Array, Floats, Longs, Mask
+from wordvane.arrays import Array, Floats, Ids, Longs, Mask
 from wordvane.errors import WordvaneError
 from wordvane.kernels.blocks import ROWS
 from wordvane.kernels.chance import CERTAIN, alias_table
@@ -37,6 +37,10 @@ _ROWS_A_COPY = 1024
 
 
 class TileTrainer(SliceTrainer):
+    noise: Array | None = None
+    tree: Tree | None = None
+    links: Ids | None = None
+
     def __init__(self, method: Word2Vec, corpus: Corpus, run: Run, frozen: Mask) -> None:
         super().__init__(method, corpus, run)
         if method.subwords and frozen.any():
@@ -47,7 +51,6 @@ class TileTrainer(SliceTrainer):
         products = stride * (2 * self.window + shared) * (1 if method.negative else _TYPICAL_PATH)
         self.cut(min(_SLICE_LENGTH, round_up(_PRODUCTS_A_SLICE // products + 1, LINE)))
 
-        self.noise, self.tree, self.links = None, None, None
         output_uses = (
             self._prepare_noise(corpus.counts, fresh) if method.negative else self._prepare_tree(corpus.counts)
         )
@@ -86,7 +89,7 @@ class TileTrainer(SliceTrainer):
 
     def _prepare_noise(self, counts: Longs, fresh: int) -> Array:
         """Returns how often each output row is used in an epoch."""
-        weights = np.where(counts > 0, np.maximum(counts, 1.0) ** self.method.negative_exponent, 0)  # type: ignore[operator]
+        weights = np.where(counts > 0, np.maximum(counts, 1.0) ** self.method.negative_exponent, 0)
         self.noise = alias_table(weights)
         self.worst_loss = 1.5 * (1 + (self.method.negative or 0)) * math.log(2)
         return np.asarray(self.uses + weights / weights.sum() * self.uses.sum() / ROWS * fresh)

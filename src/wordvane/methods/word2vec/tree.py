@@ -9,7 +9,8 @@ def word_paths(links: Ids) -> tuple[Longs, Ids]:
     """All paths from leaf to root: the word of each step, ascending, and its link."""
     size = (len(links) + 1) // 2
     words, level = np.arange(size), links[:size]
-    owners, steps = [], []
+    owners: list[Array] = []
+    steps: list[Array] = []
     while len(words) and len(steps) < size:
         owners.append(words)
         steps.append(level)
