@@ -132,7 +132,7 @@ def test_of_duplicates_the_first_wins_and_later_rows_do_not_shift(load):
 def test_words_cut_inside_a_character_stay_distinct(load):
     stem = "я".encode() * 48
     content = b"3 1\n" + b"".join(stem + cut + b" \0\0\x80?\n" for cut in (b"\xd0", b"\xd1", b""))
-    with pytest.warns(UserWarning, match="2 words that are not whole utf-8"):
+    with pytest.warns(UserWarning, match="not whole utf-8.*2 in all"):
         assert load(content).words == ["я" * 48 + end for end in ("\\xd0", "\\xd1", "")]
 
 
@@ -171,7 +171,7 @@ REFUSED = [
     (binary({"a": [1, 2], "b": [np.nan, 0]}), "'b' is not finite"),
     (b"a 1.0 x 2.0\nb 1.0 3.0 2.0\n", "first row: 'x' is not a number"),
     (b"a 1.0 2.0\nb 1.0", "line 2: 'b' has 1 values, not 2, and the file ends there"),
-    (b"a 0.123456 0.123456 0.123456 0.12", "the last value is short"),
+    (b"a 0.123456 0.123456 0.123456\nb 0.123456 0.123456 0.12", "the last value is short"),
     (b"a 1.0\nb" + b"0" * 3_000_000, "line far too long"),
     (gzip.compress(TEXT, mtime=0)[:-9], "cut short"),
     (zipped({"v": TEXT})[:-30], "cut short"),

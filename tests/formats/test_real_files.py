@@ -58,7 +58,7 @@ def test_composed_vectors_match_the_vec_file(files, name):
 
 
 def test_words_cut_inside_a_character_load_and_are_reported(files):
-    with pytest.warns(UserWarning, match="2 words that are not whole utf-8"):
+    with pytest.warns(UserWarning, match="not whole utf-8.*2 in all"):
         vectors = wordvane.load(files / "gensim/w2v_keyedvectors_load_test.modeldata")
     (word,) = (word for word in vectors if word.startswith("ありがとう\\x"))
     assert len(vectors) == 2

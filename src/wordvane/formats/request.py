@@ -86,7 +86,7 @@ def first_places(words: Sequence[Key], name: str) -> Array | None:
     firsts: dict[Key, int] = {}
     repeats = [word for place, word in enumerate(words) if firsts.setdefault(word, place) != place]
     warnings.warn(
-        f"{name} has {len(repeats):,} rows that repeat an earlier word, such as {repeats[0]!r:.60}. "
+        f"{name} has rows that repeat an earlier word, such as {repeats[0]!r:.60} ({len(repeats):,} in all). "
         "The first vector of each word was kept.",
         stacklevel=2,
     )

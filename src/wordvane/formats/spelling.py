@@ -43,10 +43,8 @@ class WordDecoder:
         """Report broken words, or refuse a file in which they are the rule."""
         if not self._broken:
             return
-        count = len(self._broken)
-        fact = (
-            f"{self._name} has {count:,} words that are not whole {self._encoding}, such as {self._broken[0]!r:.120}."
-        )
+        count, example = len(self._broken), repr(self._broken[0][:120])
+        fact = f"{self._name} has words that are not whole {self._encoding}, such as {example} ({count:,} in all)."
         if self._foreign > self._beyond_ascii - count:
             raise WordvaneError(f"{fact} Name its encoding, such as cp1252, with {spelled('encoding')}.")
         warnings.warn(f"{fact} Their stray bytes were kept as \\xNN.", stacklevel=2)

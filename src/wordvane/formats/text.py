@@ -89,10 +89,11 @@ def _parse(block: bytes, dim: int, compiled: bool) -> _Parsed:
     return _Parsed(words, values[: len(words)], lines)
 
 
-def _ends_inside_value(line: bytes) -> bool:
-    """Whether the last value has fewer decimals than the fixed number that all the others have."""
-    *others, last = [len(field.partition(b".")[2]) for field in line.split()[1:]] or [0]
-    return len(others) >= 3 and len(set(others)) == 1 and last < others[0] >= 4
+def _ends_inside_value(first_line: bytes, last_line: bytes, dim: int) -> bool:
+    """Whether the last value has fewer decimals than the fixed number that the other values have."""
+    fields = first_line.split()[-dim:] + last_line.split()[-dim:]
+    *others, last = [len(field.partition(b".")[2]) for field in fields]
+    return len(others) >= 5 and len(set(others)) == 1 and last < others[0] >= 4
 
 
 def text_batches(source: Source, layout: Layout, run: Run, *, whole: bool) -> Iterator[Batch]:
@@ -114,7 +115,8 @@ def text_batches(source: Source, layout: Layout, run: Run, *, whole: bool) -> It
     def parsed_blocks() -> Iterator[_Parsed]:
         yield from in_order(run, lambda job: _parse(job[0], layout.dim, job[1]), blocks())
         last = _parse(rest + b"\n", layout.dim, compiled=False)
-        if last.fault or _ends_inside_value(rest):
+        first_line = source.head[layout.start :].lstrip().partition(line_end)[0]
+        if last.fault or (last.words and _ends_inside_value(first_line, rest, layout.dim)):
             last = _Parsed(
                 [], last.values[:0], 0, f"{last.fault or 'the last value is short'}, and the file ends there"
             )
