@@ -5,7 +5,7 @@ import pytest
 from scipy import sparse
 
 from wordvane import WordvaneError
-from wordvane.kernels.sparse import add_gram_product, multiply
+from wordvane.kernels.sparse import Band, add_gram_product, multiply
 from wordvane.methods.svd.solver import truncated_svd
 from wordvane.run import RunOptions
 
@@ -37,10 +37,10 @@ def assert_is_the_svd(matrix, rank, rtol=2e-5):
 @pytest.mark.parametrize("index_type", [np.int32, np.int64])
 def test_the_kernels_match_scipy(width, index_type):
     matrix, dense = scattered(70, 30), np.random.default_rng(0).random((30, width), np.float32)
-    parts = matrix.indptr[5:].astype(index_type), matrix.indices.astype(index_type), matrix.data
+    band = Band(5, matrix.indptr[5:].astype(np.int64), matrix.indices.astype(index_type), matrix.data)
     product, total = np.ones((65, width), np.float32), np.ones_like(dense)
-    multiply(*parts, dense, product)
-    add_gram_product(*parts, dense, total)
+    multiply(band, dense, product)
+    add_gram_product(band, dense, total)
     np.testing.assert_allclose(product, matrix[5:] @ dense, rtol=1e-5)
     np.testing.assert_allclose(total, 1 + matrix[5:].T @ product, rtol=1e-5)
 

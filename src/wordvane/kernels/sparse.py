@@ -1,4 +1,8 @@
-"""Products of a CSR matrix with a dense one whose rows are whole cache lines."""
+"""Loops over rows of a sparse matrix. The rows of a dense factor are whole cache lines."""
+
+from typing import NamedTuple
+
+import numpy as np
 
 from wordvane.arrays import Array, Floats
 from wordvane.kernels.jit import inline, kernel
@@ -6,6 +10,37 @@ from wordvane.kernels.simd import LINE, Value, add, fma, load, splat, store
 from wordvane.kernels.target import LANES
 
 _UPPER = LINE - LANES  # where a line's second vector starts; 0 if one vector holds the line
+_CLEARLY_MORE = 1 + 1e-6  # than an offset, given that the values were rounded to float32
+
+
+class Band(NamedTuple):
+    """Consecutive rows in CSR form."""
+
+    first: int  # the number of its first row in the whole matrix
+    starts: Array
+    columns: Array
+    values: Floats
+
+
+class Margins(NamedTuple):
+    rows: Array
+    columns: Array
+    row_squares: Array
+
+
+class Scaling(NamedTuple):
+    """Turns the cell x into x * row scale * column scale - row offset * column offset."""
+
+    row_scales: Array
+    column_scales: Array
+    row_offsets: Array
+    column_offsets: Array
+
+
+@inline
+def _row(band: Band, row: int) -> tuple[Array, Floats]:
+    start, stop = band.starts[row], band.starts[row + 1]
+    return band.columns[start:stop], band.values[start:stop]
 
 
 @inline
@@ -26,11 +61,11 @@ def _gather(columns: Array, values: Floats, dense: Floats, line: int) -> tuple[V
 
 
 @kernel
-def multiply(starts: Array, columns: Array, values: Floats, dense: Floats, out: Floats) -> None:
-    """out = A @ dense, where A is the rows between `starts`."""
+def multiply(band: Band, dense: Floats, out: Floats) -> None:
+    """out = band @ dense."""
     width = dense.shape[1]
-    for row in range(len(starts) - 1):
-        cells, weights = columns[starts[row] : starts[row + 1]], values[starts[row] : starts[row + 1]]
+    for row in range(len(band.starts) - 1):
+        cells, weights = _row(band, row)
         for line in range(0, width, LINE):
             low, high = _gather(cells, weights, dense, line)
             store(out, row * width + line, low)
@@ -38,11 +73,11 @@ def multiply(starts: Array, columns: Array, values: Floats, dense: Floats, out: 
 
 
 @kernel
-def add_gram_product(starts: Array, columns: Array, values: Floats, dense: Floats, out: Floats) -> None:
-    """out += A.T @ (A @ dense), reading A once and needing no transposed copy."""
+def add_gram_product(band: Band, dense: Floats, out: Floats) -> None:
+    """out += band.T @ (band @ dense), reading the band once and needing no transposed copy."""
     width = dense.shape[1]
-    for row in range(len(starts) - 1):
-        cells, weights = columns[starts[row] : starts[row + 1]], values[starts[row] : starts[row + 1]]
+    for row in range(len(band.starts) - 1):
+        cells, weights = _row(band, row)
         for line in range(0, width, LINE):
             low, high = _gather(cells, weights, dense, line)
             for cell in range(len(cells)):
@@ -50,3 +85,30 @@ def add_gram_product(starts: Array, columns: Array, values: Floats, dense: Float
                 store(out, place, fma(value, low, load(out, place)))
                 if _UPPER:
                     store(out, place + _UPPER, fma(value, high, load(out, place + _UPPER)))
+
+
+@kernel
+def add_margins(band: Band, out: Margins) -> None:
+    for row in range(len(band.starts) - 1):
+        cells, weights = _row(band, row)
+        total = squares = 0.0
+        for cell in range(len(cells)):
+            value = np.float64(weights[cell])
+            total, squares = total + value, squares + value * value
+            out.columns[cells[cell]] += value
+        out.rows[band.first + row], out.row_squares[band.first + row] = total, squares
+
+
+@kernel
+def keep_positive(band: Band, scaling: Scaling, out: Band) -> None:
+    """Scale the cells, and copy those that are then above 0."""
+    kept = out.starts[0] = 0
+    for row in range(len(band.starts) - 1):
+        cells, weights = _row(band, row)
+        row_scale, row_offset = scaling.row_scales[band.first + row], scaling.row_offsets[band.first + row]
+        for cell in range(len(cells)):
+            value = weights[cell] * row_scale * scaling.column_scales[cells[cell]]
+            offset = row_offset * scaling.column_offsets[cells[cell]]
+            out.columns[kept], out.values[kept] = cells[cell], value - offset
+            kept += value > offset * _CLEARLY_MORE
+        out.starts[row + 1] = kept

@@ -3,11 +3,11 @@
 from collections.abc import Callable
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from wordvane.arrays import Array, Floats
 from wordvane.kernels.simd import round_up
-from wordvane.methods.svd.products import GramProduct, aligned_matrix, by_bands, inner_products, transform
+from wordvane.methods.svd.banded import Banded
+from wordvane.methods.svd.products import GramProduct, aligned_matrix, inner_products, stripes, transform
 from wordvane.run import Run
 
 TOLERANCE = 1e-3  # of each residual, as a share of its eigenvalue; the value's own error is about its square
@@ -22,7 +22,7 @@ def capacity(rank: int, width: int) -> int:
 class Lanczos:
     """An orthonormal basis Q, and the next block W, with (A.T @ A) Q = Q H + W R for a small H and R."""
 
-    def __init__(self, matrix: csr_array, rank: int, width: int, run: Run) -> None:
+    def __init__(self, matrix: Banded, rank: int, width: int, run: Run) -> None:
         self.rank, self.width, self.run, self.size = rank, width, run, 0
         self.rng = np.random.default_rng(run.seed)
         self.gram = GramProduct(matrix, width, run)
@@ -37,7 +37,7 @@ class Lanczos:
         """The eigenvalues, largest first, and their vectors. `report` is told how many are settled."""
         rank, width, full = self.rank, self.width, self.basis.shape[1]
         keep = rank + (full - rank) // 3
-        keep, coupled, settled = full - round_up(full - keep, width), 0, 0
+        keep, coupled, settled, unchecked = full - round_up(full - keep, width), 0, 0, 0
         while True:
             start, self.size = self.size, self.size + width
             self.basis[:, start : self.size] = self.block
@@ -45,17 +45,22 @@ class Lanczos:
             self.projected[: self.size, start : self.size], remainder = self._orthonormalise(coupled)
             coupled = start
             report(settled)
-            if self.size < full:
+            # A check costs about size ** 3 in these units, which holds checks to a tenth of the work.
+            unchecked += self.gram.matrix.cells + len(self.basis) * self.size // 2
+            if self.size < full and (self.size <= rank or unchecked < self.size**3):
                 continue
-            values, mixture = np.linalg.eigh(self.projected, "U")
+            unchecked = 0
+            values, mixture = np.linalg.eigh(self.projected[: self.size, : self.size], "U")
             values, mixture = values[::-1], mixture[:, ::-1]
             residuals = np.linalg.norm(remainder @ mixture[start:, :rank], axis=0)
             settled = int((residuals <= TOLERANCE * abs(values[:rank]) + _NEGLIGIBLE * abs(values[0])).sum())
-            transform(self.basis, mixture[:, : rank if settled == rank else keep], self.run)
             if settled == rank:
+                transform(self.basis, mixture[:, :rank], self.run)
                 return values[:rank], self.basis[:, :rank].copy()
-            self.projected[:keep, :keep] = np.diag(values[:keep])
-            self.size, coupled = keep, 0
+            if self.size == full:
+                transform(self.basis, mixture[:, :keep], self.run)
+                self.projected[:keep, :keep] = np.diag(values[:keep])
+                self.size, coupled = keep, 0
 
     def _orthonormalise(self, coupled: int) -> tuple[Array, Array]:
         """Make the block orthonormal and orthogonal to the basis. Returns its parts along each of the two.
@@ -82,10 +87,12 @@ class Lanczos:
     def _project_out(self, vectors: Floats) -> tuple[Floats, Array]:
         """Remove the block's parts along `vectors`. Returns them, and the inner products of what is left."""
         block = self.block
-        parts: Floats = np.sum(by_bands(lambda band: vectors[band].T @ block[band], len(block), self.run), axis=0)
+        parts: Floats = np.sum(
+            self.run.map(lambda stripe: vectors[stripe].T @ block[stripe], stripes(len(block))), axis=0
+        )
 
-        def subtract(band: slice) -> Array:
-            block[band] -= vectors[band] @ parts
-            return inner_products(block[band])
+        def subtract(stripe: slice) -> Array:
+            block[stripe] -= vectors[stripe] @ parts
+            return inner_products(block[stripe])
 
-        return parts, np.sum(by_bands(subtract, len(block), self.run), axis=0)
+        return parts, np.sum(self.run.map(subtract, stripes(len(block))), axis=0)

@@ -3,22 +3,15 @@
 How the work is divided depends on the matrices alone, so no sum depends on the number of threads.
 """
 
-from collections.abc import Callable
-from itertools import pairwise
-from typing import TypeVar
-
 import numpy as np
-from scipy.sparse import csr_array
 
 from wordvane.arrays import Array, Floats
-from wordvane.kernels.simd import LINE, aligned_zeros, round_up
+from wordvane.kernels.simd import LINE, aligned_zeros
 from wordvane.kernels.sparse import add_gram_product, multiply
+from wordvane.methods.svd.banded import Banded, even_slices
 from wordvane.run import Run
 
-Result = TypeVar("Result")
-
-_BAND_ROWS = 4096
-_CELLS_A_SLAB = 1 << 18
+_STRIPE_ROWS = 4096
 _MOST_SHARES = 64
 
 
@@ -26,15 +19,9 @@ def aligned_matrix(rows: int, columns: int) -> Floats:
     return aligned_zeros(rows * columns).reshape(rows, columns)
 
 
-def by_bands(function: Callable[[slice], Result], rows: int, run: Run) -> list[Result]:
-    """Call `function` on the threads for each band of a dense matrix's rows."""
-    return run.map(function, [slice(row, row + _BAND_ROWS) for row in range(0, rows, _BAND_ROWS)])
-
-
-def slabs(matrix: csr_array, count: int | None = None) -> list[tuple[int, int]]:
-    """Ranges of rows that hold about equally many cells: `count` of them, or enough to make each small."""
-    targets = np.linspace(0, matrix.nnz, (count or matrix.nnz // _CELLS_A_SLAB + 1) + 1)[1:-1]
-    return list(pairwise(sorted({0, *np.searchsorted(matrix.indptr, targets).tolist(), matrix.shape[0]})))
+def stripes(rows: int) -> list[slice]:
+    """A dense matrix's rows, in parts for the threads."""
+    return [slice(row, row + _STRIPE_ROWS) for row in range(0, rows, _STRIPE_ROWS)]
 
 
 def inner_products(tall: Floats) -> Array:
@@ -47,28 +34,26 @@ def transform(tall: Floats, mixture: Array, run: Run) -> None:
     """Replace the first columns of `tall` by mixtures of its first columns, in place."""
     (used, made), factors = mixture.shape, mixture.astype(np.float32)
 
-    def work(band: slice) -> None:
-        tall[band, :made] = tall[band, :used] @ factors
+    def work(stripe: slice) -> None:
+        tall[stripe, :made] = tall[stripe, :used] @ factors
 
-    by_bands(work, len(tall), run)
+    run.map(work, stripes(len(tall)))
 
 
-def sparse_product(matrix: csr_array, dense: Floats, run: Run) -> Floats:
+def sparse_product(matrix: Banded, dense: Floats, run: Run) -> Floats:
     """matrix @ dense, a few columns at a time so that they stay in the cache."""
-    out, panel = np.empty((matrix.shape[0], dense.shape[1]), np.float32), aligned_matrix(len(dense), 2 * LINE)
+    out, panel = np.empty((matrix.shape[0], dense.shape[1]), np.float32), aligned_matrix(len(dense), LINE)
 
-    def work(slab: tuple[int, int]) -> None:
-        first, last = slab
-        for start in range(first, last, _BAND_ROWS):
-            stop = min(start + _BAND_ROWS, last)
-            product = np.empty((stop - start, panel.shape[1]), np.float32)
-            multiply(matrix.indptr[start : stop + 1], matrix.indices, matrix.data, panel, product)
-            target[start:stop] = product[:, : target.shape[1]]
+    def work(stripe: slice) -> None:
+        for band in matrix.bands(stripe):
+            product = np.empty((len(band.starts) - 1, panel.shape[1]), np.float32)
+            multiply(band, panel, product)
+            target[band.first : band.first + len(product)] = product[:, : target.shape[1]]
 
     for column in range(0, dense.shape[1], panel.shape[1]):
         target = out[:, column : column + panel.shape[1]]
         panel[:, : target.shape[1]] = dense[:, column : column + panel.shape[1]]
-        run.map(work, slabs(matrix))
+        run.map(work, stripes(len(out)))
     return out
 
 
@@ -78,26 +63,28 @@ def share_count(cells: int, columns: int) -> int:
 
 
 class GramProduct:
-    """Multiplies blocks of vectors by matrix.T @ matrix. Each share of the rows has a sum of its own."""
+    """Multiplies blocks of vectors by matrix.T @ matrix. Each share of the rows is summed on its own."""
 
-    def __init__(self, matrix: csr_array, width: int, run: Run) -> None:
-        assert width == round_up(width, LINE)
+    def __init__(self, matrix: Banded, width: int, run: Run) -> None:
         self.matrix, self.run = matrix, run
-        shares = slabs(matrix, share_count(matrix.nnz, matrix.shape[1]))
-        self.shares = [(matrix.indptr[a : b + 1], aligned_matrix(matrix.shape[1], width)) for a, b in shares]
+        self.shares = even_slices(matrix.starts, share_count(matrix.cells, matrix.shape[1]))
+        self.source = aligned_matrix(matrix.shape[1], width)
+        self.sums = [aligned_matrix(matrix.shape[1], width) for _ in self.shares[: run.threads]]
 
     def apply(self, block: Floats) -> None:
-        """Replace a contiguous block by its product."""
+        """Replace the block by its product."""
 
-        def work(share: tuple[Array, Floats]) -> None:
-            starts, total = share
-            total.fill(0)
-            add_gram_product(starts, self.matrix.indices, self.matrix.data, block, total)
+        def work(task: tuple[slice, Floats]) -> None:
+            for band in self.matrix.bands(task[0]):
+                add_gram_product(band, self.source, task[1])
 
-        def add_up(band: slice) -> None:
-            block[band] = self.shares[0][1][band]
-            for _, total in self.shares[1:]:
-                block[band] += total[band]
+        def collect(stripe: slice) -> None:
+            for _, total in tasks:
+                block[stripe] += total[stripe]
+                total[stripe] = 0
 
-        self.run.map(work, self.shares)
-        by_bands(add_up, len(block), self.run)
+        self.source[:], block[:] = block, 0
+        for first in range(0, len(self.shares), len(self.sums)):
+            tasks = list(zip(self.shares[first:], self.sums, strict=False))
+            self.run.map(work, tasks)
+            self.run.map(collect, stripes(len(block)))
