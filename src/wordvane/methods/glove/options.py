@@ -1,0 +1,43 @@
+"""The options of GloVe, and their automatic values."""
+
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, ClassVar, Literal, Self
+
+from wordvane.methods.method import IterativeMethod
+from wordvane.options import option
+
+if TYPE_CHECKING:
+    from wordvane.arrays import Mask
+    from wordvane.methods.trainer import Trainer
+    from wordvane.run import Run
+    from wordvane.text.corpus import Corpus
+
+
+def _automatic_epochs(corpus: "Corpus") -> int:
+    return 15 if corpus.tokens > 1e6 else 25
+
+
+@dataclass(frozen=True, kw_only=True)
+class GloVe(IterativeMethod):
+    """GloVe: dot products and biases, fitted to the logarithms of co-occurrence counts."""
+
+    name: ClassVar[str] = "glove"
+
+    window: int = option(10, "Words on each side that count as context.", at_least=1, at_most=10_000)
+    side: Literal["left", "right", "both"] = option("both", "Count the words before a word, after it, or both.")
+    weighting: Literal["flat", "harmonic", "ramp"] = option(
+        "harmonic", "A pair at distance d counts 1 (flat), 1 / d (harmonic) or window - d + 1 (ramp)."
+    )
+    x_max: float = option(10.0, "Counts below this weigh less in the loss.", above=0)
+    alpha: float = option(0.75, "A count x below x_max weighs (x / x_max) to this power.", at_least=0, at_most=2)
+    epochs: int | None = option(None, "Passes over the counts. Default: more for a smaller corpus.", at_least=1)
+    learning_rate: float = option(0.15, "Step size at the start; AdaGrad lowers it for each word.", above=0)
+    add_context: bool = option(True, "Add each word's context vector to its word vector.")
+
+    def resolve(self, corpus: "Corpus") -> Self:
+        return replace(self, epochs=self.epochs or _automatic_epochs(corpus))
+
+    def trainer(self, corpus: "Corpus", run: "Run", frozen: "Mask | None" = None) -> "Trainer":
+        from wordvane.methods.glove.trainer import GloVeTrainer
+
+        return GloVeTrainer(self, corpus, run, frozen)
