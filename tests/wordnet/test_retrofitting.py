@@ -83,6 +83,9 @@ def test_commas_within_words_and_ambiguous_lines(tmp_path):
     path = tmp_path / "list"
     path.write_text("thousand 1,000\ncar auto\nsofa couch\n")
     assert read_synonyms(path, "utf-8")[0] == ["thousand", "1,000"]
+    path.write_text("word,synonym,status\ncar,auto,checked\n")
+    with pytest.raises(WordvaneError, match="column 'status'"):
+        read_synonyms(path, "utf-8")
     path.write_text("car,auto\nnew york\nsofa,couch\n")
     with pytest.raises(WordvaneError, match=r"Line 2 .*'new york'"):
         read_synonyms(path, "utf-8")

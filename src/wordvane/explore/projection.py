@@ -35,7 +35,7 @@ def tsne(rows: Floats, seed: int) -> Array:
     # A little noise parts words with equal vectors, and gives the seed its say.
     start = 1e-4 * (start / start.std() + np.random.default_rng(seed).normal(0, 0.1, start.shape))
     solver = import_extra("sklearn.manifold", "explore").TSNE(
-        perplexity=min(30, len(rows) / 4),
+        perplexity=min(30, len(rows) / 2.5),
         init=start,
         early_exaggeration=4,
         learning_rate=max(len(rows) / 16, 2),

@@ -10,7 +10,8 @@ _SEPARATOR = re.compile(r"[\t,;|]|:\s|=>")
 _SPACES = re.compile(r"\s+|,(?!\d)")  # 1,000 is one word
 _LINE_END = re.compile(r"\r\n?|\n")
 _NOT_AN_ENTRY = re.compile(r"\s*$|#(\s|$)|sep=.$")
-_COLUMN_NAME = re.compile(r"synonyms?[ _]?\d*|(word|term)[ _]?(2|b)", re.IGNORECASE)
+_SYNONYM_COLUMN = re.compile(r"synonyms?[ _]?\d*|(word|term)[ _]?(2|b)", re.IGNORECASE)
+_WORD_COLUMN = re.compile(r"(head)?word|term|lemma|(word|term)[ _]?(\d+|a)", re.IGNORECASE)
 
 
 def _cell(text: str) -> str:
@@ -31,6 +32,12 @@ def read_synonyms(path: Path, encoding: str) -> list[list[str]]:
         )
     pattern = _SEPARATOR if separated else _SPACES
     rows = [row for line in lines.values() if (row := list(filter(None, map(_cell, pattern.split(line)))))]
-    first = next((place for place, row in enumerate(rows) if len(row) > 1), len(rows))
-    has_header = first < len(rows) and any(map(_COLUMN_NAME.fullmatch, rows[first][1:]))
-    return rows[first + has_header :]
+    entries = [row for row in rows if len(row) > 1]
+    if entries and any(map(_SYNONYM_COLUMN.fullmatch, entries[0])):
+        for name in entries.pop(0):
+            if not (_SYNONYM_COLUMN.fullmatch(name) or _WORD_COLUMN.fullmatch(name)):
+                raise WordvaneError(
+                    f"The column {name[:40]!r} of {label(path)} would be read as synonyms. "
+                    "Remove it, or if it does hold words, name it 'word' or 'synonym'."
+                )
+    return entries

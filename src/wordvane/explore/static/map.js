@@ -7,7 +7,14 @@ const LINE = 16;
 const GAP = 8;
 const MOST_ZOOM = 40;
 const LONGEST_LABEL = 28;
-const ruler = document.createElement("canvas").getContext("2d");
+
+function ruler(font) {
+  const context = document.createElement("canvas").getContext("2d");
+  context.font = `${font} ${getComputedStyle(document.body).fontFamily}`;
+  return (text) => context.measureText(text).width;
+}
+
+const [plainWidth, askedWidth] = ["13px", "700 15px"].map(ruler);
 
 const meet = (a, b) => a.x < b.x + b.width && b.x < a.x + a.width && a.y < b.y + b.height && b.y < a.y + a.height;
 const speck = (x, y, radius) => ({ x: x - radius, y: y - radius, width: 2 * radius, height: 2 * radius });
@@ -23,6 +30,7 @@ export class WordMap {
   #marks = [];
   #arrows = [];
   #camera = { x: 0, y: 0, zoom: 1 };
+  #size = { width: 0, height: 0 }; // remembered, since asking would lay out every label an extra time
   #pointers = new Map();
   #travel = 0;
   #canvas = svg("svg", {
@@ -46,30 +54,35 @@ export class WordMap {
       button("Fit", "Fit all words", () => this.#fit()),
     );
     this.element = html("figure", { class: "map" }, this.#canvas, html("footer", {}, this.#caption, controls));
-    new ResizeObserver(() => this.#draw()).observe(this.#canvas);
+    const resized = ([{ contentRect }]) => {
+      this.#size = contentRect;
+      this.#draw();
+    };
+    new ResizeObserver(resized).observe(this.#canvas);
     this.#listen();
   }
 
   // Each point has a word, x, y and a kind, and each arrow is two places in `points`.
   show(points, arrows, caption) {
-    const family = getComputedStyle(document.body).fontFamily;
     const [xs, ys] = [spread(points.map((point) => point.x)), spread(points.map((point) => -point.y))];
     this.#marks = points.map(({ word, kind }, place) => {
       const letters = [...visible(word)];
       const name = letters.length > LONGEST_LABEL ? `${letters.slice(0, LONGEST_LABEL - 1).join("")}…` : letters.join("");
       const [dot, text] = [svg("circle", { r: kind === "asked" ? 5 : 3 }), svg("text", {}, name)];
       const link = svg("a", { href: address({ word }), class: kind, tabindex: -1 }, dot, text);
-      ruler.font = `${kind === "asked" ? "700 15px" : "13px"} ${family}`;
-      return { word, kind, link, dot, text, u: xs[place], v: ys[place], width: ruler.measureText(name).width };
+      const width = (kind === "asked" ? askedWidth : plainWidth)(name);
+      return { word, kind, link, dot, text, u: xs[place], v: ys[place], width };
     });
     this.#arrows = arrows.map(([tail, head]) => [this.#marks[tail], this.#marks[head], svg("path", { class: "arrow" })]);
     this.#canvas.replaceChildren(...this.#arrows.map((arrow) => arrow[2]), ...this.#marks.map(({ link }) => link).reverse());
     this.#caption.textContent = caption;
+    this.highlight();
     this.#fit();
   }
 
   highlight(word) {
     for (const mark of this.#marks) mark.link.classList.toggle("lit", mark.word === word);
+    this.#canvas.classList.toggle("dimmed", this.#marks.some((mark) => mark.word === word));
   }
 
   #fit() {
@@ -139,7 +152,7 @@ export class WordMap {
   }
 
   #draw() {
-    const { width, height } = this.#canvas.getBoundingClientRect();
+    const { width, height } = this.#size;
     const camera = this.#camera;
     camera.x = clamp(camera.x, (-width * camera.zoom) / 2, (width * camera.zoom) / 2);
     camera.y = clamp(camera.y, (-height * camera.zoom) / 2, (height * camera.zoom) / 2);

@@ -37,6 +37,7 @@ export class Panel {
 
   #setBody(body) {
     if (this.element.lastChild !== body) this.element.lastChild.replaceWith(body);
+    this.element.classList.toggle("answered", body === this.#answer);
   }
 
   highlight(word) {
