@@ -1,6 +1,6 @@
 """Write words beside their points so that none covers another."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from typing import Any
 
 import numpy as np
@@ -37,6 +37,7 @@ def place_labels(
     points: Array,
     words: Sequence[object],
     styles: Sequence[dict[str, Any]],
+    asked: Container[object],
     lines: Sequence[tuple[int, int]] = (),
 ) -> int:
     """Label as many points as there is room for, in order, clear of the lines between points. Returns how many.
@@ -64,7 +65,7 @@ def place_labels(
                 free[choice] = not _overlaps(_specks(leaders[choice], 0.5), taken).any()
             clear = free & ~_overlaps(boxes, dots)
             # A word that was asked for by name may cover a dot rather than go unlabelled.
-            choices = np.flatnonzero(clear if clear.any() or style.get("fontweight") != "bold" else free)
+            choices = np.flatnonzero(clear if clear.any() or word not in asked else free)
             if not len(choices):
                 text.remove()
                 continue

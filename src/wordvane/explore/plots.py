@@ -133,7 +133,7 @@ def plot_map(
         {"color": INK if one_colour else colour, **({"fontweight": "bold", "size": 11} if heavy else {"size": 9})}
         for colour, heavy in zip(colours.values(), bold, strict=True)
     ]
-    _caption(axes, note, place_labels(axes, points, list(colours), styles), len(colours))
+    _caption(axes, note, place_labels(axes, points, list(colours), styles, asked), len(colours))
     return figure
 
 
@@ -172,7 +172,7 @@ def plot_analogies(vectors: Source, pairs: Iterable[str | Sequence[Key]], *, tit
         agreement = (offsets @ offsets.T)[np.triu_indices(len(arrows), 1)].mean()
         note += f" In all {loaded.dim:,} dimensions, the mean cosine between arrows is {agreement:.2f}."
     styles = [{"color": colour, "size": 11} for colour in colours]
-    _caption(axes, note, place_labels(axes, points, words, styles, arrows), len(words))
+    _caption(axes, note, place_labels(axes, points, words, styles, words, arrows), len(words))
     return figure
 
 
