@@ -7,7 +7,7 @@ from cyclopts import Parameter
 
 import wordvane
 from wordvane.cli.paths import check_output
-from wordvane.cli.query import ModelFile, as_key
+from wordvane.cli.query import ModelFile
 from wordvane.errors import WordvaneError
 from wordvane.explore.figures import figure_format, save_figure
 from wordvane.explore.plots import plot_analogies, plot_loss, plot_map, split_pair
@@ -39,9 +39,9 @@ def plot(
         figure = plot_loss(models, title=title)
     elif analogies:
         vectors = wordvane.load(model)
-        pairs = [[as_key(vectors, str(word)) for word in split_pair(pair)] for pair in words]
+        pairs = [[vectors.as_key(word) for word in split_pair(pair)] for pair in words]
         figure = plot_analogies(vectors, pairs, title=title)
     else:
         vectors = wordvane.load(model)
-        figure = plot_map(vectors, [as_key(vectors, word) for word in words] or None, title=title, **map_options)
+        figure = plot_map(vectors, [vectors.as_key(word) for word in words] or None, title=title, **map_options)
     save_figure(figure, output)

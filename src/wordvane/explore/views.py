@@ -60,8 +60,7 @@ class _Shown:
 
     def key(self, typed: str) -> Key:
         """The vocabulary's spelling of what was typed, if it has one."""
-        numbered = isinstance(self.vectors.keys[0], int) and typed.strip().removeprefix("-").isdecimal()
-        forms: list[Key] = [int(typed)] if numbered else [typed, typed.strip(), "_".join(typed.split())]
+        forms = map(self.vectors.as_key, (typed, typed.strip(), "_".join(typed.split())))
         rows = (row for form in forms if (row := self.vectors.find(form)) is not None)
         return next((self.vectors.keys[row] for row in rows), typed.strip())
 

@@ -51,16 +51,14 @@ def find_links(
     encoding: str = "utf-8",
 ) -> Longs:
     """Distinct pairs of rows, as two columns: a word, and a neighbour that pulls it."""
-    numbered = isinstance(vectors.keys[0], int)
 
     @cache
     def row_of(word: Key) -> int | None:
         if not isinstance(word, str):
             return vectors.find(word)
-        if numbered:
-            return vectors.find(int(word)) if word.removeprefix("-").isdecimal() else None
         joined = "_".join(word.split())
-        return next((row for form in (word, joined, joined.lower()) if (row := vectors.find(form)) is not None), None)
+        forms = map(vectors.as_key, (word, joined, joined.lower()))
+        return next((row for form in forms if (row := vectors.find(form)) is not None), None)
 
     links: list[tuple[int, int]] = []
     for entry in _entries(lexicon, checked("hypernyms", hypernyms, bool), encoding):
