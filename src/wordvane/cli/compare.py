@@ -62,7 +62,7 @@ def _print_differences(comparison: Comparison) -> None:
             + [", ".join(map(str, near[:_MOVE_NEIGHBOURS])) for near in (move.before, move.after)]
             for move in moves
         ]
-        none = [["None moved further than words of the same frequency do."]]
+        none = [["Of the words seen often enough to tell, none moved further than noise explains."]]
         print_table([["word", "distance", "usual", first, name], *rows] if rows else none, "  ")
 
 

@@ -1,12 +1,11 @@
 """The words whose meaning differs between two models by more than words of their frequency do."""
 
 import itertools
-import math
 from dataclasses import dataclass
 
 import numpy as np
 
-from wordvane.arrays import Array, Floats
+from wordvane.arrays import Array, Floats, Mask
 from wordvane.text.tokenizer import Key
 from wordvane.vectors.alignment import anchor_count, procrustes
 from wordvane.vectors.search import unit
@@ -14,7 +13,12 @@ from wordvane.vectors.vectors import Vectors
 
 _FEWEST_PEERS = 60
 _MOST_PEERS = 1000
-_SMALLEST_MOVE = 0.1  # in cosine distance; less leaves a word among the same neighbours
+# Between two runs on one text, words of any frequency stray by up to about 0.35 beyond their peers.
+_SMALLEST_EXCESS = 0.4
+_FEWEST_DEVIATIONS = 3
+# A word seen fewer times takes after the few passages that it happens to be in.
+_FEWEST_SIGHTINGS = 20
+_TRUSTED_WITHOUT_COUNTS = 5000
 _MAD_TO_DEVIATION = 1.4826
 
 
@@ -23,7 +27,6 @@ class Move:
     word: Key
     distance: float  # 1 - cosine, after alignment
     usual: float  # the median distance of words that are as frequent
-    deviations: float  # how far above theirs its logarithm is
     before: list[Key]  # its neighbours in the first model
     after: list[Key]
 
@@ -65,20 +68,26 @@ def _usual(values: Array, noise: Array) -> tuple[Array, Array]:
     return centres, np.interp(places, middles, spreads)
 
 
+def _well_known(vectors: Vectors) -> Mask:
+    """Without counts, the commonest third stands in: about those words pass the bar in a vocabulary of text."""
+    if vectors.counts is None:
+        often = np.arange(len(vectors)) < max(len(vectors) // 3, _TRUSTED_WITHOUT_COUNTS)
+    else:
+        often = vectors.counts >= _FEWEST_SIGHTINGS
+    return np.asarray(often & (vectors.norms > 0))
+
+
 def moved_words(first: Vectors, second: Vectors, most: int, topn: int) -> list[Move]:
-    """Up to `most` words that moved further than noise explains, the clearest first."""
+    """Up to `most` words that moved further than noise explains, those furthest beyond their peers first."""
     moves = distances(first, second)
-    logs = np.log(moves.clip(1e-4))
-    centres, spreads = _usual(logs, _noise(first, second))
-    deviations = (logs - centres) / spreads.clip(0.1)
-    # The largest of n normal values is near sqrt(2 ln n).
-    clear = (deviations > math.sqrt(2 * math.log(len(moves))) + 0.5) & (moves > np.exp(centres) + _SMALLEST_MOVE)
-    rows = np.flatnonzero(clear & (first.norms > 0) & (second.norms > 0))
-    rows = rows[np.argsort(-deviations[rows], kind="stable")[:most]]
+    usual, spreads = _usual(moves, _noise(first, second))
+    excess = moves - usual
+    clear = excess > np.maximum(_FEWEST_DEVIATIONS * spreads, _SMALLEST_EXCESS)
+    rows = np.flatnonzero(clear & _well_known(first) & _well_known(second))
+    rows = rows[np.argsort(-excess[rows], kind="stable")[:most]]
     words = [first.keys[row] for row in rows.tolist()]
     before, after = (
         [[word for word, _ in ranking] for ranking in model.most_similar_each(words, topn=topn)]
         for model in (first, second)
     )
-    figures = np.column_stack([moves[rows], np.exp(centres[rows]), deviations[rows]]).tolist()
-    return [Move(word, *numbers, *lists) for word, numbers, *lists in zip(words, figures, before, after, strict=True)]
+    return list(map(Move, words, moves[rows].tolist(), usual[rows].tolist(), before, after))

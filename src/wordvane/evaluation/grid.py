@@ -2,6 +2,7 @@
 
 import csv
 import re
+import unicodedata
 from pathlib import Path
 from typing import NamedTuple
 
@@ -28,6 +29,7 @@ class Row(NamedTuple):
 
 def number(cell: str) -> float | None:
     """A number with a decimal point or a decimal comma."""
+    cell = unicodedata.normalize("NFKC", cell)
     if not _NUMBER.fullmatch(cell):
         return None
     return float(cell.rstrip("%").replace(",", ".").replace("\u2212", "-"))

@@ -16,6 +16,9 @@ _ANSWER_HEADING = re.compile(r"target|answer|expected", re.I)
 _RATING_HEADING = re.compile(r"(^|[\W_])(score|sim|rating|mean|av(era)?ge?|human|gold|relatedness)", re.I)
 _SPREAD_HEADING = re.compile(r"(^|[\W_])(sd|std|stdev|var|variance|count|id|n)([\W_]|$)", re.I)
 _SECTION_HEADING = re.compile(r"section|category|type|relation|group", re.I)
+_SPLIT_HEADING = re.compile(r"\w+ 1 \w+ 2 \D")
+_NO_RATING = re.compile(r"|[-?]|n/?a|nan|null|none|[-+]?inf(inity)?|#.+|.*\d[.,]\d.*|\D+\s\d+", re.I)
+_COMMAS = "whether a comma separates columns or decimals (for decimal commas, save with semicolons)"
 _TITLE_ROWS = 20
 
 
@@ -61,8 +64,7 @@ class _Table:
             for column in range(self.width)
             if 2 * sum(number(row.cell(column)) is not None for row in later) > len(later)
         ]
-        names = {name.casefold() for name in wanted if not name.isdecimal()}
-        start = next((place for place, row in enumerate(rows) if self._is_data(row, names)), len(rows))
+        start = self._start(rows, {name.casefold() for name in wanted if not name.isdecimal()})
         self.rows = rows[start:]
         if not self.rows:
             raise WordvaneError(f"{path} has no questions or word pairs.")
@@ -71,17 +73,39 @@ class _Table:
         fits = len(header) == self.width or (separator != " " and len(header) >= 3)
         self.header = header if fits else []
 
+    def _start(self, rows: list[Row], names: set[str]) -> int:
+        """The place of the first row of data. Titles and a header may come before it, but no faulty row."""
+        start = next((place for place, row in enumerate(rows) if self._is_data(row, names)), len(rows))
+        if headers := [place for place in range(start) if self._is_header(rows[place], names)]:
+            return headers[-1] + 1
+        while start and self._lacks_its_rating(rows[start - 1]):
+            start -= 1
+        return start
+
+    def _is_header(self, row: Row, names: set[str]) -> bool:
+        if row.cells == [str(place) for place in range(self.width)]:  # as pandas heads unnamed columns
+            return True
+        if any(number(row.cell(column)) is not None for column in self.numeric):
+            return False
+        words = sum(bool(_WORD_HEADING.fullmatch(cell)) for cell in row.cells)
+        rating = any(_RATING_HEADING.search(row.cell(column)) for column in self.numeric)
+        return rating or words >= 3 or (bool(names) and names <= {cell.casefold() for cell in row.cells})
+
     def _is_data(self, row: Row, names: set[str]) -> bool:
         if row.section is not None:
             return True
-        headings = sum(bool(_WORD_HEADING.fullmatch(cell)) for cell in row.cells)
-        if self.numeric and self.numeric[-1] > 1:
-            numbers = [number(row.cell(column)) is not None for column in self.numeric if column > 1]
-            numbered = row.cells == [str(place) for place in range(self.width)]  # as pandas heads unnamed columns
-            split_heading = self.separator == " " and not all(numbers) and len(row.cells) != self.width
-            return any(numbers) and not numbered and not split_heading
-        named = bool(names) and names <= {cell.casefold() for cell in row.cells}
-        return len(row.cells) >= self.width and headings < 3 and not named
+        if not self.numeric:
+            return len(row.cells) >= self.width and not self._is_header(row, names)
+        numbers = [number(row.cell(column)) is not None for column in self.numeric]
+        if self.separator == " " and len(row.cells) != self.width:
+            return all(numbers) and not _SPLIT_HEADING.match(" ".join(row.cells))
+        return any(numbers) and len(row.cells) >= 3 and not self._is_header(row, names)
+
+    def _lacks_its_rating(self, row: Row) -> bool:
+        if not self.numeric or len(row.cells) not in (self.width - 1, self.width):
+            return False
+        rating = row.cell(self.numeric[-1])
+        return bool(_NO_RATING.fullmatch(rating)) and (self.separator != " " or bool(rating))
 
     def named(self, column: str) -> int:
         headings = [heading.casefold() for heading in self.header]
@@ -140,7 +164,7 @@ class _Table:
         numbers = [column for column in self.numeric if column not in words]
         later = [column for column in numbers if column > words[1]]
         if self.header and self.separator == "," and self.width > len(self.header):
-            raise self._unclear("whether a comma separates columns or decimals (if so, save with semicolons)")
+            raise self._unclear(_COMMAS)
         for column in numbers if self.header else ():
             heading = self.header[column] if column < len(self.header) else ""
             if _RATING_HEADING.search(heading) and not _SPREAD_HEADING.search(heading):
@@ -149,6 +173,8 @@ class _Table:
         whole = bool(later) and all(row.cell(later[0]).lstrip("-").isdecimal() for row in self.rows)
         if not later or (len(later) > 1 and (self.header or whole)):
             raise self._unclear("which column holds the rating")
+        if whole and self.separator == "," and any(row.cell(later[0] + 1).isdecimal() for row in self.rows):
+            raise self._unclear(_COMMAS)
         return [*words, later[0]]
 
     def cells(self, row: Row, columns: list[int]) -> list[str]:
