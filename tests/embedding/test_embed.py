@@ -233,3 +233,16 @@ def test_one_short_text_waits_for_no_heavy_import(model_file):
     code = "import sys, wordvane; assert wordvane.load(sys.argv[1]).embed(['g0w1 x'], weights='sif').any()"
     code += "; assert not {'numba', 'scipy'} & set(sys.modules)"
     subprocess.run([sys.executable, "-c", code, model_file], check=True)
+
+
+def test_the_training_text_splits_into_the_words_that_training_counted(planted):
+    lines = [
+        " ".join(line[:5]) + (", New\nYork's " if at % 9 else " New York, New Delhi ")
+        for at, line in enumerate(planted)
+    ]
+    lines = [line + "Hong Kong" * (at % 7 == 0) for at, line in enumerate(lines)]
+    model = wordvane.train(lines, dim=4, epochs=1, phrases=True, phrase_score="npmi", subwords=True, progress=False)
+    assert "hong_kong" in model.words
+    for rows, _ in (text_rows(model, lines), through_kernels(lambda: text_rows(model, lines))):
+        np.testing.assert_array_equal(np.bincount(rows), model.counts)
+    np.testing.assert_array_equal(model.embed(["Konger!"])[0], model["konger"])

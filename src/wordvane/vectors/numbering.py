@@ -10,7 +10,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from wordvane.arrays import Ids, Longs, Mask
+from wordvane.arrays import Ids, Longs, Mask, sealed
 from wordvane.errors import WordvaneError
 from wordvane.text.phrases import JOINER, Phrases
 from wordvane.text.tokenizer import Key, Splitter, Tokenizer, hidden_words
@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 # Less text than this repeats too few pieces to gain from the encoder, and is not worth loading Numba for.
 KERNEL_CHARACTERS = 1 << 18
 _FEW_TOKENS = 64
+_SIEVE_SIZE = 250_007  # a prime
 _LANGUAGE_SAMPLE = 100  # words
 
 _PIECES, _CASED_WORDS = Tokenizer("whitespace"), Tokenizer("words", keep_case=True)
@@ -166,42 +167,29 @@ class _Numbering:
         return encode(iter(self.blocks.pop, None), word_ids)
 
     def _encode(self, texts: list[str]) -> Numbered:
+        from wordvane.kernels.bigrams import join_pairs
         from wordvane.kernels.pieces import DOCUMENT_END, LINE_END
         from wordvane.text.encoder import RECORD_END, Block
 
         data = RECORD_END.join([*(text.encode("utf-8", "surrogatepass") for text in texts), b""])
         self.blocks.append(Block(data, LINE_END))
         ids = next(self._encoded)
-        for pairs, phrases in self._passes:
-            ids = _join_pairs(ids, pairs, phrases)
+        for tables in self._passes:
+            out = np.empty_like(ids)
+            ids = out[: join_pairs(sealed(ids), 0, len(ids), *tables, out)[0]]
         return Numbered(ids, np.append(0, np.flatnonzero(ids == DOCUMENT_END) + 1), self.ids.unknown).only(ids >= 0)
 
     @cached_property
-    def _passes(self) -> list[tuple[Longs, Ids]]:
-        """For each pass of phrases, the ascending codes of its pairs, and the ids of what they become."""
+    def _passes(self) -> list[tuple[Mask, Longs, Ids]]:
+        """The tables of `join_pairs` for each pass of phrases."""
         passes = []
         for pairs in filter(None, self.vectors.phrases.passes if self.vectors.phrases else ()):
             firsts, seconds = (self.ids.number(list(words)) for words in zip(*pairs, strict=True))
-            codes, order = np.unique(_pair_codes(firsts, seconds), return_index=True)
-            passes.append((codes, self.ids.number([f"{a}{JOINER}{b}" for a, b in pairs])[order]))
+            keys, order = np.unique(firsts.astype(np.int64) << 32 | seconds, return_index=True)
+            sieve = np.zeros(_SIEVE_SIZE, bool)
+            sieve[keys % _SIEVE_SIZE] = True
+            passes.append((sieve, keys, self.ids.number([f"{a}{JOINER}{b}" for a, b in pairs])[order]))
         return passes
-
-
-def _pair_codes(firsts: Ids, seconds: Ids) -> Longs:
-    """Negative if either is an end mark."""
-    return firsts.astype(np.int64) << 32 | seconds
-
-
-def _join_pairs(ids: Ids, pairs: Longs, phrases: Ids) -> Ids:
-    """One pass of `Phrases.join`, on ids and end marks."""
-    codes = _pair_codes(ids[:-1], ids[1:])
-    places = pairs.searchsorted(codes)
-    at = np.flatnonzero(pairs.take(places, mode="clip") == codes)
-    # Of pairs that overlap, the first, third and so on are joined.
-    run_starts = np.maximum.accumulate(np.where(np.diff(at, prepend=-2) > 1, at, 0))
-    at = at[(at - run_starts) % 2 == 0]
-    ids[at] = phrases[places[at]]
-    return np.delete(ids, at + 1)
 
 
 _PARTS: "WeakKeyDictionary[Phrases, frozenset[Key]]" = WeakKeyDictionary()
