@@ -1,6 +1,7 @@
 """Skip-gram and CBOW, from text to a saved model."""
 
 import time
+from pathlib import Path
 from typing import Any
 
 from benchmarks.harness import Contender, Setup, call, wordvane
@@ -10,18 +11,18 @@ STANDARD = {"dim": 100, "window": 5, "negative": 5, "epochs": 5, "sample": 1e-3}
 SHAPES = {"": {}, "-300": {"dim": 300}, "-wide": {"window": 10, "negative": 15}}
 
 
-def warm_up(method: str, options: dict[str, Any]) -> None:
+def warm_up(options: dict[str, Any]) -> None:
     import wordvane
 
-    wordvane.train(["fill the cache of kernels"] * 50, method, **options)
+    wordvane.train(["fill the cache of kernels"] * 50, **options)
 
 
-def ours(setup: Setup, method: str, options: dict[str, Any], name: str = "wordvane") -> Contender:
+def ours(setup: Setup, method: str | None, options: dict[str, Any], name: str = "wordvane") -> Contender:
     path = setup.scratch / f"{name}.safetensors"
-    options = {"threads": setup.threads, **options}
+    options = {"threads": setup.threads, **options} | ({"method": method} if method else {})
     flags = [f"--{key.replace('_', '-')}={value}" for key, value in options.items()]
-    command = wordvane("train", setup.corpus, "-o", path, "--method", method, *flags)
-    return Contender(name, command, scoring(path, setup), call(warm_up, method, options))
+    command = wordvane("train", setup.corpus, "-o", path, *flags)
+    return Contender(name, command, scoring(path, setup), call(warm_up, options))
 
 
 def train_gensim(corpus: str, path: str, options: dict[str, Any], short: bool) -> dict[str, float]:
@@ -45,6 +46,31 @@ def gensim(setup: Setup, method: str, options: dict[str, Any]) -> Contender:
     return Contender("gensim", command, None if setup.short else scoring(path, setup))
 
 
+def train_fasttext(corpus: str, path: str, threads: int, short: bool) -> dict[str, float]:
+    import fasttext
+
+    def seconds(epochs: int) -> float:
+        started = time.perf_counter()
+        model = fasttext.train_unsupervised(corpus, epoch=epochs, thread=threads, verbose=0)
+        if not short:
+            model.save_model(path)
+        return time.perf_counter() - started
+
+    if not short:
+        return {"seconds": seconds(5)}
+    set_up, one_epoch = seconds(0), seconds(1)
+    return {"seconds": one_epoch, "skipped_seconds": 4 * (one_epoch - set_up)}
+
+
+def phrases_gensim(corpus: str, path: str) -> None:
+    from gensim.models.phrases import Phrases
+    from gensim.models.word2vec import LineSentence
+
+    frozen = Phrases(LineSentence(corpus)).freeze()
+    with Path(path).open("w", encoding="utf-8") as file:
+        file.writelines(" ".join(frozen[line]) + "\n" for line in LineSentence(corpus))
+
+
 def compiled(setup: Setup, name: str, *flags: object) -> list[Contender]:
     """A program with word2vec.c's flags, if its path was given."""
     if name not in setup.programs:
@@ -56,15 +82,13 @@ def compiled(setup: Setup, name: str, *flags: object) -> list[Contender]:
 
 
 def read_corpus(corpus: str, threads: int) -> dict[str, float]:
-    import os
-
     import wordvane
 
     wordvane.Corpus(["load the kernels"] * 5, progress=False)
     started = time.perf_counter()
     wordvane.Corpus(corpus, threads=threads, progress=False)
     seconds = time.perf_counter() - started
-    return {"seconds": seconds, "MB/s": os.stat(corpus).st_size / 1e6 / seconds}  # noqa: PTH116
+    return {"seconds": seconds, "MB/s": Path(corpus).stat().st_size / 1e6 / seconds}
 
 
 def cases(setup: Setup) -> dict[str, list[Contender]]:
@@ -83,6 +107,26 @@ def cases(setup: Setup) -> dict[str, list[Contender]]:
     found["threads"] = [
         ours(setup, "skipgram", STANDARD),
         ours(setup, "skipgram", STANDARD | {"threads": 1}, "wordvane, 1 thread"),
+    ]
+    for method in ("skipgram", "cbow"):
+        common = {key: value for key, value in STANDARD.items() if key != "negative"}
+        found[f"{method}-hierarchical"] = [
+            ours(setup, method, common | {"objective": "hierarchical"}),
+            gensim(setup, method, common | {"hs": 1, "negative": 0}),
+        ]
+    path = setup.scratch / "fasttext.bin"
+    fasttext = call(train_fasttext, setup.corpus, path, setup.threads, setup.short)
+    found["subwords"] = [
+        ours(setup, "skipgram", {"subwords": True}),
+        Contender("fastText", fasttext, None if setup.short else scoring(path, setup)),
+    ]
+    found["best"] = [ours(setup, None, {"preset": "best"})]
+    phrases = wordvane(
+        "phrases", setup.corpus, "-o", setup.scratch / "joined.txt", "--phrase-passes", 1, "--threads", setup.threads
+    )
+    found["phrases"] = [
+        Contender("wordvane", phrases, prepare=phrases),
+        Contender("gensim", call(phrases_gensim, setup.corpus, setup.scratch / "joined.txt")),
     ]
     found["read-text"] = [Contender("wordvane", call(read_corpus, setup.corpus, setup.threads))]
     similar = wordvane("similar", setup.scratch / "wordvane.safetensors", "the")

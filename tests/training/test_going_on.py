@@ -65,10 +65,10 @@ def test_ctrl_c_inside_an_epoch_loses_nothing(planted, options, tmp_path, monkey
 @posix_only
 @pytest.mark.parametrize("method", ["skipgram", "glove"])
 def test_a_killed_run_resumes_on_the_command_line(cli, planted_file, method, tmp_path):
+    options = {"method": method, "dim": 7, "epochs": 4, "threads": 1, "checkpoint": str(tmp_path / "model.checkpoint")}
     code = f"""
 import os, wordvane
-wordvane.train({str(planted_file)!r}, {method!r}, dim=7, epochs=4, threads=1, checkpoint={str(tmp_path / "model.checkpoint")!r},
-               callback=lambda model: len(model.losses) == 2 and os.kill(os.getpid(), 9))
+wordvane.train({str(planted_file)!r}, **{options}, callback=lambda m: len(m.losses) == 2 and os.kill(os.getpid(), 9))
 """
     assert subprocess.run([sys.executable, "-c", code], capture_output=True).returncode == -9
     flags = "--method", method, "--dim", 7, "--epochs", 4, "--threads", 1

@@ -16,10 +16,11 @@ from wordvane.text.corpus import Corpus
 from wordvane.text.reading import Reading
 from wordvane.text.regrouping import with_vocabulary
 from wordvane.text.sources import Source
+from wordvane.vectors.vectors import Vectors
 
 
-def model_to_update(given: Path | Model) -> Model:
-    model = given if isinstance(given, Model) else load(given, mmap=False)  # it may be saved over
+def model_to_update(given: Path | Vectors) -> Model:
+    model = given if isinstance(given, Vectors) else load(given, mmap=False)  # it may be saved over
     if not isinstance(model, Model) or not isinstance(model.method, IterativeMethod) or model.position is None:
         raise WordvaneError(
             f"{spelled('update')} needs a skipgram, cbow or glove model that was saved with its state. "

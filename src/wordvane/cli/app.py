@@ -3,6 +3,7 @@
 import io
 import os
 import sys
+import warnings
 
 from cyclopts import App, Parameter
 
@@ -11,7 +12,7 @@ from wordvane.cli.output import printable
 from wordvane.errors import WordvaneError
 
 # A command's module is imported only when it runs.
-_COMMANDS = {
+COMMANDS = {
     "demo": ("demo:demo", "Train on text that is already on this machine, and ask a few questions."),
     "train": ("train:train", "Train word vectors."),
     "similar": ("query:similar", "List the nearest words."),
@@ -40,7 +41,7 @@ def build() -> App:
         result_action="return_value",
         suppress_keyboard_interrupt=False,
     )
-    for place, (name, (target, summary)) in enumerate(_COMMANDS.items()):
+    for place, (name, (target, summary)) in enumerate(COMMANDS.items()):
         app.command(f"wordvane.cli.{target}", name=name, help=summary, sort_key=place)
     return app
 
@@ -49,7 +50,9 @@ def main(arguments: list[str] | None = None) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        build()(arguments)
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_: print(f"wordvane: {printable(message)}", file=sys.stderr)
+            build()(arguments)
         sys.stdout.flush()
     except WordvaneError as error:
         sys.exit(f"wordvane: {printable(str(error))}")

@@ -16,7 +16,7 @@ class Continuing(Options):
     checkpoint: Path | None = option(None, "Save the run to this file after each epoch and on Ctrl-C.")
     checkpoint_every: float | None = option(None, "Save every so many seconds instead of each epoch.", at_least=0)
     resume: bool = option(False, "Go on from the checkpoint, if there is one yet.")
-    update: Path | Model | None = option(
+    update: Path | Vectors | None = option(
         None, "Train this model further on new text. Its words keep their ids.", flag=Path
     )
     pretrained: Path | Vectors | None = option(None, "Start each word from its vector in this file.", flag=Path)

@@ -1,0 +1,128 @@
+"""What holds for the command as a whole."""
+
+import os
+import subprocess
+import sys
+
+import pytest
+
+import wordvane
+from wordvane.cli.app import COMMANDS
+from wordvane.cli.output import printable
+
+
+def python(code, *arguments, **options):
+    return subprocess.run([sys.executable, "-c", code, *map(str, arguments)], text=True, capture_output=True, **options)
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_every_command_has_help(cli, command):
+    outcome = cli(command, "--help")
+    assert not outcome.failed
+    assert f"wordvane {command}" in outcome.out
+
+
+def test_every_public_name_exists():
+    assert sorted(wordvane.__all__) == sorted(wordvane._HOMES)
+    assert all(getattr(wordvane, name).__name__ == name for name in wordvane.__all__)
+
+
+def test_help_and_queries_load_nothing_heavy(model_file):
+    code = """
+import sys, wordvane
+assert "numpy" not in sys.modules
+from wordvane.cli.app import COMMANDS, main
+model = sys.argv[1]
+for arguments in (["--help"], *([name, "--help"] for name in COMMANDS), ["similar", model, "g1w1"], ["info", model],
+                  ["analogy", model, "g1w1", "g1w2", "g2w1"]):
+    main(arguments)
+    assert not {"numba", "scipy", "torch"} & set(sys.modules), arguments
+"""
+    result = python(code, model_file)
+    assert result.returncode == 0, result.stderr
+
+
+def test_progress_goes_to_standard_error(cli, planted_file, tmp_path):
+    outcome = cli("train", planted_file, "-o", tmp_path / "model", "--epochs", 2)
+    assert outcome.out == ""
+    assert "words/s, epoch 2/2, loss" in outcome.err
+    assert cli("train", planted_file, "-o", tmp_path / "model", "--no-progress") == (False, "", "")
+
+
+def test_a_terminal_gets_a_bar(planted, capsys, monkeypatch):
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
+    monkeypatch.setenv("TERM", "xterm")
+    wordvane.train(planted, epochs=2)
+    shown = capsys.readouterr().err
+    assert "━" in shown
+    assert "words/s" in shown
+
+
+def test_a_function_gets_the_progress_events(planted):
+    events = []
+    wordvane.train(planted, epochs=3, progress=events.append)
+    done = [event.done for event in events if event.stage == "Training"]
+    assert done == sorted(done)
+    assert done[-1] == events[-1].total == 3 * 1500 * 12
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["missing.txt", "-o", "model"], "No file or folder matches"),
+        (["-o", "model"], "Name the text"),
+        (["text", "-o", "text"], "also an input"),
+        (["text", "-o", "model", "--checkpoint", "text"], "also an input"),
+        (["text", "-o", "no/such/model"], "Cannot write"),
+        (["text", "-o", "."], "a folder"),
+        (["text", "-o", "model", "--method", "word2vec"], "The methods are: skipgram"),
+        (["text", "-o", "model", "--x-max", "5"], "has no option x_max"),
+        (["text", "-o", "model", "--dim", "0"], "at least 1"),
+        (["text", "-o", "model", "--dim", "many"], "many"),
+    ],
+)
+def test_a_mistake_is_found_before_any_work(cli, tmp_path, monkeypatch, arguments, message):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "text").write_text("a b\n" * 10)
+    outcome = cli("train", *arguments)
+    assert outcome.failed
+    assert message in outcome.err
+    assert "Reading" not in outcome.err
+    assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [("text", "a b\n" * 10)]
+
+
+def test_words_cannot_steer_the_terminal():
+    assert printable("\x1b[2J[bold]é\u202e\n") == r"\x1b[2J[bold]é\u202e\n"
+
+
+@pytest.mark.skipif(os.name != "posix", reason="closes a POSIX pipe")
+def test_a_closed_pipe_is_quiet(model_file):
+    reader, writer = os.pipe()
+    os.close(reader)
+    command = [sys.executable, "-m", "wordvane", "similar", model_file, "g1w1"]
+    result = subprocess.run(command, stdout=writer, stderr=subprocess.PIPE)
+    os.close(writer)
+    assert (result.returncode, result.stderr) == (141, b"")
+
+
+def test_compiling_is_announced_and_needs_no_writable_folder():
+    code = """
+from numba.core import caching
+def refuse(self):
+    raise PermissionError
+caching._CacheLocator.ensure_cache_path = refuse
+import wordvane
+print(wordvane.Corpus([["a", "b"]] * 5).words)
+"""
+    result = python(code)
+    assert result.stdout == "['a', 'b']\n"
+    assert result.stderr.count("Compiling") == 1
+
+
+def test_the_demo_learns_from_the_standard_library(cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    outcome = cli("demo")
+    (neighbours,) = (line for line in outcome.out.splitlines() if line.startswith("  red "))
+    assert "blue" in neighbours or "green" in neighbours
+    for suggestion in outcome.out.splitlines()[-3:-1]:
+        assert not cli(*suggestion.rpartition("wordvane ")[2].split()).failed
