@@ -27,19 +27,30 @@ def ours(setup: Setup, method: str, options: dict[str, Any], name: str = "wordva
     return replace(word2vec.ours(setup, method, options, name), prepare=call(warm_up, setup.corpus, method))
 
 
-def lsa_sklearn(corpus: str, path: str, threads: int) -> None:
+def count_sklearn(corpus: str) -> tuple[list[str], Any]:
+    """The vocabulary that wordvane would choose, commonest first, and the documents' counts of it."""
     import numpy as np
+    from sklearn.feature_extraction.text import CountVectorizer
+
+    vectorizer = CountVectorizer(analyzer=str.split, dtype=np.float32)
+    with Path(corpus).open(encoding="utf-8") as lines:
+        counts = vectorizer.fit_transform(lines)
+    totals = counts.sum(axis=0).A1
+    kept = np.argsort(-totals, kind="stable")[: np.count_nonzero(totals >= MIN_COUNT)]
+    return vectorizer.get_feature_names_out()[kept].tolist(), counts[:, kept]
+
+
+def lsa_sklearn(corpus: str, path: str, threads: int) -> None:
     from sklearn.decomposition import TruncatedSVD
-    from sklearn.feature_extraction.text import TfidfVectorizer
+    from sklearn.feature_extraction.text import TfidfTransformer
     from threadpoolctl import threadpool_limits
 
     import wordvane
 
-    vectorizer = TfidfVectorizer(analyzer=str.split, min_df=MIN_COUNT, dtype=np.float32)
-    with Path(corpus).open(encoding="utf-8") as lines, threadpool_limits(threads):
-        components = TruncatedSVD(TOPICS, random_state=1).fit(matrix := vectorizer.fit_transform(lines)).components_
-    order = (-matrix.getnnz(axis=0)).argsort(kind="stable")  # analogies are scored among the commonest words
-    wordvane.Vectors(vectorizer.get_feature_names_out()[order].tolist(), components.T[order]).save(path)
+    words, counts = count_sklearn(corpus)
+    with threadpool_limits(threads):
+        model = TruncatedSVD(TOPICS, random_state=1).fit(TfidfTransformer().fit_transform(counts))
+    wordvane.Vectors(words, model.components_.T).save(path)
 
 
 def split_corpus(corpus: str, training: str, held_out: str, every: int) -> None:
@@ -63,30 +74,26 @@ def lda_gensim(corpus: str, path: str, threads: int, part: int) -> dict[str, flo
 
     texts = [line.split() for line in Path(corpus).read_text("utf-8").splitlines()]
     words = Dictionary([[word for word, count in Counter(itertools.chain(*texts)).items() if count >= MIN_COUNT]])
+    model = LdaMulticore(None, TOPICS, words, workers=threads, eval_every=None, random_state=1)
     started = time.perf_counter()
-    bags = [words.doc2bow(text) for text in texts[::part]]
-    model = LdaMulticore(bags, TOPICS, words, workers=threads, eval_every=None, random_state=1)
-    return _finish(
-        path, [words[at] for at in range(len(words))], model.get_topics(), time.perf_counter() - started, part
-    )
+    model.update([words.doc2bow(text) for text in texts[::part]])
+    seconds = time.perf_counter() - started
+    return _finish(path, [words[at] for at in range(len(words))], model.get_topics(), seconds, part)
 
 
 def lda_sklearn(corpus: str, path: str, threads: int, part: int) -> dict[str, float]:
-    import numpy as np
     from sklearn.decomposition import LatentDirichletAllocation
-    from sklearn.feature_extraction.text import CountVectorizer
 
-    vectorizer = CountVectorizer(analyzer=str.split, dtype=np.float32)
-    with Path(corpus).open(encoding="utf-8") as lines:
-        counts = vectorizer.fit_transform(lines)
-    kept = counts.sum(axis=0).A1 >= MIN_COUNT
-    counts = counts[::part][:, kept]
-    started = time.perf_counter()
-    # One online pass, in batches as large as gensim's. Unlike `fit`, this does not score the corpus afterwards.
+    words, counts = count_sklearn(corpus)
+    counts = counts[::part]
+    # One online pass, in batches as large as gensim's. Unlike `fit`, `partial_fit` does not score the corpus.
     model = LatentDirichletAllocation(
         TOPICS, batch_size=2000, learning_offset=1, total_samples=counts.shape[0], n_jobs=threads, random_state=1
-    ).partial_fit(counts)
-    words = vectorizer.get_feature_names_out()[kept].tolist()
+    )
+    if part > 1:
+        model.partial_fit(counts[:2])  # setting up is not scaled up
+    started = time.perf_counter()
+    model.partial_fit(counts)
     return _finish(path, words, model.components_, time.perf_counter() - started, part)
 
 

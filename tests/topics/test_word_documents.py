@@ -1,6 +1,7 @@
 from collections import Counter
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -77,3 +78,11 @@ def test_weightings_follow_their_definitions(planted, monkeypatch, block):
 def test_options_that_cannot_be_honoured_are_refused(planted, options, cause):
     with pytest.raises(wordvane.WordvaneError, match=cause):
         wordvane.word_documents(wordvane.Corpus(planted, progress=False), **options)
+
+
+@pytest.mark.parametrize("holder", [list, pd.Series, lambda texts: pd.DataFrame({"text": texts})])
+def test_columns_never_silently_slip_against_the_texts(holder):
+    texts = ["a b c d", "...", "b c d e"]
+    with pytest.raises(wordvane.WordvaneError, match="Only 2 of the 3 texts have a word"):
+        wordvane.word_documents(holder(texts), min_count=1, progress=False)
+    assert wordvane.word_documents(holder(texts[::2]), min_count=1, progress=False).shape == (5, 2)

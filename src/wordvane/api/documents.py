@@ -1,5 +1,7 @@
 """The word-document matrix."""
 
+import os
+from collections.abc import Collection
 from typing import TYPE_CHECKING, Any
 
 from wordvane.errors import WordvaneError
@@ -19,7 +21,7 @@ def word_documents(source: Source | Corpus, *, term_weighting: TermWeighting = "
     """How often each word (a row) occurs in each document (a column), as float32.
 
     Rows are in the order of `Corpus(source).words`. Pass a `Corpus` to have both from one reading.
-    Columns are in the order of the text. A line or record with no word at all is not a document.
+    Columns are in the order of the text. In a file or a `Corpus`, a record with no word is not a document.
 
     Args:
         source: a `Corpus`, or anything that `train` reads.
@@ -34,5 +36,18 @@ def word_documents(source: Source | Corpus, *, term_weighting: TermWeighting = "
     with compiling_run(run_options) as run:
         corpus = source if isinstance(source, Corpus) else Corpus.read(source, Reading(**reading), run)
         counts = document_counts(corpus, run)
+    if not corpus.reading.group_by:
+        _refuse_gaps(source, counts.shape[0])
     weigh(counts, term_weighting, word_weights(counts, term_weighting), unit_length=term_weighting != "count")
     return counts.T
+
+
+def _refuse_gaps(source: object, documents: int) -> None:
+    """A caller who holds the texts will take column i to be text i."""
+    if isinstance(source, str) or not isinstance(source, Collection):
+        return
+    if len(source) != documents and not isinstance(next(iter(source)), os.PathLike):
+        raise WordvaneError(
+            f"Only {documents:,} of the {len(source):,} texts have a word, so the columns would not line up with "
+            "the texts. Remove the empty ones, or pass Corpus(texts) to skip them."
+        )
