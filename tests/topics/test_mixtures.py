@@ -76,8 +76,8 @@ def test_tables_beyond_the_memory_are_refused(planted, method):
 
 def test_priors_flatten_mixtures_and_topics(planted):
     plain = fit(planted, "lda")
-    assert fit(planted, "lda", alpha=1).embed(planted[:50]).max() < plain.embed(planted[:50]).max() - 0.1
-    assert fit(planted, "lda", beta=50).topic_words.min() > 2 * plain.topic_words.min()
+    assert fit(planted, "lda", topic_prior=1).embed(planted[:50]).max() < plain.embed(planted[:50]).max() - 0.1
+    assert fit(planted, "lda", word_prior=50).topic_words.min() > 2 * plain.topic_words.min()
 
 
 @both

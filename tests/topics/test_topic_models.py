@@ -115,3 +115,10 @@ def test_the_smallest_corpus_trains(method, dim):
     assert np.isfinite(model.embed(["a b c"])).all()
     assert model.matrix.any(axis=1).all()
     assert len(model.topics()) == dim
+
+
+def test_phrases_are_joined_in_new_text(planted, method):
+    texts = [" ".join(line) + (" new york" if line[0] == "g0w1" else "") for line in planted]
+    model = wordvane.train(texts, method, dim=4, phrases=True, progress=False)
+    assert model.embed([["new_york"]]).any()
+    np.testing.assert_array_equal(model.embed(["New York"]), model.embed([["new_york"]]))

@@ -4,8 +4,9 @@ import os
 from collections.abc import Collection
 from typing import TYPE_CHECKING, Any
 
+from wordvane.api.reading import corpus_of
 from wordvane.errors import WordvaneError
-from wordvane.options import checked, refuse_rest, spelled
+from wordvane.options import checked, refuse_rest
 from wordvane.run import RunOptions
 from wordvane.text.corpus import Corpus, compiling_run
 from wordvane.text.documents import document_counts
@@ -31,10 +32,8 @@ def word_documents(source: Source | Corpus, *, term_weighting: TermWeighting = "
     term_weighting = checked("term_weighting", term_weighting, TermWeighting)
     reading, run_options = Reading.own(options), RunOptions.take(options)
     refuse_rest(options, "word_documents", ["term_weighting", *Reading.names(), *RunOptions.names()])
-    if isinstance(source, Corpus) and reading:
-        raise WordvaneError(f"This corpus is already read. Pass {spelled(next(iter(reading)))} to Corpus instead.")
     with compiling_run(run_options) as run:
-        corpus = source if isinstance(source, Corpus) else Corpus.read(source, Reading(**reading), run)
+        corpus = corpus_of(source, reading, run)
         counts = document_counts(corpus, run)
     if not corpus.reading.group_by:
         _refuse_gaps(source, counts.shape[0])

@@ -29,6 +29,7 @@ def document_counts(corpus: Corpus, run: Run) -> csr_array:
     tally, most = new_tally(vocabulary), min(_BLOCK, len(ids))
     new_words, new_counts = np.empty(most + vocabulary, np.int32), np.empty(most + vocabulary, np.float32)
     ends = np.empty(most, np.int64)
+    run.report(Event("Counting", 0, corpus.tokens, "words"))
     for start in range(0, len(ids), _BLOCK):
         if finished := count_documents(ids[start : start + _BLOCK], tally, new_words, new_counts, ends):
             starts.append(ends[:finished] + words.size)

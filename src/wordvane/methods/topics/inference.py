@@ -42,7 +42,7 @@ def new_batch(cells: Cells, documents: Longs, topics: int) -> Batch:
     return Batch(documents, places, mixtures, factors, ratios, logs)
 
 
-def fold_in(matrix: csr_array, basis: Floats, alpha: float) -> Floats:
+def fold_in(matrix: csr_array, basis: Floats, topic_prior: float) -> Floats:
     """P(topic | document) for weighted documents, given P(word | topic) in columns. Zeros for an empty one."""
     documents, topics = matrix.shape[0], basis.shape[1]
     used = np.zeros(len(basis), np.bool_)
@@ -55,6 +55,15 @@ def fold_in(matrix: csr_array, basis: Floats, alpha: float) -> Floats:
     filled, piece = np.flatnonzero(np.diff(cells.starts)), documents_a_piece(topics)
     for start in range(0, len(filled), piece):
         batch = new_batch(cells, filled[start : start + piece], topics)
-        infer(table, padded(1, topics), padded(alpha, topics), cells, batch, 0, len(batch.documents), _FOLD_IN_ROUNDS)
+        infer(
+            table,
+            padded(1, topics),
+            padded(topic_prior, topics),
+            cells,
+            batch,
+            0,
+            len(batch.documents),
+            _FOLD_IN_ROUNDS,
+        )
         mixtures[batch.documents] = batch.mixtures[:, :topics]
     return mixtures

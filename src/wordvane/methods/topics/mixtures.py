@@ -6,6 +6,7 @@ topics. No sum depends on how they were shared out, so any number of threads giv
 
 from collections.abc import Callable
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -61,7 +62,8 @@ class Topics:
         self.bands = [slice(start, start + band) for start in range(0, words, band)]
         self.table = first_table(matrix, self.dim, run)
         self.sums = padded_zeros(words, self.dim)
-        self.maximise(keep=1, gain=0, prior=method.beta or 0)
+        self.maximise(keep=1, gain=0, prior=method.word_prior or 0)
+        self.expect(new_batch(self.cells, np.arange(0), self.dim), 0, 1)  # compiles before the loop holds Ctrl-C
 
     def pieces(self, batches: int) -> int:
         """The number of steps into which to divide each of an epoch's batches."""
@@ -69,9 +71,9 @@ class Topics:
         by_time = min(self.products / _PRODUCTS_A_PIECE, self.documents / 16)
         return int(max(by_memory, by_time) / batches) + 1
 
-    def expect(self, batch: Batch, alpha: float, rounds: int) -> Array:
+    def expect(self, batch: Batch, topic_prior: float, rounds: int) -> Array:
         """Improve the mixtures and note their words' topics. Returns the documents' loss and mass."""
-        prior, products = padded(alpha, self.dim), int(batch.places[-1]) * self.width
+        prior, products = padded(topic_prior, self.dim), int(batch.places[-1]) * self.width
         self._share(
             lambda span: infer(self.table, self.scales, prior, self.cells, batch, *span, rounds),
             batch.places,
@@ -116,14 +118,25 @@ class Topics:
         return {"word": vectors, "basis": basis, "word_weights": self.word_weights, "shares": shares}
 
 
-class LDATrainer(Trainer):
+class _TopicTrainer(Trainer):
+    topics: Topics
+    word_prior = 0.0
+
+    def release(self) -> dict[str, Array]:
+        return self.topics.release(self.word_prior)
+
+    def model_parts(self, weights: dict[str, Array]) -> dict[str, Any]:
+        return {"matrix": weights.pop("word"), "parameters": weights}
+
+
+class LDATrainer(_TopicTrainer):
     """After each batch of documents, the topics move a falling step towards what that batch suggests."""
 
     def __init__(self, method: LDA, topics: Topics, batches: int) -> None:
         assert method.epochs is not None
-        assert method.alpha is not None
-        assert method.beta is not None
-        self.topics, self.alpha, self.beta = topics, method.alpha, method.beta
+        assert method.topic_prior is not None
+        assert method.word_prior is not None
+        self.topics, self.topic_prior, self.word_prior = topics, method.topic_prior, method.word_prior
         self.batches, self.pieces = batches, topics.pieces(batches)
         self.epochs, self.steps, self.work = method.epochs, batches * self.pieces, topics.tokens
         self.batch_mass = 0.0
@@ -136,19 +149,17 @@ class LDATrainer(Trainer):
             documents = self.order[step * topics.documents // self.steps : (step + 1) * topics.documents // self.steps]
             updates = epoch * self.batches + step // self.pieces
             rounds = min(_FIRST_ROUNDS + updates // _UPDATES_A_ROUND, _MOST_ROUNDS)
-            losses[place] = topics.expect(new_batch(topics.cells, np.sort(documents), topics.dim), self.alpha, rounds)
+            batch = new_batch(topics.cells, np.sort(documents), topics.dim)
+            losses[place] = topics.expect(batch, self.topic_prior, rounds)
             self.batch_mass += losses[place, 1]
             if (step + 1) % self.pieces == 0 and self.batch_mass:
                 rate = (updates + 2) ** -_DECAY
-                topics.maximise(keep=1 - rate, gain=rate * topics.mass / self.batch_mass, prior=rate * self.beta)
+                topics.maximise(keep=1 - rate, gain=rate * topics.mass / self.batch_mass, prior=rate * self.word_prior)
                 self.batch_mass = 0.0
         return losses
 
-    def release(self) -> dict[str, Array]:
-        return self.topics.release(self.beta)
 
-
-class PLSATrainer(Trainer):
+class PLSATrainer(_TopicTrainer):
     """EM over the whole corpus. Mixtures carry over between epochs, so the likelihood cannot fall."""
 
     def __init__(self, method: PLSA, topics: Topics) -> None:
@@ -172,15 +183,6 @@ class PLSATrainer(Trainer):
                     self.mixtures: Floats = self.first_mixtures.finish().reshape(-1, topics.width)
         return losses
 
-    def release(self) -> dict[str, Array]:
-        return self.topics.release(0)
-
-
-class _TopicLoop(Loop):
-    def _model(self, arrays: dict[str, Array]) -> Model:
-        vectors = arrays.pop("word")
-        return Model.trained(self.method, self.corpus, self.run, vectors, losses=self.losses, parameters=arrays)
-
 
 def _lda_trainer(method: LDA, corpus: Corpus, run: Run) -> LDATrainer:
     topics = Topics(method, corpus, run)
@@ -188,7 +190,7 @@ def _lda_trainer(method: LDA, corpus: Corpus, run: Run) -> LDATrainer:
 
 
 def fit_lda(method: LDA, corpus: Corpus, run: Run) -> Model:
-    return _TopicLoop(method, corpus, run, _lda_trainer(method, corpus, run)).finish()
+    return Loop(method, corpus, run, _lda_trainer(method, corpus, run)).finish()
 
 
 def fit_plsa(method: PLSA, start: LDA, corpus: Corpus, run: Run) -> Model:
@@ -199,4 +201,4 @@ def fit_plsa(method: PLSA, start: LDA, corpus: Corpus, run: Run) -> Model:
         epoch, step = divmod(done, trainer.steps)
         trainer.advance(epoch, range(step, step + 1))
         run.report(Event("Choosing a start", done + 1, total, "steps"))
-    return _TopicLoop(method, corpus, run, PLSATrainer(method, trainer.topics)).finish()
+    return Loop(method, corpus, run, PLSATrainer(method, trainer.topics)).finish()

@@ -99,7 +99,7 @@ class LSAModel(TopicModel):
 
     def _relevance(self, topic: int) -> Array:
         """The size of each entry, discounted for words that are spread over the whole corpus."""
-        return np.abs(self._basis[:, topic]) * self._word_weights**2
+        return np.asarray(np.abs(self._basis[:, topic]) * self._word_weights**2)
 
     def _fold_in(self, counts: "csr_array") -> Floats:
         weighting = self.method.term_weighting
@@ -126,10 +126,10 @@ class MixtureModel(TopicModel):
         """Each word's term in the topic's divergence from the corpus. It is near 0 for a word of every topic."""
         inside = np.ascontiguousarray(self._basis[:, topic])
         lift = np.log(inside / self._overall)
-        return np.where(lift > 0, inside * lift, lift)
+        return np.asarray(np.where(lift > 0, inside * lift, lift))
 
     def _fold_in(self, counts: "csr_array") -> Floats:
         from wordvane.methods.topics.inference import fold_in
 
         weigh(counts, self.method.term_weighting, self._word_weights)
-        return fold_in(counts, self._basis, getattr(self.method, "alpha", 0.0))
+        return fold_in(counts, self._basis, getattr(self.method, "topic_prior", 0.0))

@@ -14,9 +14,8 @@ if TYPE_CHECKING:
     from wordvane.run import Run
     from wordvane.text.corpus import Corpus
 
-_EPOCHS_HELP = "Passes over the corpus. Default: more for a smaller corpus."
 _UPDATES = 150  # of the topics, in a run of LDA
-_PRIOR_SHARE = 0.06  # of an average document's length: the sum of alpha over the topics
+_PRIOR_SHARE = 0.06  # of an average document's length: the sum of topic_prior over the topics
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -72,7 +71,7 @@ class LSA(DocumentMethod):
 class MixtureMethod(DocumentMethod):
     """A method by which a document is a mixture of topics, and a topic is a distribution of words."""
 
-    epochs: int | None = option(None, _EPOCHS_HELP, at_least=1)
+    epochs: int | None = option(None, "Passes over the corpus. Default: more for a smaller corpus.", at_least=1)
 
     @classmethod
     def model_type(cls) -> type[Model]:
@@ -102,24 +101,27 @@ class LDA(MixtureMethod):
 
     name: ClassVar[str] = "lda"
 
-    alpha: float | None = option(
+    topic_prior: float | None = option(
         None,
-        "Prior count of each topic in each document. Default: from the documents' length.",
+        "LDA's alpha: a count added to each topic of each document. Default: from the documents' length.",
         at_least=1e-6,
         at_most=1e6,
     )
-    beta: float | None = option(
-        None, "Prior count of each word in each topic. Default: less for more topics.", at_least=1e-6, at_most=1e6
+    word_prior: float | None = option(
+        None,
+        "LDA's beta: a count added to each word of each topic. Default: less for more topics.",
+        at_least=1e-6,
+        at_most=1e6,
     )
 
     def resolve(self, corpus: "Corpus") -> Self:
         documents = self._documents(corpus)
-        alpha = _PRIOR_SHARE * int(corpus.counts.sum()) / documents / self.dim
+        topic_prior = _PRIOR_SHARE * int(corpus.counts.sum()) / documents / self.dim
         return replace(
             self,
             epochs=self.epochs or max(-(-_UPDATES // self.batches(corpus, documents)), 5),
-            alpha=self.alpha or float(f"{min(max(alpha, 1e-4), 0.5):.2g}"),
-            beta=self.beta or float(f"{min(2 / self.dim, 0.1):.2g}"),
+            topic_prior=self.topic_prior or float(f"{min(max(topic_prior, 1e-4), 0.5):.2g}"),
+            word_prior=self.word_prior or float(f"{min(2 / self.dim, 0.1):.2g}"),
         )
 
     def batches(self, corpus: "Corpus", documents: int) -> int:
