@@ -26,7 +26,9 @@ FRAME = pd.DataFrame(
 )
 FLAT = FRAME.drop(columns="walk")
 EVENTS = {"group_by": "user", "order_by": "time", "column": "text"}
+np.save(WALKS := io.BytesIO(), np.arange(12).reshape(3, 4))
 SAMPLES = {
+    "a.npy": (WALKS.getvalue(), [{}, {"pad": 0}]),
     "a.txt": ("\r\n".join(FRAME["text"]).encode(), [{}, {"unit": "paragraph"}, {"tokenizer": str.split}]),
     "a.txt.gz": (gzip.compress(b"a b c\nd e f\n", mtime=0), [{}]),
     "a.csv": (FLAT.to_csv(index=False).encode(), [{}, {"column": "text"}, {"header": False}, EVENTS]),
@@ -46,6 +48,7 @@ def damage(data, rng):
     return bytes(changed)
 
 
+@pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::UserWarning")  # NumPy's, on odd headers
 @pytest.mark.parametrize("rounds", [150, pytest.param(3000, marks=pytest.mark.slow)])
 @pytest.mark.parametrize("name", SAMPLES)
 def test_truncations_and_changed_bytes(tmp_path, name, rounds):

@@ -46,6 +46,7 @@ def test_padding(read_lines, layout):
 def test_any_integer_type_mapped_from_disk(read_lines, tmp_path, dtype):
     np.save(tmp_path / "walks.npy", np.array([[3, 200, 0], [0, 0, 0], [1, 0, 3]], dtype))
     assert read_lines(np.load(tmp_path / "walks.npy", mmap_mode="r"), pad=0) == [[3, 200], [1, 3]]
+    assert read_lines(tmp_path / "walks.npy", pad=0) == [[3, 200], [1, 3]]
 
 
 @pytest.mark.parametrize(
@@ -122,6 +123,9 @@ TIMES = {
     "zones": lambda step: (
         START.replace(minute=step, tzinfo=UTC).astimezone(timezone(timedelta(hours=-step))).isoformat()
     ),
+    "american": lambda step: ["12/13/2023 9:00 PM", "1/2/2024 12:05 AM", "1/2/2024 9:05 AM", "2/1/2024 8:00 AM"][step],
+    "british": lambda step: ["13/12/2023", "02/01/2024 9:05", "02/01/2024 10:00", "01/02/2024"][step],
+    "unmistakable": lambda step: ["1 Dec 2023", "2.1.2024", "2024/01/03 7:00", "01-Feb-2024"][step],
     "bigquery": lambda step: f"2024-01-31 10:00:0{step} UTC",
 }
 SAVERS = {
@@ -155,8 +159,8 @@ def test_events_in_row_order_by_two_columns_and_across_files(read_lines, tmp_pat
 
 
 def test_event_items_are_whole_cells_and_gaps_are_skipped(read_lines, write):
-    path = write("a.csv", "user,item\n1,Blue Mug\n1,007\n,\n1,\n1, 7 \n")
-    assert read_lines(path, group_by="user") == [["Blue Mug", "007", "7"]]
+    path = write("a.csv", "user,item\n1,Blue Mug\n1,007\n,\n1,\n1, 7 \n1,e\u0301\n")
+    assert read_lines(path, group_by="user") == [["Blue Mug", "007", "7", "é"]]
     gapped = log(item=lambda key: None if key == 40 else key)
     assert read_lines(gapped, group_by="user", order_by="time") == [[10, 20, 30], [30, 20]]
     assert not Corpus(path, group_by="user", progress=False).rare_words
@@ -165,7 +169,9 @@ def test_event_items_are_whole_cells_and_gaps_are_skipped(read_lines, write):
 @pytest.mark.parametrize(
     ("rows", "message"),
     [
-        ("a,01/02/2024,x\na,02/01/2024,y", "order events by '01/02/2024' in column 'time'"),
+        ("a,01/02/2024,x\na,02/01/2024,y", "day or the month comes first in column 'time'"),
+        ("a,13/02/2024,x\na,02/13/2024,y", "day or the month"),
+        ("a,1/2/24,x\na,1/3/24,y", "order events by '1/2/24'"),
         ("a,1,x\na,,y", "order events by ''"),
         ("a,1,x\na,nan,y", "order events by 'nan'"),
         ("a,2024-01-31,x\na,2024-01-31T10:00Z,y", "time zone"),

@@ -185,6 +185,19 @@ def test_one_column_with_commas_that_nobody_quoted(write, options):
     assert records(write("one.csv", "\n".join(["text", *lines])), **options) == lines
 
 
+def test_a_cell_of_data_is_not_taken_for_a_column_name(write):
+    with pytest.raises(WordvaneError, match="--no-header"):
+        records(write("a.csv", "1,one two\n2,three four\n3,five six\n"), column=2)
+    with pytest.raises(WordvaneError, match="no column 'yes'"):
+        records(write("a.csv", CSV), column="yes")
+    assert records(write("a.csv", pd.DataFrame([["a", "b c"]]).to_csv()), column=1) == ["b c"]
+
+
+def test_a_question_is_a_column_name(write):
+    survey = "Timestamp,What did you think of the service?\n2024-01-31 10:00,Very good indeed\n"
+    assert records(write("survey.csv", survey)) == ["Very good indeed"]
+
+
 def test_quotes_in_a_tsv_file_that_are_only_text(write):
     texts = ['"Hello" she said', '"never closed', "in between", 'closed by chance"', '"and the last']
     path = write("raw.tsv", "id\ttext\n" + "".join(f"{at}\t{text}\n" for at, text in enumerate(texts)))
@@ -268,6 +281,12 @@ def test_the_command_reads_columns(cli, write, tmp_path):
     arguments = ["--column", "text", "--column", "label", "--min-count", 1, "--dim", 2, "--json"]
     done = cli("train", write("a.csv", CSV), "-o", tmp_path / "model", *arguments)
     assert json.loads(done.out)["corpus_words"] == 20
+
+
+def test_flags_that_turn_things_off(cli, write, tmp_path):
+    arguments = ["--no-header", "--column", 2, "--segment=false", "--min-count", 1, "--dim", 2, "--json"]
+    done = cli("train", write("a.tsv", "1\t我喜欢北京天安门 b\n2\tc d\n"), "-o", tmp_path / "model", *arguments)
+    assert json.loads(done.out)["corpus_words"] == 4
 
 
 @given(

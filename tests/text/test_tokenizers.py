@@ -10,7 +10,7 @@ from wordvane import Corpus, WordvaneError
 from wordvane.text.tokenizer import Tokenizer
 
 CHINESE = ["我喜欢北京天安门。他们在图书馆学习", "我们喜欢学习iPhone-15的中文"] * 5
-ENGLISH = ["Mao Zedong (毛泽东) was born in Hunan (湖南) and ruled from 北京 for years"] * 5
+ENGLISH = ["Mao Zedong (毛泽东) was born in Hunan (湖南) and ruled the 中华人民共和国 from 北京 for years"] * 5
 
 
 @pytest.fixture

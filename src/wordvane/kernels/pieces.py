@@ -12,6 +12,7 @@ LINE_END = -1
 DOCUMENT_END = -2  # ends the line too
 SPACE = 1
 TEXT = 0
+NOT_ONE = -(2**31)
 
 PADDING = 16  # bytes that must follow the text, since keys are read eight bytes at a time
 _INLINE = 15  # a piece this short is its own key
@@ -122,13 +123,17 @@ def rehash(old: Array, new: Array) -> None:
 
 
 @kernel
-def expand_pieces(pieces: Ids, starts: Longs, words: Ids, out: Ids) -> int:
-    """Replace piece i by words[starts[i] : starts[i + 1]], while `out` has room. Returns the full size."""
+def expand_pieces(pieces: Ids, only: Ids, starts: Longs, words: Ids, out: Ids) -> int:
+    """Replace piece i by words[starts[i] : starts[i + 1]], while `out` has room. Returns the full size.
+
+    Most pieces are one word, which is quicker to find in only[i]. For the others that is NOT_ONE.
+    """
     size = 0
     for piece in pieces:
-        if piece < 0:
+        word = piece if piece < 0 else only[np.uint64(piece)]
+        if word != NOT_ONE:
             if size < len(out):
-                out[np.uint64(size)] = piece
+                out[np.uint64(size)] = word
             size += 1
         else:
             for at in range(starts[np.uint64(piece)], starts[np.uint64(piece + 1)]):

@@ -106,7 +106,9 @@ class Corpus:
     def _check(self, paired_lines: int) -> None:
         lower = f"Use more text, or lower {spelled('min_count')}."
         if not self.tokens:
-            raise WordvaneError("The corpus has no words. It is empty, or an iterator that was already used up.")
+            raise WordvaneError(
+                "The corpus has no words. It or its column is empty, or it is an iterator that was used up."
+            )
         if self.tokens == self.lines:
             raise WordvaneError(
                 f"No line of the corpus has two tokens, so no words occur together. The commonest line is "

@@ -91,17 +91,21 @@ class PieceWords:
 
     def __init__(self, word_ids: Callable[[str], Ids]) -> None:
         self.word_ids = word_ids
-        self.starts, self.words = bytearray(8), bytearray()
+        self.restart()
+
+    def restart(self) -> None:
+        self.only, self.starts, self.words = bytearray(), bytearray(8), bytearray()
 
     def __call__(self, block: _Numbered) -> Ids:
         if block.restarted:
-            self.starts, self.words = bytearray(8), bytearray()
+            self.restart()
         self.learn(block.new_pieces.decode("utf-8", "surrogatepass"))
         return self.expand(block.pieces)
 
     def learn(self, new_pieces: str) -> None:
         ids = self.word_ids(new_pieces)
         ends = np.flatnonzero(ids == LINE_END)
+        self.only += np.where(np.diff(ends, prepend=-1) == 2, ids[ends - 1], pieces.NOT_ONE).astype(np.int32).data
         self.starts += (len(self.words) // 4 + ends - np.arange(len(ends))).astype(np.int64).data
         self.words += ids[ids != LINE_END].data
 
@@ -110,7 +114,7 @@ class PieceWords:
         size = 2 * len(numbers)
         while True:
             out = np.empty(size, np.int32)
-            size = pieces.expand_pieces(numbers, starts, words, out)
+            size = pieces.expand_pieces(numbers, np.frombuffer(self.only, np.int32), starts, words, out)
             if size <= len(out):
                 return out[:size]
 

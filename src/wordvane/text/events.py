@@ -1,24 +1,22 @@
 """A table of events as one sequence for each group."""
 
 import itertools
-import operator
 import re
+import unicodedata
 from array import array
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
-from datetime import UTC, date, datetime, timedelta
-from typing import Any
 
 import numpy as np
 
-from wordvane.arrays import Array, Ids, Longs, Mask
+from wordvane.arrays import Array, Ids, Longs
 from wordvane.errors import WordvaneError
 from wordvane.options import spelled
 from wordvane.text.lexicon import plain_keys
 from wordvane.text.reading import Reading
 from wordvane.text.sequences import BLOCK_ITEMS, IntegerNumbers
 from wordvane.text.tables.table import Cells, Ragged, Table, as_list, is_missing, listed
+from wordvane.text.times import Times
 
 _BYTES_AN_EVENT = 48  # its item, group and time, and what sorting takes
 _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
@@ -53,50 +51,11 @@ class _Codes:
 def _plain(cell: object) -> object:
     """The same key whatever the file type: "7", 7 and the 7.0 of a pandas column with gaps are all 7."""
     if isinstance(cell, str):
-        text = cell.strip()
+        text = unicodedata.normalize("NFC", cell.strip().replace("\u00a0", " "))
         return int(text) if _INTEGER.fullmatch(text) else text or None
     if isinstance(cell, float) and cell.is_integer():
         return int(cell)
     return None if is_missing(cell) else cell
-
-
-def _sort_keys(values: list[Any]) -> tuple[str, Array]:
-    """What kind of thing the values are, and numbers in their order."""
-    kinds = set(map(type, values))
-    if kinds <= {str, int}:
-        with suppress(ValueError, OverflowError):
-            return "numbers", np.array(values, np.int64)
-    with suppress(ValueError, TypeError, OverflowError):
-        if np.isfinite(keys := np.fromiter(map(float, values), np.float64)).all():
-            return "numbers", keys
-    texts = map(str, values) if all(issubclass(kind, date) for kind in kinds) else map(str.strip, values)
-    times = list(map(datetime.fromisoformat, map(str.replace, texts, itertools.repeat(" UTC"), itertools.repeat("Z"))))
-    epoch = datetime(1970, 1, 1, tzinfo=UTC if times[0].tzinfo else None)
-    spans = map(operator.sub, times, itertools.repeat(epoch))
-    kind = "times with a time zone" if epoch.tzinfo else "times without a time zone"
-    return kind, np.fromiter(map(timedelta.total_seconds, spans), np.float64)
-
-
-def _order(cells: Cells, present: Mask, column: str) -> tuple[str, Array]:
-    if isinstance(cells, np.ndarray):
-        kept = cells[present]
-        return (
-            ("times", (kept - np.datetime64(0, "s")) / np.timedelta64(1, "s"))
-            if kept.dtype.kind == "M"
-            else ("numbers", kept)
-        )
-    values = list(itertools.compress(as_list(cells), present.tolist()))
-    with suppress(ValueError, TypeError):
-        return _sort_keys(values)
-    for value in values:
-        try:
-            _sort_keys([values[0], value])
-        except (ValueError, TypeError):
-            break
-    raise WordvaneError(
-        f"Cannot order events by {value!r:.40} in {column}. Every event needs a number, or a time written as "
-        "2024-01-31 or 2024-01-31 18:05:00, either all with a time zone or all without."
-    )
 
 
 def _item_column(table: Table, reading: Reading, used: Sequence[str]) -> str:
@@ -116,8 +75,7 @@ class _Events:
         self.item_codes, self.group_codes = _Codes(), [_Codes() for _ in reading.group_by]
         self.items: list[Ids] = []
         self.groups: list[list[Ids]] = [[] for _ in reading.group_by]
-        self.order: list[Array] = []
-        self.order_kinds: set[str] = set()
+        self.times = Times()
         self.size = 0
 
     def read(self, table: Table) -> None:
@@ -134,12 +92,7 @@ class _Events:
                 if not self.groups[place][-1].all():
                     raise WordvaneError(f"An event has nothing in {labels[place + 1]}. Fill in or remove such rows.")
             if self.reading.order_by:
-                kind, order = _order(columns[-1], present, labels[-1])
-                self.order.append(order)
-                self.order_kinds.add(kind)
-                if len(self.order_kinds - {"times"}) > 1 or {"numbers", "times"} <= self.order_kinds:
-                    kinds = " and ".join(sorted(self.order_kinds))
-                    raise WordvaneError(f"Cannot order events by {labels[-1]}, which has {kinds}. Use one kind.")
+                self.times.add(columns[-1], present, labels[-1])
             self.size += len(self.items[-1])
             if self.size > self.most:
                 raise WordvaneError(
@@ -150,7 +103,7 @@ class _Events:
     def sorted(self) -> tuple[Ids, Longs]:
         """The items' codes, group by group, and where each group ends. Ties keep the order of the rows."""
         groups = [np.concatenate(parts) for parts in self.groups]
-        rows = np.lexsort([*([np.concatenate(self.order)] if self.order else []), *reversed(groups)])
+        rows = np.lexsort([*([self.times.keys()] if self.reading.order_by else []), *reversed(groups)])
         changes = np.logical_or.reduce([np.diff(group[rows], append=0) != 0 for group in groups])
         return np.concatenate(self.items)[rows], np.flatnonzero(changes) + 1
 

@@ -3,7 +3,17 @@
 import re
 from collections.abc import Iterable, Iterator
 
+import numpy as np
+
 _BLANK_LINES = re.compile(rb"\n(?:\s|\xc2\xa0|\xe3\x80\x80)*\n")  # with no-break and ideographic spaces
+
+
+def _without_returns(data: bytes) -> bytes:
+    """Several times as fast as replacing CRLF, and then CR."""
+    codes = np.frombuffer(data, np.uint8).copy()
+    returns = np.flatnonzero(codes == ord("\r"))
+    codes[returns[codes.take(returns + 1, mode="clip") != ord("\n")]] = ord("\n")
+    return codes.tobytes().replace(b"\r", b"")
 
 
 def whole_lines(blocks: Iterable[bytes]) -> Iterator[bytes]:
@@ -14,7 +24,7 @@ def whole_lines(blocks: Iterable[bytes]) -> Iterator[bytes]:
         data = block.removeprefix(b"\n") if after_return else block
         after_return = block.endswith(b"\r")
         if b"\r" in data:
-            data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+            data = _without_returns(data)
         if cut := data.rfind(b"\n") + 1:
             yield b"".join([*held, memoryview(data)[:cut]])
             held.clear()

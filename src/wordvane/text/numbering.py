@@ -1,6 +1,7 @@
 """A source as a stream of ids, by the tokenizer that suits it."""
 
 import itertools
+import operator
 import re
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future
@@ -26,7 +27,8 @@ from wordvane.text.tokenizer import Key, Splitter, Tokenizer, hidden_words
 Kind = TypeVar("Kind", Block, Ragged)
 
 _LINE_BREAK = re.compile(rb"\r\n?|\n")
-_HIDDEN_SHARE = 0.1  # of words run together, above which a text is segmented
+# A text is segmented if runs of at least so many words make up such a share. Short runs may be only long names.
+_HIDDEN_SHARES = {0: 0.6, 5: 0.08}
 _HEAD_BYTES = 1 << 17
 
 
@@ -103,10 +105,14 @@ def _tokenise(blocks: Iterator[Block], reading: Reading, lexicon: Lexicon, run: 
 def _runs_words_together(found: Numbered) -> bool:
     words: list[Any] = found.words
     foreign = np.flatnonzero(~np.fromiter(map(str.isascii, words), bool, len(words))).tolist()
-    hidden = sum(
-        hidden_words(words[at]) * count for at, count in zip(foreign, found.counts[foreign].tolist(), strict=True)
+    most = sum(map(operator.mul, map(len, map(words.__getitem__, foreign)), found.counts[foreign].tolist())) / 2
+    if most <= min(_HIDDEN_SHARES.values()) * found.counts.sum():
+        return False
+    runs = [(words[at], found.counts[at]) for at in foreign if hidden_words(words[at])]
+    return any(
+        sum(hidden_words(word, length) * count for word, count in runs) > share * found.counts.sum()
+        for length, share in _HIDDEN_SHARES.items()
     )
-    return bool(hidden > _HIDDEN_SHARE * found.counts.sum())
 
 
 def _segmented(found: Numbered, run: Run) -> Numbered:

@@ -4,11 +4,14 @@ import itertools
 import os
 import sys
 from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from tokenize import TokenError
 from typing import Any
 
 import numpy as np
 
-from wordvane.errors import WordvaneError
+from wordvane.arrays import Array
+from wordvane.errors import WordvaneError, file_errors
 from wordvane.kernels.pieces import LINE_END, SPACE
 from wordvane.options import spelled
 from wordvane.storage import PathLike
@@ -35,6 +38,7 @@ from wordvane.text.tables.table import (
 
 Source = PathLike | Iterable[Any]
 Batch = Block | Ragged
+Content = Table | Array | Iterator[bytes]
 
 _NOT_FOR_MEMORY = (*FOR_FILES, "unit", "header")
 
@@ -55,11 +59,8 @@ def open_source(source: Source, reading: Reading, memory: int) -> tuple[Iterator
             )
         if getattr(source, "ndim", None) == 2 and not isinstance(source, np.ma.MaskedArray):
             walks = np.asarray(source)
-            if walks.dtype.kind in "iu":
-                reading.refuse("an array", *_NOT_FOR_MEMORY, *FOR_TABLES)
-                return array_rows(walks, reading.pad), False
             if walks.dtype.kind not in "OUT":
-                raise WordvaneError(f"An array of sequences must hold integers, not {walks.dtype}. Convert it first.")
+                return _walks(walks, reading), False
         rest = itertools.dropwhile(is_missing, source)
         first = next(rest, None)
         items = itertools.chain([first], rest)
@@ -99,17 +100,37 @@ def _values(first: object, values: Iterable[object], reading: Reading) -> Iterat
     return _text_blocks(values)
 
 
+def _walks(walks: Array, reading: Reading) -> Iterator[Ragged]:
+    reading.refuse("an array", *_NOT_FOR_MEMORY, *FOR_TABLES)
+    if walks.dtype.kind not in "iu" or walks.ndim != 2:
+        raise WordvaneError(f"An array of sequences must hold integers in rows, not {walks.ndim}-D {walks.dtype}.")
+    return array_rows(walks, reading.pad)
+
+
+def _mapped(path: Path) -> Array:
+    with file_errors("read", path):
+        try:
+            return np.asarray(np.lib.format.open_memmap(path, "r"))
+        except (ValueError, TypeError, OverflowError, SyntaxError, TokenError) as error:
+            raise WordvaneError(f"{path} is damaged, or is not a NumPy array of integers ({error}).") from error
+
+
 def _files(patterns: Iterable[Any], reading: Reading, memory: int) -> Iterator[Batch]:
-    return _contents((open_file(file, reading) for file in find_files(patterns)), reading, memory)
+    def content(file: Path) -> Content:
+        return _mapped(file) if file.suffix == ".npy" and not reading.group_by else open_file(file, reading)
+
+    return _contents(map(content, find_files(patterns)), reading, memory)
 
 
-def _contents(contents: Iterable[Table | Iterator[bytes]], reading: Reading, memory: int) -> Iterator[Batch]:
+def _contents(contents: Iterable[Content], reading: Reading, memory: int) -> Iterator[Batch]:
     if reading.group_by:
         tables = (table for table in contents if isinstance(table, Table) and table.names)
         yield from event_sequences(tables, reading, memory)
         return
     for content in contents:
-        if not isinstance(content, Table):
+        if isinstance(content, np.ndarray):
+            yield from _walks(content, reading)
+        elif not isinstance(content, Table):
             yield from _plain_blocks(content, reading.unit)
         elif content.names:
             yield from _table_batches(content, content.choose(reading.column))

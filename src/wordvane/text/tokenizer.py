@@ -41,11 +41,12 @@ def _compiled(pattern: str) -> "regex.Pattern[str]":
     return regex.compile(pattern, regex.VERSION1)
 
 
-def hidden_words(text: str) -> float:
-    """About how many words a text runs together in Chinese, Japanese, Thai and the like."""
+def hidden_words(text: str, at_least: float = 0) -> float:
+    """About how many words a text runs together in Chinese, Japanese, Thai and the like, in runs that long."""
     if text.isascii() or not _UNSPACED_BLOCKS.search(text):
         return 0
-    return sum(len(run[0]) / (4 if run[1] else 2) for run in _compiled(_CLAUSE).finditer(text))
+    runs = (len(run[0]) / (4 if run[1] else 2) for run in _compiled(_CLAUSE).finditer(text))
+    return sum(words for words in runs if words >= at_least)
 
 
 def _spaced(text: str) -> str:

@@ -41,11 +41,17 @@ def extent(row: Row) -> int:
     return max((place for place, cell in enumerate(row, 1) if cell.strip()), default=0)
 
 
-def _named_top(rows: list[Row], names: Sequence[str]) -> int | None:
+def _named_top(rows: list[Row], names: Sequence[str], widest: int) -> int | None:
     wanted = set(map(fold, names))
-    tops = [top for top, row in enumerate(rows) if wanted and wanted <= {fold(cell[:1000]) for cell in row}]
+
+    def is_header(top: int) -> bool:
+        """A cell of data may match a name by chance, most of all a name like 2."""
+        numbers = [bool(_NUMBER.fullmatch(cell)) for cell in rows[top] if cell.strip()]
+        return all(numbers) if any(map(str.isdecimal, wanted)) else top <= widest or not any(numbers)
+
+    tops = [top for top, row in enumerate(rows[:30]) if wanted and wanted <= {fold(cell[:1000]) for cell in row}]
     # A title may be the name of a column too, as in "Reviews".
-    return max(tops[:2], key=lambda top: extent(rows[top]), default=None)
+    return max(list(filter(is_header, tops))[:2], key=lambda top: extent(rows[top]), default=None)
 
 
 def _widest_top(rows: list[Row]) -> int:
@@ -83,9 +89,9 @@ def _layout(blocks: Iterable[bytes], delimiter: str, names: Sequence[str]) -> La
     first = next((place for place, row in enumerate(rows) if extent(row)), None)
     if first is None:
         return None
-    if (top := _named_top(rows, names)) is not None:
-        return Layout(delimiter, rows, top, named=True)
     widest = Layout(delimiter, rows, _widest_top(rows))
+    if (top := _named_top(rows, names, widest.top)) is not None:
+        return Layout(delimiter, rows, top, named=True)
     # Rows that all have too many cells must not turn the header into a title.
     overfull = extent(rows[first]) > 1 and _are_names(rows[first]) and not _are_names(rows[widest.top])
     return widest._replace(top=first) if overfull or starts_with_data(widest) else widest
@@ -109,8 +115,11 @@ def starts_with_data(layout: Layout) -> bool:
     columns = [[row[place] for row in body if place < len(row)] for place in range(len(first))]
     pairs = [(cell, cells) for cell, cells in zip(first, columns, strict=True) if cell.strip()]
     alike = [bool(_NUMBER.fullmatch(cell)) or cell in cells for cell, cells in pairs if not holds_text(cells)]
-    prose = [len(cell.split()) > 4 and not cell.endswith(("?", ":")) for cell, cells in pairs if holds_text(cells)]
-    return (bool(alike) and all(alike)) or (bool(prose) and all(prose) and (any(alike) or not alike))
+    # Surveys name their columns by questions.
+    words = [
+        0 if "?" in cell or cell.endswith(":") else len(cell.split()) for cell, cells in pairs if holds_text(cells)
+    ]
+    return (bool(alike) and all(alike)) or min(words, default=0) > (4 if any(alike) or not alike else 12)
 
 
 def find_layout(blocks: Iterator[bytes], names: Sequence[str], *, tabs: bool) -> Layout | None:

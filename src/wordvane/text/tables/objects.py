@@ -26,7 +26,8 @@ class Objects(Table):
             if len(self._head) >= SAMPLE_ROWS:
                 break
         self._batches = itertools.chain([self._head], rest)
-        self._paths = {".".join(map(str, path)): path for row in self._head[:SAMPLE_ROWS] for path in _paths(row)}
+        paths = dict.fromkeys(path for row in self._head[:SAMPLE_ROWS] for path in _paths(row))
+        self._paths = {".".join(map(str, path)): path for path in paths}
         if self._paths.pop("", None) == () and not self._paths:
             self._paths[_BARE] = ()
         self.names = list(self._paths)
