@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from wordvane import Corpus, WordvaneError
 from wordvane.kernels.stream import count_and_tidy
 from wordvane.text import corpus as corpus_module
-from wordvane.text import encoder, files, sources
+from wordvane.text import encoder, files, numbering, sources
 from wordvane.text.tokenizer import Tokenizer
 
 LINES = [["a", "b", "c"], ["b", "c"], ["c", "d"]]
@@ -144,6 +144,7 @@ def test_the_table_of_pieces_grows_and_restarts(read_lines, monkeypatch, limit, 
     # Long pieces that differ only in the middle have the same first and last bytes.
     lines = [[f"w{number}" if number % 2 else f"same_start{number}same_ending" for number in row] for row in numbers]
     monkeypatch.setattr(sources, "BLOCK_BYTES", 30_000)
+    monkeypatch.setattr(numbering, "_LEAST_BLOCK_BYTES", 0)
     if limit:
         monkeypatch.setattr(encoder, limit, 3000)
     assert read_lines(map(" ".join, lines), threads=threads) == lines
@@ -178,6 +179,7 @@ def test_the_kernels_agree_with_the_plain_tokenizer(read, write, drawn, tokenize
     with pytest.MonkeyPatch.context() as patch:
         for module in (files, sources):
             patch.setattr(module, "BLOCK_BYTES", block)
+        patch.setattr(numbering, "_LEAST_BLOCK_BYTES", block)
         patch.setattr(encoder, "MOST_PIECES", most_pieces)
         patch.setattr(corpus_module, "_STRIDE", 64)
         assert read(drawn, **options) == read(drawn, tokenizer=tokenizer.split) == documents

@@ -111,6 +111,12 @@ def test_a_file_that_is_not_text_is_named(read, folder, name, content):
         read(folder)
 
 
+def test_text_and_tables_in_one_folder_keep_their_own_records(read, tmp_path):
+    for name, text in {"a.txt": "a b\nc", "b.csv": 'id,text\n1,"d e\nf"', "c.txt": "g\nh"}.items():
+        (tmp_path / name).write_text(text)
+    assert read(tmp_path) == [[["a", "b"]], [["c"]], [["d", "e"], ["f"]], [["g"]], [["h"]]]
+
+
 def test_paths_that_name_nothing(read, tmp_path, write):
     for source, message in [
         ("the cat sat", r"\[text\]"),

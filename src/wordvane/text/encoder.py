@@ -1,5 +1,6 @@
 """Text to ids at native speed: a kernel finds the distinct pieces, and the tokenizer sees each once."""
 
+import itertools
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor
 from typing import NamedTuple
@@ -41,6 +42,20 @@ def whole_words(parts: Iterable[bytes]) -> Iterator[bytes]:
             held.clear()
         held.append(data[cut:])
     yield b"".join([*held, RECORD_END])
+
+
+def merged(blocks: Iterable[Block], size: int) -> Iterator[Block]:
+    """Join blocks below this size, such as those of short files, since each block has a fixed cost."""
+    for line_break, alike in itertools.groupby(blocks, lambda block: block.line_break):
+        held, total = [], 0
+        for block in alike:
+            held.append(block.data)
+            total += len(block.data)
+            if total >= size:
+                yield Block(b"".join(held), line_break)
+                held, total = [], 0
+        if held:
+            yield Block(b"".join(held), line_break)
 
 
 class _PieceNumbers:

@@ -15,7 +15,7 @@ from wordvane.errors import WordvaneError
 from wordvane.kernels.pieces import DOCUMENT_END, LINE_END, SPACE
 from wordvane.progress import Event
 from wordvane.run import Run
-from wordvane.text.encoder import RECORD_END, Block, PieceWords, encode
+from wordvane.text.encoder import RECORD_END, Block, PieceWords, encode, merged
 from wordvane.text.lexicon import Lexicon
 from wordvane.text.reading import FOR_TEXT, Reading
 from wordvane.text.sequences import BLOCK_ITEMS, Numbering, gather
@@ -29,7 +29,7 @@ Kind = TypeVar("Kind", Block, Ragged)
 _LINE_BREAK = re.compile(rb"\r\n?|\n")
 # A text is segmented if runs of at least so many words make up such a share. Short runs may be only long names.
 _HIDDEN_SHARES = {0: 0.6, 5: 0.08}
-_HEAD_BYTES = 1 << 17
+_LEAST_BLOCK_BYTES = _HEAD_BYTES = 1 << 17
 
 
 class Numbered(NamedTuple):
@@ -86,18 +86,15 @@ def _collect(blocks: Iterable[Ids], lexicon: Lexicon, tokenizer: Tokenizer, run:
 def _tokenise(blocks: Iterator[Block], reading: Reading, lexicon: Lexicon, run: Run) -> Numbered:
     tokenizer = Tokenizer("words" if reading.tokenizer == "words" else "whitespace", reading.keep_case)
     undecided = reading.segment is None and tokenizer.kind == "words"
-    head: list[Block] = []
-    size = 0
-    while undecided and size < _HEAD_BYTES and (block := next(blocks, None)):
-        head.append(block)
-        size += len(block.data)
+    blocks = merged(blocks, _LEAST_BLOCK_BYTES)
+    head = next(blocks)
     # Deciding at once where the start leaves no doubt keeps whole sentences out of the lexicon.
-    start = b" ".join(block.data for block in head)[:_HEAD_BYTES].replace(RECORD_END, b" ").decode(errors="ignore")
+    start = head.data[:_HEAD_BYTES].replace(RECORD_END, b" ").decode(errors="ignore") if undecided else ""
     if reading.segment or ((hidden := hidden_words(start)) and hidden > len(tokenizer.split(start))):
         tokenizer = replace(tokenizer, segment=True)
     lexicon.mark("\n", LINE_END)
     pool = run.pool if run.threads > 1 else None
-    ids = encode(itertools.chain(head, blocks), lambda text: lexicon.number(tokenizer.split_lines(text)), pool)
+    ids = encode(itertools.chain([head], blocks), lambda text: lexicon.number(tokenizer.split_lines(text)), pool)
     found = _collect(ids, lexicon, tokenizer, run)
     return _segmented(found, run) if undecided and not tokenizer.segment and _runs_words_together(found) else found
 

@@ -143,7 +143,7 @@ def _plain_blocks(blocks: Iterable[bytes], unit: str) -> Iterator[Block]:
         yield from (Block(data, SPACE) for data in whole_words(blocks))
     else:
         yield from (Block(RECORD_END.join(parts), SPACE) for parts in paragraph_parts(blocks))
-        yield Block(RECORD_END)
+        yield Block(RECORD_END, SPACE)
 
 
 def _records_block(texts: list[str]) -> Block:

@@ -105,7 +105,7 @@ def _merit(layout: Layout) -> tuple[bool, bool, int, int]:
         believable = (has_names or layout.delimiter != ",") and 2 * layout.regular_rows > len(layout.body)
         believable |= layout.regular_rows == len(layout.body) > 10
     else:
-        believable = has_names or layout.regular_rows > 0
+        believable = has_names or layout.regular_rows > 0 or not layout.body
     return layout.named, layout.width > 1 and (layout.named or believable), layout.regular_rows, -layout.top
 
 
