@@ -66,12 +66,18 @@ def test_overlap_is_the_share_of_common_neighbours(model, noise):
 
 
 def test_methods_train_on_one_reading_of_the_corpus(planted, ratings):
-    methods = ["skipgram", "lsa", wordvane.CBOW(window=2), wordvane.CBOW(window=4)]
+    methods = ["skipgram", "svd", wordvane.CBOW(window=2), wordvane.CBOW(window=4)]
     found = compare(methods, corpus=iter(planted), sets=ratings, epochs=3, min_count=2, **QUICK)
-    assert [entry.name for entry in found.entries] == ["skipgram", "lsa", "cbow window=2", "cbow window=4"]
+    assert [entry.name for entry in found.entries] == ["skipgram", "svd", "cbow window=2", "cbow window=4"]
     assert all(entry.seconds > 0 and entry.scores["ratings.csv"].value > 0.7 for entry in found.entries)
     alone = wordvane.train(planted, epochs=3, min_count=2, **QUICK)
     np.testing.assert_array_equal(found["skipgram"].vectors.matrix, alone.matrix)
+
+
+def test_a_mistyped_word_does_not_cost_the_training(planted, capsys):
+    found = compare(["skipgram", "cbow"], corpus=planted, words=["g1w11", "g2w2"], dim=4, epochs=1)
+    assert list(found.neighbours) == ["g2w2"]
+    assert "'g1w11' is not in every model" in capsys.readouterr().err
 
 
 def test_later_tasks_are_compared_too(model, noise, planted):

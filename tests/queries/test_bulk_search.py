@@ -73,3 +73,11 @@ def test_search_makes_no_second_copy_of_the_matrix():
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < vectors.matrix.nbytes / 3
+
+
+@pytest.mark.parametrize("cores", [1, 3])
+def test_a_large_matrix_is_shared_between_threads(monkeypatch, cores):
+    monkeypatch.setattr(search, "_BYTES_A_THREAD", 1000)
+    monkeypatch.setattr(search.machine, "cores", lambda: cores)
+    matrix = np.random.default_rng(3).standard_normal((101, 301), np.float32)
+    np.testing.assert_allclose(search.dot_products(matrix, matrix[7]), matrix @ matrix[7], atol=1e-3)

@@ -7,7 +7,7 @@ from typing import Any
 from wordvane.api.contenders import Contenders, open_contenders, train_each
 from wordvane.errors import WordvaneError
 from wordvane.evaluation.battery import Test, read_tests, score_tests
-from wordvane.evaluation.comparison import Comparison, Entry, on_shared_words, overlaps, side_by_side
+from wordvane.evaluation.comparison import Comparison, Entry, on_shared_words, overlaps, shared_word, side_by_side
 from wordvane.evaluation.drift import moved_words
 from wordvane.evaluation.options import Scoring
 from wordvane.evaluation.scores import Score
@@ -49,6 +49,7 @@ def compare(
         **options: those of `evaluate` and of `train`. A method's option goes to each method that has it.
     """
     topn, moved = checked("topn", topn, int, at_least=1), checked("moved", moved, int, at_least=0)
+    words = checked("words", words, tuple[Key, ...])
     of_corpus = {"encoding": options.pop("encoding")} if "encoding" in options else {}
     scoring = Scoring(**Scoring.own(options), encoding=sets_encoding)
     contenders = open_contenders(models, options | of_corpus, training=corpus is not None)
@@ -68,7 +69,14 @@ def compare(
     loaded = {name: trained[name][0] if isinstance(item, Method) else item for name, item in contenders.items()}
     shared = on_shared_words(loaded)
     first, *others = shared
-    neighbours = side_by_side(shared, checked("words", words, tuple[Key, ...]), topn)
+    keys = []
+    for word in words:
+        try:
+            keys.append(shared_word(shared[first], word))
+        except WordvaneError as error:
+            if not trained:
+                raise
+            remark(str(error))  # one mistyped word must not cost all the training
     if automatic:
         tests = _standard_if_useful(shared[first], remark)
 
@@ -80,7 +88,7 @@ def compare(
         entries + ([baseline(shared[first])] if baseline else []),
         len(shared[first]),
         overlaps(shared, topn),
-        neighbours,
+        side_by_side(shared, keys, topn),
         {name: moved_words(shared[first], shared[name], moved, topn) for name in others if moved},
     )
 

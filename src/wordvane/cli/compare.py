@@ -9,7 +9,7 @@ from wordvane.api import comparing
 from wordvane.cli.flags import with_flags
 from wordvane.cli.output import Json, print_json, print_table, printable
 from wordvane.cli.paths import check_output
-from wordvane.evaluation.comparison import OVERLAP_WORDS, Comparison, Entry
+from wordvane.evaluation.comparison import OVERLAP_WORDS, Comparison, Entry, shown_amount
 from wordvane.evaluation.options import Scoring
 from wordvane.evaluation.scores import Score
 from wordvane.explore.comparison_plot import plot_comparison
@@ -41,9 +41,9 @@ def _print_scores(entries: list[Entry]) -> None:
             note = f"{first.coverage:.0%}" + (f", baseline {first.shown(first.baseline)}" if first.baseline else "")
             rows.append([title, *(_cell(score, first) for score in scores), note])
     facts = [entry.as_dict() for entry in entries]
-    for name, form in {"words": ",", "dim": ",", "megabytes": ",.1f", "seconds": ",.1f"}.items():
+    for name in ("words", "dim", "megabytes", "seconds"):
         if any(fact[name] is not None for fact in facts):
-            rows.append([name, *("-" if fact[name] is None else format(fact[name], form) for fact in facts), ""])
+            rows.append([name, *("-" if fact[name] is None else shown_amount(fact[name]) for fact in facts), ""])
     print_table(rows, "  ")
 
 

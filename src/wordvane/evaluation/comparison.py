@@ -1,6 +1,6 @@
 """Several models side by side, on the words that they share."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
@@ -16,6 +16,11 @@ from wordvane.vectors.vectors import Ranking, Vectors
 
 OVERLAP_WORDS = 2000
 _EXAMPLES = 5
+
+
+def shown_amount(amount: float) -> str:
+    """A time, a size or a count, to at least three digits."""
+    return f"{amount:,.0f}" if amount >= 100 else f"{amount:.3g}"
 
 
 @dataclass(frozen=True)
@@ -122,16 +127,16 @@ def _examples(words: Sequence[Key]) -> list[Key]:
     return list(dict.fromkeys(plain))
 
 
-def side_by_side(shared: dict[str, Vectors], words: Iterable[Key], topn: int) -> dict[Key, dict[str, Ranking]]:
-    first = next(iter(shared.values()))
+def shared_word(shared: Vectors, word: Key) -> Key:
+    """A word as the shared vocabulary spells it."""
+    for spelling in (shared.as_key(word), str(word).lower()):
+        if (row := shared.find(spelling)) is not None:
+            return shared.keys[row]
+    nearest = ", ".join(map(repr, shared.keys.nearest_spellings(word)))
+    raise WordvaneError(f"{word!r} is not in every model." + (f" Nearest spellings: {nearest}." if nearest else ""))
 
-    def key(word: Key) -> Key:
-        for spelling in (first.as_key(word), str(word).lower()):
-            if (row := first.find(spelling)) is not None:
-                return first.keys[row]
-        nearest = ", ".join(map(repr, first.keys.nearest_spellings(word)))
-        raise WordvaneError(f"{word!r} is not in every model." + (f" Nearest spellings: {nearest}." if nearest else ""))
 
-    keys = list(map(key, words)) or _examples(first.words)
+def side_by_side(shared: dict[str, Vectors], words: list[Key], topn: int) -> dict[Key, dict[str, Ranking]]:
+    keys = words or _examples(next(iter(shared.values())).words)
     found = {name: model.most_similar_each(keys, topn=topn) for name, model in shared.items()}
     return {word: {name: lists[place] for name, lists in found.items()} for place, word in enumerate(keys)}

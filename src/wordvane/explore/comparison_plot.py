@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from wordvane.evaluation.comparison import Comparison
+from wordvane.evaluation.comparison import Comparison, shown_amount
 from wordvane.evaluation.scores import Interval, Score
 from wordvane.explore.figures import COLOURS, GRID, INK, MUTED, fonts, label, new_figure
 
@@ -40,15 +40,15 @@ def _panels(comparison: Comparison) -> Iterator[_Panel]:
         unit = f"{score.measure}, {score.coverage:.0%} covered" + ("; dashed: baseline" if score.baseline else "")
         yield _Panel(label(name), unit, [_score_bar(entry.scores.get(name)) for entry in entries], score.baseline)
     figures = {
-        ("Neighbours in common", f"with {label(first.name)}", ".0%"): [
+        ("Neighbours in common", f"with {label(first.name)}", "{:.0%}".format): [
             comparison.overlap[first.name].get(entry.name) for entry in entries
         ],
-        ("Training time", "seconds", ",.1f"): [entry.seconds for entry in entries],
-        ("Size", "megabytes of vectors", ",.1f"): [entry.megabytes for entry in entries],
+        ("Training time", "seconds", shown_amount): [entry.seconds for entry in entries],
+        ("Size", "megabytes of vectors", shown_amount): [entry.megabytes for entry in entries],
     }
-    for (title, unit, form), values in figures.items():
+    for (title, unit, shown), values in figures.items():
         if any(value is not None for value in values):
-            yield _Panel(title, unit, [None if value is None else _Bar(value, format(value, form)) for value in values])
+            yield _Panel(title, unit, [None if value is None else _Bar(value, shown(value)) for value in values])
 
 
 def _draw(axes: Any, panel: _Panel, colours: list[str]) -> None:
@@ -66,8 +66,8 @@ def _draw(axes: Any, panel: _Panel, colours: list[str]) -> None:
         axes.text(end + 0.025 * span, place, text, va="center", size=9, color=ink, bbox=ground)
     if panel.baseline:
         axes.axvline(panel.baseline, color=INK, linewidth=0.9, linestyle=(0, (3, 2)))
-    axes.axvline(0, color=GRID, linewidth=1)
-    axes.set(xlim=(min(ends), max(ends) + 0.24 * span), xticks=[])
+    axes.axvline(0, color=GRID, linewidth=1, zorder=0)
+    axes.set(xlim=(1.08 * min(ends), max(ends) + 0.24 * span), xticks=[])
     axes.spines[["left", "bottom"]].set_visible(False)
     axes.tick_params(length=0, labelcolor=INK)
     axes.set_title(panel.title, loc="left", color=INK, size=11, weight="bold", fontfamily=fonts(), pad=19)

@@ -2,10 +2,12 @@
 
 import math
 from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
 from typing import Literal, NamedTuple
 
 import numpy as np
 
+from wordvane import machine
 from wordvane.arrays import Array, Floats, Longs
 
 Rule = Literal["add", "mul"]
@@ -14,6 +16,9 @@ _MUL_EPSILON = 1e-6
 # A block of scores, 8 MB, is still in the processor's cache when it is searched.
 _QUERIES_A_BLOCK = 1024
 _CANDIDATES_A_BLOCK = 2048
+_BYTES_A_THREAD = 16 << 20
+_MOST_THREADS = 16  # more add no memory bandwidth
+_LONG_ROW = 160  # for shorter rows, a call for each costs more than it saves
 
 
 class Neighbours(NamedTuple):
@@ -36,6 +41,25 @@ def inverse(norms: Array) -> Floats:
 def unit(vectors: Array) -> Floats:
     """Each vector along the last axis at length 1, or still zero."""
     return np.asarray(vectors * inverse(np.linalg.norm(vectors, axis=-1, keepdims=True)), np.float32)
+
+
+def dot_products(matrix: Floats, vector: Floats) -> Floats:
+    """matrix @ vector. A large matrix is read faster row after row than by BLAS, which interleaves its rows."""
+    if matrix.nbytes < 2 * _BYTES_A_THREAD or matrix.shape[1] < _LONG_ROW:
+        return matrix @ vector
+    threads = min(machine.cores(), matrix.nbytes // _BYTES_A_THREAD, _MOST_THREADS)
+    products = np.empty(len(matrix), np.float32)
+    own, *others = zip(np.array_split(matrix, threads), np.array_split(products, threads), strict=True)
+
+    def multiply(rows: Floats, out: Floats) -> None:
+        np.vecdot(rows, vector, out=out)
+
+    with ThreadPoolExecutor(threads) as pool:
+        running = [pool.submit(multiply, *part) for part in others]
+        multiply(*own)
+    for future in running:
+        future.result()
+    return products
 
 
 def analogy_scores(a: Floats, b: Floats, c: Floats, rule: Rule) -> Floats:

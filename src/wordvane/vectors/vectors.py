@@ -177,7 +177,7 @@ class Vectors:
     def _cosines(self, direction: Floats, among: Longs | None) -> Floats:
         few = among is not None and len(among) < len(self) // 8  # only then is it cheaper to copy their rows
         rows = among if few else slice(None)
-        cosines: Floats = self._matrix[rows] @ search.unit(direction)
+        cosines = search.dot_products(self._matrix[rows], search.unit(direction))
         cosines *= self._inverse_norms[rows]
         return cosines if among is None or few else cosines[among]
 
