@@ -64,7 +64,7 @@ def count(corpus: str, threads: int, memory: str | None) -> dict[str, float]:
 def warm_up() -> None:
     import wordvane
 
-    wordvane.train(["fill the cache of kernels"] * 500, "glove", memory=1)
+    wordvane.train(wordvane.Corpus(["fill the cache of kernels"] * 500), "glove", memory=1)  # so that it spills
 
 
 def difference_from_stanford(corpus: str, scratch: str, threads: int) -> dict[str, float]:

@@ -160,6 +160,12 @@ def test_a_sum_beyond_32_bits_is_exact():
     assert matrix[0, 0] == sum(2 * (repeats - d) * (window - d + 1) for d in range(1, window + 1)) > 2**32
 
 
+def test_a_window_beyond_the_lines_costs_no_more_than_they_do(planted):
+    with RunOptions(progress=False).start() as run:
+        vast, whole = (Counter(read(planted), run, window=w, side="both", weighting="flat") for w in (10_000, 11))
+    np.testing.assert_array_equal(vast.pairs, whole.pairs)
+
+
 def test_bands_cover_every_row_once(zipf):
     corpus = read(zipf)
     with RunOptions(memory="1MB", progress=False).start() as run:

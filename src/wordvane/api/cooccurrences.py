@@ -2,8 +2,8 @@
 
 from typing import TYPE_CHECKING, Any
 
-from wordvane.errors import WordvaneError
-from wordvane.options import checked, refuse_rest, spelled
+from wordvane.api.reading import corpus_of
+from wordvane.options import checked, refuse_rest
 from wordvane.run import RunOptions
 from wordvane.text.cooccurrence import Side, Weighting, cooccurrence_matrix
 from wordvane.text.corpus import Corpus, compiling_run
@@ -32,8 +32,6 @@ def cooccurrences(
     side, weighting = checked("side", side, Side), checked("weighting", weighting, Weighting)
     reading, run_options = Reading.own(options), RunOptions.take(options)
     refuse_rest(options, "cooccurrences", ["window", "side", "weighting", *Reading.names(), *RunOptions.names()])
-    if isinstance(source, Corpus) and reading:
-        raise WordvaneError(f"This corpus is already read. Pass {spelled(next(iter(reading)))} to Corpus instead.")
     with compiling_run(run_options) as run:
-        corpus = source if isinstance(source, Corpus) else Corpus.read(source, Reading(**reading), run)
+        corpus = corpus_of(source, reading, run)
         return cooccurrence_matrix(corpus, run, window=window, side=side, weighting=weighting)

@@ -47,6 +47,15 @@ def count_words(ids: Ids, counts: Longs) -> None:
 
 
 @kernel
+def measure_lines(ids: Ids, longest: int, current: int) -> tuple[int, int]:
+    """Carry on the lengths of the longest line so far, and of the unfinished one."""
+    for word in ids:
+        current = 0 if word < 0 else current + 1
+        longest = max(longest, current)
+    return longest, current
+
+
+@kernel
 def drop_rare(ids: Ids, size: int, out: Ids) -> int:
     """Copy the end marks and the ids below `size`, and return how many they are."""
     kept = 0

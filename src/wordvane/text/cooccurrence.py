@@ -17,7 +17,16 @@ from typing import TYPE_CHECKING, Literal, NamedTuple, TypeVar
 import numpy as np
 
 from wordvane.arrays import Array, Bytes, Ids, Longs, sealed
-from wordvane.kernels.cooccurrence import Cells, count_rows, count_words, drop_rare, list_places, merge_rows, new_tally
+from wordvane.kernels.cooccurrence import (
+    Cells,
+    count_rows,
+    count_words,
+    drop_rare,
+    list_places,
+    measure_lines,
+    merge_rows,
+    new_tally,
+)
 from wordvane.progress import Event
 from wordvane.run import Run
 from wordvane.storage import Spool
@@ -33,7 +42,7 @@ Result = TypeVar("Result")
 Part = TypeVar("Part")
 
 # Shares of the run's memory.
-_CHUNK_SHARE, _BANDS_SHARE, _SHELF_SHARE, RESULT_SHARE = 3 / 8, 1 / 4, 1 / 8, 1 / 4
+_CHUNK_SHARE, _BANDS_SHARE, _SHELF_SHARE, RESULT_SHARE = 1 / 3, 1 / 4, 1 / 16, 1 / 4
 
 _BYTES_A_TOKEN = 8  # its id, and its place in the index
 _BYTES_A_CELL = 24  # of the most that a band could have, with the copies made of it
@@ -64,14 +73,18 @@ class Counter:
     """
 
     def __init__(self, corpus: Corpus, run: Run, *, window: int, side: Side, weighting: Weighting) -> None:
-        self._ids, self._size, self._run, self._window = corpus.ids, len(corpus.words), run, window
-        self._counts = np.zeros(self._size, np.int64)
+        self._ids, self._size, self._run = corpus.ids, len(corpus.words), run
+        self._counts, lengths = np.zeros(self._size, np.int64), (2, 0)
         for start in range(0, len(self._ids), _TOKENS_A_CALL):
-            count_words(self._ids[start : start + _TOKENS_A_CALL], self._counts)
+            ids = self._ids[start : start + _TOKENS_A_CALL]
+            count_words(ids, self._counts)
+            lengths = measure_lines(ids, *lengths)
+        # A vast window is a way to ask for whole lines, and should cost no more than they do.
+        weights = _weights(window, weighting)[: lengths[0] - 1]
+        self._window = window = len(weights)
         self.pairs = self._counts * (2 * window if side == "both" else window)
         self.most_cells = np.minimum(self.pairs, self._size)
 
-        weights = _weights(window, weighting)
         largest_sum = 2 * weights.sum() * max(self._counts.max(), 1)
         self.unit = 2.0 ** (math.ceil(math.log2(largest_sum)) - 62)
         fixed = np.rint(weights / self.unit).astype(np.int64)
@@ -87,7 +100,8 @@ class Counter:
     def count(self, bands: Sequence[range], finish: Callable[[range, Cells], Result]) -> Generator[Result, None, None]:
         """Yield `finish(band, its cells)` for each band in order. `finish` runs on the threads."""
         fitting = min(int(self._run.memory * _CHUNK_SHARE) // _BYTES_A_TOKEN, _PAIRS_A_CHUNK // (2 * self._window + 8))
-        chunks = -(-len(self._ids) // max(fitting, 4 * self._window, 256))
+        # Each chunk has a cost for every word, so ever smaller ones would only take ever longer.
+        chunks = -(-len(self._ids) // max(fitting, 4 * self._window, 4 * self._size, 256))
         length = -(-len(self._ids) // chunks)
         done, total = 0, len(bands) * (chunks + (chunks > 1))
         tokens = int(self._counts.sum())

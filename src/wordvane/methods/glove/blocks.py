@@ -40,7 +40,8 @@ class Blocks:
     def __init__(self, method: GloVe, corpus: Corpus, run: Run) -> None:
         counter = Counter(corpus, run, window=method.window, side=method.side, weighting=method.weighting)
         self.groups = groups = _groups(counter, method.dim)
-        self._shelf = Shelf(int(run.memory * RESULT_SHARE), run.temp_dir)
+        vector_bytes = 8 * len(corpus.words) * method.dim  # which cannot go to disk
+        self._shelf = Shelf(max(int(run.memory * RESULT_SHARE) - vector_bytes, 0), run.temp_dir)
         self._edges = np.zeros((groups, groups + 1), np.int64)
         seeds = np.random.default_rng(run.seed).integers(1 << 62, size=groups).tolist()
 

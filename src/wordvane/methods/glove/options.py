@@ -1,7 +1,7 @@
-"""The options of GloVe, and their automatic values."""
+"""The options of GloVe."""
 
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, ClassVar, Literal, Self
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, ClassVar, Literal
 
 from wordvane.methods.method import IterativeMethod
 from wordvane.options import option
@@ -11,10 +11,6 @@ if TYPE_CHECKING:
     from wordvane.methods.trainer import Trainer
     from wordvane.run import Run
     from wordvane.text.corpus import Corpus
-
-
-def _automatic_epochs(corpus: "Corpus") -> int:
-    return 15 if corpus.tokens > 1e6 else 25
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,12 +26,9 @@ class GloVe(IterativeMethod):
     )
     x_max: float = option(10.0, "Counts below this weigh less in the loss.", above=0)
     alpha: float = option(0.75, "A count x below x_max weighs (x / x_max) to this power.", at_least=0, at_most=2)
-    epochs: int | None = option(None, "Passes over the counts. Default: more for a smaller corpus.", at_least=1)
-    learning_rate: float = option(0.15, "Step size at the start; AdaGrad lowers it for each word.", above=0)
+    epochs: int = option(15, "Passes over the counts.", at_least=1)
+    learning_rate: float = option(0.1, "Step size at the start; AdaGrad lowers it for each word.", above=0)
     add_context: bool = option(True, "Add each word's context vector to its word vector.")
-
-    def resolve(self, corpus: "Corpus") -> Self:
-        return replace(self, epochs=self.epochs or _automatic_epochs(corpus))
 
     def trainer(self, corpus: "Corpus", run: "Run", frozen: "Mask | None" = None) -> "Trainer":
         from wordvane.methods.glove.trainer import GloVeTrainer

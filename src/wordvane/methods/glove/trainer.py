@@ -25,7 +25,6 @@ class GloVeTrainer(Trainer):
     unit = "cells"
 
     def __init__(self, method: GloVe, corpus: Corpus, run: Run, frozen: Mask | None) -> None:
-        assert method.epochs is not None
         self.run, self.blocks = run, Blocks(method, corpus, run)
         self.epochs, self.steps, self.work = method.epochs, self.blocks.groups, self.blocks.cells
         self.adds_context, self.worst_loss = method.add_context, 1 + 2 * self.blocks.untrained_loss
