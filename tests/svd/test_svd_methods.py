@@ -1,5 +1,6 @@
 import json
 import tracemalloc
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -7,6 +8,7 @@ from support import planted_lines
 
 import wordvane
 from wordvane import WordvaneError
+from wordvane.methods.svd import banded
 
 every_method = pytest.mark.parametrize("method", ["svd", "ppmi", "hal", "coals", "hellinger"])
 
@@ -52,15 +54,16 @@ def test_neither_threads_nor_spilling_change_a_bit(zipf, method):
     assert free.context_vectors.tobytes() == tight.context_vectors.tobytes()
 
 
-def test_counts_larger_than_the_memory_stay_within_it(zipf):
-    cells = wordvane.SVD(window=15, ignore_commonest=0).weighted_counts(zipf, progress=False).nnz
-    fit(zipf, "svd")  # compiling takes memory too
+def test_counts_larger_than_the_memory_stay_within_it(zipf, monkeypatch):
+    # tracemalloc sees NumPy's memory, but not maps.
+    monkeypatch.setattr(banded, "mmap", SimpleNamespace(mmap=lambda _, size, **__: bytearray(size), ACCESS_COPY=None))
+    options = {"ignore_commonest": 0, "memory": 3_200_000}
+    model = fit(zipf, "svd", **options)  # compiling takes memory too
     tracemalloc.start()
-    fit(zipf, "svd", ignore_commonest=0, memory=3_200_000)
+    fit(zipf, "svd", **options)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert 8 * cells > 2_400_000
-    assert peak < 1.25 * 3_200_000
+    assert peak < options["memory"] < 16 * model.method.weighted_counts(zipf, progress=False).nnz
 
 
 def test_too_little_memory_is_refused_before_counting(zipf):

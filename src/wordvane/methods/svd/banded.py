@@ -1,5 +1,6 @@
 """A sparse matrix that need not be in memory."""
 
+import mmap
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -26,7 +27,10 @@ class Shelved(NamedTuple):
 
 
 def shelve(band: Band, shelf: Shelf) -> Shelved:
-    packed = np.concatenate([band.columns.view(np.uint8), band.values.view(np.uint8)])
+    # Pages of its own go back to the system when it is freed. malloc would keep them for the thread.
+    size = band.columns.nbytes + band.values.nbytes
+    packed = np.frombuffer(mmap.mmap(-1, size or 1, access=mmap.ACCESS_COPY), np.uint8, size)
+    np.concatenate([band.columns.view(np.uint8), band.values.view(np.uint8)], out=packed)
     return Shelved(shelf.put(packed), np.diff(band.starts))
 
 

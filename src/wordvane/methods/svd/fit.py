@@ -21,8 +21,8 @@ def fit(method: Factorised, corpus: Corpus, run: Run) -> Model:
     _check_sizes(dim, size, int(contexts.sum()), len(method.sides))
     width = context_width(contexts)
     columns = width * len(method.sides)
-    # The matrix gets what memory the solver leaves.
-    spare = run.memory - reserve(0, size, columns, size * columns, dim, run)
+    # The matrix can do with the disk, so it leaves half to the corpus and to what malloc keeps from counting.
+    spare = max(run.memory // 2 - reserve(0, size, columns, size * columns, dim, run), 0)
     with weighted_matrix(method, corpus, spare, run) as matrix:
         if not matrix.cells:
             raise WordvaneError(

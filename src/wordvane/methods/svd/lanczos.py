@@ -56,6 +56,7 @@ class Lanczos:
             settled = int((residuals <= TOLERANCE * abs(values[:rank]) + _NEGLIGIBLE * abs(values[0])).sum())
             if settled == rank:
                 transform(self.basis, mixture[:, :rank], self.run)
+                del self.gram, self.block  # room for the copy
                 return values[:rank], self.basis[:, :rank].copy()
             if self.size == full:
                 transform(self.basis, mixture[:, :keep], self.run)

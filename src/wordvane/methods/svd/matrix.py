@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
+from dataclasses import replace
 from functools import partial
 from itertools import pairwise
 
@@ -66,8 +67,8 @@ def _side_by_side(parts: list[Banded]) -> Banded:
 def weighted_matrix(method: Factorised, corpus: Corpus, limit: int, run: Run) -> Iterator[Banded]:
     """A row for each word, and a block of columns for each of the method's sides. Past `limit` bytes it is on disk."""
     assert method.window is not None
+    run = replace(run, memory=run.memory // 2)  # what counting frees is not all there for the solver to take
     contexts, share = method.context_mask(corpus), int(run.memory * RESULT_SHARE)
-    limit = min(limit, 2 * share)  # the counts are still held while it is made
     raw, weighted = Shelf(share, run.temp_dir), Shelf(limit, run.temp_dir)
     try:
         counter = partial(Counter, corpus, run, window=method.window, weighting=method.weighting)

@@ -28,7 +28,11 @@ def truncated_svd(matrix: csr_array, rank: int, run: Run) -> Factors:
 
     The largest entry of each column of U is positive. Past the matrix's own rank, all three hold zeros.
     """
-    check_rank(rank, *matrix.shape)
+    if rank > min(matrix.shape):
+        raise WordvaneError(
+            f"A matrix of {matrix.shape[0]:,} by {matrix.shape[1]:,} has at most {min(matrix.shape):,} dimensions, "
+            f"not {rank:,}. Lower {spelled('dim')}, or use more text."
+        )
     wide = matrix.shape[0] < matrix.shape[1]  # the work is least with the shorter side as the columns
     size = matrix.data.nbytes + matrix.indices.nbytes + matrix.indptr.nbytes
     held = 2 * size if wide or matrix.dtype != np.float32 else size
@@ -67,21 +71,13 @@ def with_fixed_signs(left: Floats, values: Floats, right: Floats) -> Factors:
     return left, values, right
 
 
-def check_rank(rank: int, rows: int, columns: int) -> None:
-    if rank > min(rows, columns):
-        raise WordvaneError(
-            f"A matrix of {rows:,} by {columns:,} has at most {min(rows, columns):,} dimensions, "
-            f"not {rank:,}. Lower {spelled('dim')}, or use more text."
-        )
-
-
 def reserve(held: int, rows: int, columns: int, cells: int, rank: int, run: Run, width: int = LINE) -> int:
     """The bytes at the solver's peak, with its result and `held` for the matrix; an error if they are too many."""
     if _is_small(columns, rank, width):
         searching = 40 * columns**2
     else:
         blocks = 2 + min(share_count(cells, columns), run.threads)
-        searching = 4 * columns * (capacity(rank, width) + rank + blocks * width) + 40 * capacity(rank, width) ** 2
+        searching = 4 * columns * (capacity(rank, width) + max(rank, blocks * width)) + 40 * capacity(rank, width) ** 2
     needed = held + max(searching, 4 * (rows + columns) * rank + 4 * LINE * columns + 40 * rank**2)
     require_memory(needed, f"Factorising to {rank:,} dimensions", run)
     return needed
