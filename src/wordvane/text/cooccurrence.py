@@ -8,7 +8,7 @@ order does not matter.
 import math
 from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
-from concurrent.futures import Future, wait
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
 from functools import partial
 from itertools import pairwise
@@ -143,15 +143,17 @@ class Counter:
         largest = _BYTES_A_CELL * max(self._room(band) for band in bands) + 8 * self._size
         ahead = min(max(int(self._run.memory * _BANDS_SHARE) // largest, 1), 2 * self._run.threads)
         running: deque[Future[Result]] = deque()
+        # Not the run's pool: every thread that ever takes a band keeps that much memory in its allocator.
+        pool = ThreadPoolExecutor(min(ahead, self._run.threads), "wordvane")
         try:
             for at in range(len(bands)):
-                running.append(self._run.pool.submit(work, at))
+                running.append(pool.submit(work, at))
                 if len(running) == ahead:
                     yield running.popleft().result()
             while running:
                 yield running.popleft().result()
         finally:
-            wait([future for future in running if not future.cancel()])
+            pool.shutdown(cancel_futures=True)
 
     def _chunks(self, length: int) -> Iterator[_Chunk]:
         """Index the text `length` ids at a time. A chunk is valid until the next one is asked for.

@@ -65,5 +65,10 @@ class GloVeTrainer(Trainer):
             results[words] = train_block(self.flat, cells, *offsets, self.plan, scratch), len(cells)
 
     def release(self) -> dict[str, Array]:
+        """Squeeze the padding out in place, since a copy of both matrices would be the run's peak of memory."""
         self.blocks.clear()
-        return super().release()
+        states = {name: self.weights[name].copy() for name in ("word_state", "context_state")}
+        word, context = self.flat[: 2 * self.weights["word"].size].reshape(2, self.size, -1)
+        word[:] = self.weights["word"]
+        context[:] = self.weights["context"]
+        return {"word": word, "context": context, **states}
