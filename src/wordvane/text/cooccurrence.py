@@ -239,6 +239,8 @@ def cooccurrence_matrix(corpus: Corpus, run: Run, *, window: int, side: Side, we
             values.append(scaled)
     # SciPy widens the columns to the type of the row starts.
     narrowest = starts.astype(np.int32) if starts[-1] < 1 << 31 else starts
-    matrix = csr_array((values.finish(), columns.finish(), narrowest), shape=(len(corpus.words),) * 2)
+    # It also copies a view of a much larger array, even one whose other pages were never touched, so hide that.
+    data, indices = (np.asarray(spool.finish().data) for spool in (values, columns))
+    matrix = csr_array((data, indices, narrowest), shape=(len(corpus.words),) * 2)
     matrix.has_canonical_format = True
     return matrix
