@@ -7,6 +7,7 @@ from support import DATA, planted_lines, require
 
 import wordvane
 from wordvane.cli.app import main
+from wordvane.evaluation import standard
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
@@ -15,6 +16,14 @@ settings.load_profile("seeded")
 def pytest_runtest_setup(item):
     if item.get_closest_marker("slow") and not os.environ.get("CI"):
         pytest.skip("slow; set CI=true to run it")
+
+
+@pytest.fixture(autouse=True)
+def sets_folder(monkeypatch, tmp_path):
+    """An empty cache, and an address that leads nowhere, so that no test can start a real download."""
+    monkeypatch.setenv("WORDVANE_SETS", str(tmp_path / "cache"))
+    monkeypatch.setattr(standard, "ADDRESS", "nowhere://")
+    return tmp_path / "cache"
 
 
 @pytest.fixture(scope="session")

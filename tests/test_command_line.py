@@ -23,8 +23,8 @@ def test_every_command_has_help(cli, command):
 
 
 def test_every_public_name_exists():
-    assert sorted(wordvane.__all__) == sorted(wordvane._HOMES)
-    assert all(getattr(wordvane, name).__name__ == name for name in wordvane.__all__)
+    assert sorted([*wordvane.__all__, "TextVectorizer"]) == sorted(wordvane._HOMES)
+    assert all(getattr(wordvane, name).__name__ == name for name in wordvane._HOMES)
 
 
 def test_help_and_queries_load_nothing_heavy(model_file):

@@ -4,71 +4,116 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from wordvane.api.comparing import compare
+    from wordvane.api.cooccurrences import cooccurrences
+    from wordvane.api.documents import word_documents
     from wordvane.api.files import export, load
+    from wordvane.api.phrases import join_phrases
     from wordvane.api.scoring import evaluate
     from wordvane.api.training import train
+    from wordvane.bridges.keyed_vectors import to_gensim
+    from wordvane.bridges.matrix import embedding_matrix
+    from wordvane.bridges.pytorch import to_torch
+    from wordvane.bridges.transformer import TextVectorizer as TextVectorizer
     from wordvane.errors import DivergedError, UnknownWordError, WordvaneError
+    from wordvane.explore.comparison_plot import plot_comparison
+    from wordvane.explore.plots import plot_analogies, plot_loss, plot_map
+    from wordvane.methods.glove.options import GloVe
     from wordvane.methods.model import Model
+    from wordvane.methods.svd.options import COALS, HAL, PPMI, SVD, Hellinger
+    from wordvane.methods.topics.options import LDA, LSA, PLSA
+    from wordvane.methods.word2vec.explanation import explain
     from wordvane.methods.word2vec.options import CBOW, SkipGram
     from wordvane.text.corpus import Corpus
+    from wordvane.vectors.alignment import align
+    from wordvane.vectors.coverage import Coverage
     from wordvane.vectors.vectors import Vectors
+    from wordvane.wordnet.database import WordNet
+    from wordvane.wordnet.retrofitting import retrofit
 
 __version__ = "0.1.0"
 
 # Each name is imported on first use, so that a look-up never waits for Numba.
 _HOMES = {
     "CBOW": "methods.word2vec.options",
+    "COALS": "methods.svd.options",
     "Corpus": "text.corpus",
+    "Coverage": "vectors.coverage",
     "DivergedError": "errors",
+    "GloVe": "methods.glove.options",
+    "HAL": "methods.svd.options",
+    "Hellinger": "methods.svd.options",
+    "LDA": "methods.topics.options",
+    "LSA": "methods.topics.options",
     "Model": "methods.model",
+    "PLSA": "methods.topics.options",
+    "PPMI": "methods.svd.options",
+    "SVD": "methods.svd.options",
     "SkipGram": "methods.word2vec.options",
+    "TextVectorizer": "bridges.transformer",
     "UnknownWordError": "errors",
     "Vectors": "vectors.vectors",
-    "WordvaneError": "errors",
-    "evaluate": "api.scoring",
-    "export": "api.files",
-    "load": "api.files",
-    "train": "api.training",
-    "explain": "methods.word2vec.explanation",
-    "join_phrases": "api.phrases",
-    "GloVe": "methods.glove.options",
-    "cooccurrences": "api.cooccurrences",
-    "SVD": "methods.svd.options",
-    "PPMI": "methods.svd.options",
-    "HAL": "methods.svd.options",
-    "COALS": "methods.svd.options",
-    "Hellinger": "methods.svd.options",
-    "LSA": "methods.topics.options",
-    "PLSA": "methods.topics.options",
-    "LDA": "methods.topics.options",
-    "word_documents": "api.documents",
-    "to_torch": "bridges.pytorch",
-    "to_gensim": "bridges.keyed_vectors",
-    "embedding_matrix": "bridges.matrix",
-    "TextVectorizer": "bridges.transformer",
-    "compare": "api.comparing",
-    "align": "vectors.alignment",
     "WordNet": "wordnet.database",
-    "retrofit": "wordnet.retrofitting",
-    "plot_map": "explore.plots",
+    "WordvaneError": "errors",
+    "align": "vectors.alignment",
+    "compare": "api.comparing",
+    "cooccurrences": "api.cooccurrences",
+    "embedding_matrix": "bridges.matrix",
+    "evaluate": "api.scoring",
+    "explain": "methods.word2vec.explanation",
+    "export": "api.files",
+    "join_phrases": "api.phrases",
+    "load": "api.files",
     "plot_analogies": "explore.plots",
-    "plot_loss": "explore.plots",
     "plot_comparison": "explore.comparison_plot",
+    "plot_loss": "explore.plots",
+    "plot_map": "explore.plots",
+    "retrofit": "wordnet.retrofitting",
+    "to_gensim": "bridges.keyed_vectors",
+    "to_torch": "bridges.pytorch",
+    "train": "api.training",
+    "word_documents": "api.documents",
 }
 
+# TextVectorizer is left out, since `import *` must work without scikit-learn.
 __all__ = [
     "CBOW",
+    "COALS",
+    "HAL",
+    "LDA",
+    "LSA",
+    "PLSA",
+    "PPMI",
+    "SVD",
     "Corpus",
+    "Coverage",
     "DivergedError",
+    "GloVe",
+    "Hellinger",
     "Model",
     "SkipGram",
     "UnknownWordError",
     "Vectors",
+    "WordNet",
     "WordvaneError",
+    "align",
+    "compare",
+    "cooccurrences",
+    "embedding_matrix",
     "evaluate",
+    "explain",
     "export",
+    "join_phrases",
     "load",
+    "plot_analogies",
+    "plot_comparison",
+    "plot_loss",
+    "plot_map",
+    "retrofit",
+    "to_gensim",
+    "to_torch",
     "train",
+    "word_documents",
 ]
 
 

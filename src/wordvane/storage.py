@@ -1,17 +1,14 @@
-"""Atomic writes, the tensor container, and arrays that spill to disk."""
+"""Atomic writes, and the tensor container."""
 
 import json
 import os
 import secrets
-import tempfile
-import weakref
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 import numpy as np
-from numpy.typing import DTypeLike
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save_file
 
@@ -94,43 +91,3 @@ def read_tensors(path: PathLike, *, mmap: bool) -> tuple[dict[str, Array], dict[
 
 def damaged(path: PathLike, cause: object) -> WordvaneError:
     return WordvaneError(f"{path} is damaged or cut short ({cause}). Copy or save it again.")
-
-
-class Spool:
-    """An array built by appending: in memory up to `limit` bytes, then in an anonymous temporary file."""
-
-    def __init__(self, dtype: DTypeLike, limit: int, folder: Path | None) -> None:
-        self.size = 0
-        self._memory = np.empty(0, dtype)
-        self._most, self._folder = limit // self._memory.itemsize, folder
-        self._file: IO[bytes] | None = None
-
-    def append(self, values: Array) -> None:
-        start, self.size = self.size, self.size + len(values)
-        if self.size <= self._most:
-            if self.size > len(self._memory):
-                # Pages that are never touched cost nothing, so growing in great strides saves copies for free.
-                held, self._memory = self._memory[:start], np.empty(min(16 * self.size, self._most), self._memory.dtype)
-                self._memory[:start] = held
-            self._memory[start : self.size] = values
-            return
-        with file_errors("spill data to", "the temporary folder (--temp-dir)"):
-            if self._file is None:
-                self._file = tempfile.TemporaryFile(dir=self._folder)  # noqa: SIM115
-                weakref.finalize(self, _discard, self._file)
-                self._file.write(self._memory[:start].data)
-                self._memory = np.empty(0, self._memory.dtype)
-            self._file.write(np.ascontiguousarray(values, self._memory.dtype).data)
-            self._file.flush()
-
-    def finish(self) -> Array:
-        """The whole array, writable. A spilled one is mapped, and its file goes when the array does."""
-        if self._file is None:
-            return self._memory[: self.size]
-        with self._file:
-            return np.asarray(np.memmap(self._file, self._memory.dtype, "r+"))
-
-
-def _discard(file: IO[bytes]) -> None:
-    with suppress(OSError):  # closing flushes, which fails again on a full disk
-        file.close()

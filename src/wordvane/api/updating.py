@@ -36,17 +36,17 @@ def corpus_for_update(model: Model, source: Source | Corpus, given: dict[str, An
     else:
         inherited: dict[str, Any] = {"min_count": model.origin["min_count"]}
         if model.tokenizer.kind == "words":
-            inherited["keep_case"] = model.tokenizer.keep_case
+            inherited |= {"keep_case": model.tokenizer.keep_case, "segment": model.tokenizer.segment}
         elif model.tokenizer.kind == "whitespace" or model.splitter:
             inherited["tokenizer"] = model.splitter or "whitespace"
         wanted = Reading(**inherited | given)
         # Known words count however rare they are here, so the choice of new words comes afterwards.
         corpus = Corpus.read(source, replace(wanted, min_count=1, max_words=None), run)
     old, new = model.tokenizer, corpus.tokenizer
-    if "tokens" not in (old.kind, new.kind) and (old.kind, old.keep_case) != (new.kind, new.keep_case):
+    if "tokens" not in (old.kind, new.kind) and old != new:
         raise WordvaneError(
-            f"The model's text was split by the tokenizer {old.kind!r} with keep_case={old.keep_case}. "
-            f"Give the same {spelled('tokenizer')} for the new text."
+            f"The model's text was split by the tokenizer {old.kind!r} with keep_case={old.keep_case} and "
+            f"segment={old.segment}. Give the same {spelled('tokenizer')} for the new text."
         )
     if model.phrases and not corpus.phrases:
         corpus = apply_phrases(corpus, model.phrases, run)

@@ -17,7 +17,7 @@ COMMANDS = {
     "train": ("train:train", "Train word vectors."),
     "similar": ("query:similar", "List the nearest words."),
     "analogy": ("query:analogy", "A is to B as C is to what?"),
-    "evaluate": ("evaluate:evaluate", "Score vectors on analogies and rated word pairs."),
+    "evaluate": ("evaluate:evaluate", "Score vectors on analogies, rated pairs and later tasks."),
     "info": ("query:info", "Show what a model holds and how it was trained."),
     "convert": ("convert:convert", "Write vectors in another format."),
     "phrases": ("phrases:phrases", "Find phrases such as 'new york'."),

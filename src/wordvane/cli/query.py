@@ -21,11 +21,6 @@ Among = Annotated[Path | None, Parameter(help="A file with a word on each line. 
 ListEncoding = Annotated[str, Parameter(help="Encoding of that file.")]
 
 
-def as_key(vectors: Vectors, typed: str) -> Key:
-    """What was typed, as an integer if the model's items are integers."""
-    return vectors.as_key(typed)
-
-
 def ranking_records(ranking: Ranking) -> list[dict[str, object]]:
     return [{"word": word, "score": score} for word, score in ranking]
 
@@ -38,7 +33,7 @@ def _listed(vectors: Vectors, file: Path | None, encoding: str) -> list[Key] | N
     if file is None:
         return None
     lines = "".join(read_text(file, Reading(encoding=encoding).encoding)).splitlines()
-    words = [as_key(vectors, line.strip()) for line in lines if line.strip()]
+    words = [vectors.as_key(line.strip()) for line in lines if line.strip()]
     if unknown := [word for word in words if word not in vectors]:
         note = f"{len(unknown):,} of the {len(words):,} words in {file} have no vector, such as {unknown[0]!r:.40}."
         print(printable(note), file=sys.stderr)
@@ -61,7 +56,7 @@ def similar(
     if odd_one_out and (every_word or among):
         raise WordvaneError("--odd-one-out chooses among the words that you type. Leave out --all and --among.")
     vectors = wordvane.load(model)
-    keys = vectors.words if every_word else [as_key(vectors, word) for word in words]
+    keys = vectors.words if every_word else [vectors.as_key(word) for word in words]
     if odd_one_out:
         odd = vectors.odd_one_out(keys)
         print_json({"word": odd}) if json else print(printable(odd))
@@ -91,7 +86,7 @@ def analogy(
     json: Json = False,
 ) -> None:
     vectors = wordvane.load(model)
-    keys = (as_key(vectors, word) for word in (a, b, c))
+    keys = (vectors.as_key(word) for word in (a, b, c))
     ranking = vectors.analogy(*keys, topn=topn, rule=rule, among=_listed(vectors, among, encoding))
     if json:
         print_json(ranking_records(ranking))

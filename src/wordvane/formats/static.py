@@ -31,7 +31,7 @@ def _tokenizer_file(tokenizer: Tokenizer, words: list[str]) -> dict[str, Any]:
     while unknown in ids:
         unknown = f"[{unknown}]"
     steps, added = [_replace({"String": "\n"}, " ")], []
-    pattern = r"[^ \t\n\v\f\r]+" if tokenizer.kind == "whitespace" else rules._WORD
+    pattern = r"[^ \t\n\v\f\r]+" if tokenizer.kind == "whitespace" else rules.WORD_PATTERN
     if tokenizer.kind != "whitespace":
         lower = not tokenizer.keep_case
         if tokenizer.kind == "tokens":
@@ -39,7 +39,7 @@ def _tokenizer_file(tokenizer: Tokenizer, words: list[str]) -> dict[str, Any]:
             lower = all(word == word.lower() for word in words)
             spelling = Tokenizer("words", keep_case=True)
             added = [word for word in words if spelling.split(word) != [word] and any(map(str.isalnum, word))]
-        steps += [_replace({"String": form}, plain) for form, plain in rules._PLAIN_FORMS.items()]
+        steps += [_replace({"String": form}, plain) for form, plain in rules.PLAIN_FORMS.items()]
         steps += [_replace({"Regex": _FINAL_SIGMA}, "ς"), {"type": "Lowercase"}] * lower + [{"type": "NFC"}]
     flags = {"single_word": True, "lstrip": False, "rstrip": False, "normalized": False, "special": False}
     return {

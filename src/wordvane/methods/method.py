@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 class Method(Options, ABC):
     name: ClassVar[str]
 
-    dim: int = option(100, "Numbers in each vector.", at_least=1, at_most=10_000)
+    dim: int = option(100, "Numbers in each vector; for lsa, plsa and lda, the topics.", at_least=1, at_most=10_000)
 
     def resolve(self, corpus: "Corpus") -> Self:
         """These options, with each automatic value chosen for the corpus."""

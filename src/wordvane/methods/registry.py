@@ -1,17 +1,13 @@
 """Every method, by name."""
 
-from importlib import import_module
-from pathlib import Path
-
 from wordvane.errors import WordvaneError
+from wordvane.methods.glove.options import GloVe
 from wordvane.methods.method import Method
+from wordvane.methods.svd.options import COALS, HAL, PPMI, SVD, Hellinger
+from wordvane.methods.topics.options import LDA, LSA, PLSA
 from wordvane.methods.word2vec.options import CBOW, SkipGram
 
-_KINDS: list[type[Method]] = [SkipGram, CBOW]
-for _package, _names in {"glove": "GloVe", "svd": "SVD PPMI HAL COALS Hellinger", "topics": "LSA PLSA LDA"}.items():
-    if Path(__file__).with_name(_package).joinpath("options.py").exists():
-        _module = import_module(f"wordvane.methods.{_package}.options")
-        _KINDS += [getattr(_module, name) for name in _names.split() if hasattr(_module, name)]
+_KINDS: list[type[Method]] = [SkipGram, CBOW, GloVe, SVD, PPMI, HAL, COALS, Hellinger, LSA, PLSA, LDA]
 METHODS = {kind.name: kind for kind in _KINDS}
 
 

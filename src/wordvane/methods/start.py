@@ -23,10 +23,7 @@ _STRUCTURAL = ("dim", "objective", "subwords", "shortest_ngram", "longest_ngram"
 
 
 def _frozen_rows(start: Vectors, freeze: Sequence[Key] | None) -> list[int]:
-    if freeze is None:
-        return list(range(len(start)))
-    integers = not isinstance(start.keys[0], str)
-    return [start.index(int(word) if integers and str(word).removeprefix("-").isdecimal() else word) for word in freeze]
+    return list(range(len(start))) if freeze is None else [start.index(start.as_key(word)) for word in freeze]
 
 
 def _checksum(matrix: Floats, frozen: Sequence[int]) -> str:

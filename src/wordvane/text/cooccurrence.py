@@ -29,9 +29,8 @@ from wordvane.kernels.cooccurrence import (
 )
 from wordvane.progress import Event
 from wordvane.run import Run
-from wordvane.storage import Spool
+from wordvane.spilling import Shelf, Spool
 from wordvane.text.corpus import Corpus
-from wordvane.text.shelf import Shelf
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array

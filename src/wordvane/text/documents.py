@@ -7,7 +7,7 @@ from wordvane.kernels.documents import count_documents, new_tally
 from wordvane.kernels.pieces import DOCUMENT_END
 from wordvane.progress import Event
 from wordvane.run import Run
-from wordvane.storage import Spool
+from wordvane.spilling import Spool
 from wordvane.text.corpus import Corpus
 
 _BLOCK = 1 << 19  # ids at a time, so that temporary arrays stay small

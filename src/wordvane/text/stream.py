@@ -6,7 +6,7 @@ from wordvane.arrays import Ids, Longs
 from wordvane.kernels.pieces import DOCUMENT_END
 from wordvane.kernels.stream import count_and_tidy
 from wordvane.run import Run
-from wordvane.storage import Spool
+from wordvane.spilling import Spool
 
 MOST_BYTES_IN_MEMORY = 96 << 20
 

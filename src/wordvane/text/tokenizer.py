@@ -16,14 +16,14 @@ Key = str | int  # a word, or an item of a sequence
 Splitter = Callable[[str], Iterable[str]]
 
 # Typographic forms of the apostrophe and the hyphen, and invisible marks that editors leave inside words.
-_PLAIN_FORMS = {
+PLAIN_FORMS = {
     **dict.fromkeys("\u2018\u2019\u02bc", "'"),
     **dict.fromkeys("\u2010\u2011", "-"),
     **dict.fromkeys("\u00ad\u2060\ufeff", ""),
 }
 _RUN = r"[\p{L}\p{N}][\p{L}\p{N}\p{M}\u200c\u200d]*+"
 _BETWEEN_SPACES = re.compile(r"[^ \t\n\v\f\r]+|\n")
-_WORD = rf"{_RUN}(?:(?:['-]|_++){_RUN})*+|\n"
+WORD_PATTERN = rf"{_RUN}(?:(?:['-]|_++){_RUN})*+|\n"
 
 # Scripts that put no spaces between words.
 _SYLLABIC, _ALPHABETIC = r"\p{Han}\p{Hiragana}", r"\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
@@ -78,7 +78,7 @@ class Tokenizer:
         """Spell text as this tokenizer's words are spelt."""
         if self.kind != "words":
             return text
-        for form, plain in _PLAIN_FORMS.items():
+        for form, plain in PLAIN_FORMS.items():
             text = text.replace(form, plain)
         return unicodedata.normalize("NFC", text if self.keep_case else text.lower())
 
@@ -88,7 +88,7 @@ class Tokenizer:
             return _BETWEEN_SPACES.findall(text)
         text = self.normalize(text)
         # Left to itself, regex gives up the GIL and takes it back for every match.
-        return _compiled(_WORD).findall(_spaced(text) if self.segment else text, concurrent=False)
+        return _compiled(WORD_PATTERN).findall(_spaced(text) if self.segment else text, concurrent=False)
 
     def split(self, text: str) -> list[str]:
         return self.split_lines(text.replace("\n", " "))

@@ -9,9 +9,9 @@ from wordvane.kernels.cooccurrence import Cells
 from wordvane.kernels.glove import CELL, MOST_MEMBERS, deal
 from wordvane.methods.glove.options import GloVe
 from wordvane.run import Run
+from wordvane.spilling import Shelf
 from wordvane.text.cooccurrence import RESULT_SHARE, Counter
 from wordvane.text.corpus import Corpus
-from wordvane.text.shelf import Shelf
 
 _FLOATS_A_BLOCK = 4_000_000  # cells, at most, times dimensions
 _CELLS_A_GROUP = 1 << 22  # at most; a group is shuffled in memory

@@ -12,7 +12,7 @@ from scipy.sparse import csr_array, vstack
 
 from wordvane.arrays import Array, Floats, Longs
 from wordvane.kernels.sparse import Band, Margins, add_margins
-from wordvane.text.shelf import Shelf
+from wordvane.spilling import Shelf
 
 
 def even_slices(starts: Longs, count: int) -> list[slice]:

@@ -17,9 +17,9 @@ from wordvane.methods.svd.options import Factorised
 from wordvane.methods.svd.solver import require_memory
 from wordvane.methods.svd.weightings import Formula
 from wordvane.run import Run
+from wordvane.spilling import Shelf
 from wordvane.text.cooccurrence import RESULT_SHARE, Counter
 from wordvane.text.corpus import Corpus
-from wordvane.text.shelf import Shelf
 
 
 def _applier(formula: Formula, rows: int, columns: int) -> Callable[[Band], Band]:

@@ -23,7 +23,7 @@ from wordvane.methods.topics.start import first_table
 from wordvane.methods.trainer import Trainer
 from wordvane.progress import Event
 from wordvane.run import Run
-from wordvane.storage import Spool
+from wordvane.spilling import Spool
 from wordvane.text.corpus import Corpus
 from wordvane.text.documents import document_counts
 from wordvane.text.weighting import even_cuts, weigh, word_weights
