@@ -12,7 +12,7 @@ from wordvane.methods.continuing import Continuing
 from wordvane.methods.loop import Loop
 from wordvane.methods.method import IterativeMethod, Method
 from wordvane.methods.model import Model
-from wordvane.methods.presets import PRESETS, Preset
+from wordvane.methods.presets import Preset, best, best_epochs
 from wordvane.methods.registry import METHODS, method_named
 from wordvane.methods.start import from_model, from_pretrained
 from wordvane.options import checked, refuse_rest, spelled
@@ -72,6 +72,8 @@ def train(
     with compiling_run(run_options) as run:
         corpus = corpus_for_update(earlier, source, reading, run) if earlier else corpus_of(source, reading, run)
         corpus = find_phrases(corpus, phrasing, run) if phrasing else corpus
+        if preset and "epochs" not in options:
+            chosen = replace(chosen, epochs=best_epochs(corpus))  # type: ignore[call-arg]
         chosen = chosen.resolve(corpus)
         if not isinstance(chosen, IterativeMethod):
             return chosen.fit(corpus, run)
@@ -93,7 +95,7 @@ def _phrasing(wanted: bool, options: dict[str, Any]) -> Phrasing | None:
 
 def _method(method: Method | str | type[Method] | None, preset: Preset | None, options: dict[str, Any]) -> Method:
     if checked("preset", preset, Preset | None):
-        base: Method = PRESETS[str(preset)]
+        base: Method = best(options)
         if method not in (None, base.name):
             raise WordvaneError(f"The preset {preset} chooses the method itself ({base.name}). Give one or the other.")
     elif isinstance(method, Method):

@@ -21,7 +21,7 @@ _NEGATIVE_DEFAULTS = {"negative": 5, "negative_exponent": 0.75}
 _SUBWORD_DEFAULTS = {"shortest_ngram": 3, "longest_ngram": 6, "buckets": 2_000_000}
 
 
-def _automatic_epochs(corpus: "Corpus") -> int:
+def automatic_epochs(corpus: "Corpus") -> int:
     """About 45 for 100,000 words of text, 20 for a million and 6 for 20 million.
 
     Few items that each occur often need no more than a large corpus does, and would be overfitted.
@@ -39,7 +39,7 @@ def _automatic_sample(counts: "Longs") -> float:
 
 @dataclass(frozen=True, kw_only=True)
 class Word2Vec(IterativeMethod):
-    rates: ClassVar[dict[str, float]]  # the default learning rate for each objective
+    rates: ClassVar[dict[str, float]]  # the default learning rate for each objective, and with subwords
     adds_context_by_default: ClassVar[bool]
 
     window: int | Literal["all"] = option(
@@ -77,7 +77,7 @@ class Word2Vec(IterativeMethod):
         return {
             **(_NEGATIVE_DEFAULTS if self.objective == "negative" else {}),
             **(_SUBWORD_DEFAULTS if self.subwords else {}),
-            "learning_rate": self.rates[self.objective],
+            "learning_rate": self.rates["subwords" if self.subwords else self.objective],
             "add_context": self.adds_context_by_default and self.objective == "negative",
         }
 
@@ -97,7 +97,7 @@ class Word2Vec(IterativeMethod):
             raise WordvaneError(f"{spelled('shortest_ngram')} must not be above {spelled('longest_ngram')}.")
 
     def resolve(self, corpus: "Corpus") -> Self:
-        automatic = self._defaults() | {"epochs": _automatic_epochs(corpus), "sample": _automatic_sample(corpus.counts)}
+        automatic = self._defaults() | {"epochs": automatic_epochs(corpus), "sample": _automatic_sample(corpus.counts)}
         return replace(self, **{name: value for name, value in automatic.items() if getattr(self, name) is None})  # type: ignore[arg-type]
 
     def trainer(self, corpus: "Corpus", run: "Run", frozen: "Mask | None" = None) -> "Trainer":
@@ -119,7 +119,7 @@ class SkipGram(Word2Vec):
     """word2vec's skip-gram: each word predicts the words around it."""
 
     name: ClassVar[str] = "skipgram"
-    rates: ClassVar[dict[str, float]] = {"negative": 0.04, "hierarchical": 0.025, "softmax": 0.04}
+    rates: ClassVar[dict[str, float]] = {"negative": 0.04, "hierarchical": 0.025, "softmax": 0.04, "subwords": 0.025}
     adds_context_by_default: ClassVar[bool] = False
 
 
@@ -128,5 +128,5 @@ class CBOW(Word2Vec):
     """word2vec's continuous bag of words: the mean of the words around a place predicts the word there."""
 
     name: ClassVar[str] = "cbow"
-    rates: ClassVar[dict[str, float]] = {"negative": 0.05, "hierarchical": 0.05, "softmax": 0.15}
+    rates: ClassVar[dict[str, float]] = {"negative": 0.05, "hierarchical": 0.05, "softmax": 0.15, "subwords": 0.05}
     adds_context_by_default: ClassVar[bool] = True
