@@ -30,11 +30,11 @@ def train_gensim(corpus: str, path: str, options: dict[str, Any], short: bool) -
 
     model = Word2Vec(**options)
     model.build_vocab(corpus_file=corpus)
-    epochs, started = 1 if short else model.epochs, time.perf_counter()
+    epochs, started = 1 if short else options["epochs"], time.perf_counter()
     model.train(corpus_file=corpus, total_words=model.corpus_total_words, epochs=epochs)
     seconds = time.perf_counter() - started
     model.wv.save_word2vec_format(path, binary=True)
-    return {"skipped_seconds": seconds * (model.epochs - epochs)}
+    return {"skipped_seconds": seconds * (options["epochs"] - epochs)}
 
 
 def gensim(setup: Setup, method: str, options: dict[str, Any]) -> Contender:

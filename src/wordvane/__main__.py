@@ -1,3 +1,3 @@
-from wordvane.cli.app import main
+from wordvane.cli.app import script
 
-main()
+script()

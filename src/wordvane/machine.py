@@ -1,5 +1,6 @@
-"""How many processors and how much memory this process may use."""
+"""The processors and the memory that this process may use."""
 
+import ctypes
 import math
 import os
 import re
@@ -33,3 +34,9 @@ def free_memory() -> int:
     if sys.platform == "darwin":
         limits.append(os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") // 2)
     return min(limits, default=_UNKNOWN_MEMORY)
+
+
+def return_freed_memory() -> None:
+    """glibc keeps freed blocks for itself, where they count against the process until it is asked."""
+    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+        trim(0)

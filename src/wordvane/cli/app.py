@@ -1,5 +1,6 @@
 """The list of commands, and how errors reach the user."""
 
+import gc
 import io
 import os
 import sys
@@ -65,3 +66,11 @@ def main(arguments: list[str] | None = None) -> None:
         # Python flushes again on exit, and would complain again.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(141)
+
+
+def script() -> None:
+    """`main` as a process of its own."""
+    # Importing makes many objects and little garbage, and at exit there is no need to look for any.
+    gc.set_threshold(100_000)
+    main()
+    gc.freeze()

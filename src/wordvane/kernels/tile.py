@@ -185,23 +185,37 @@ def update(weights: Floats, width: int, tile: Tile, count: int, upcoming: int) -
 
 
 @inline
+def _partner(column: int, width: int) -> int:
+    """Two columns at a time share the loads of their factors. An odd last one is paired with itself."""
+    return min(column + LANES, width - LANES)
+
+
+@inline
 def gather(weights: Floats, width: int, rows: Longs, shares: Array, count: int, tile: Tile) -> None:
     """Set each input to a weighted sum of rows, and its receiver to zero."""
     inputs, receivers = row_offsets(tile.inputs), row_offsets(tile.receivers)
-    for column in range(0, width, LANES):
-        sums = zero_block()
+    for left in range(0, width, 2 * LANES):
+        right = _partner(left, width)
+        a = b = zero_block()
         for r in range(count):
-            sums = multiply_block(factors(shares, r * ROWS), load(weights, rows[np.uint64(r)] + column), sums)
-        store_block(weights, inputs, column, sums)
-        store_block(weights, receivers, column, zero_block())
+            row, parts = rows[np.uint64(r)], factors(shares, r * ROWS)
+            a = multiply_block(parts, load(weights, row + left), a)
+            b = multiply_block(parts, load(weights, row + right), b)
+        store_block(weights, inputs, left, a)
+        store_block(weights, inputs, right, b)
+        store_block(weights, receivers, left, zero_block())
+        store_block(weights, receivers, right, zero_block())
 
 
 @inline
 def scatter(weights: Floats, width: int, rows: Longs, shares: Array, count: int, tile: Tile) -> None:
     """Add to each row a weighted sum of the receivers."""
     receivers = row_offsets(tile.receivers)
-    for column in range(0, width, LANES):
-        changes = load_block(weights, receivers, column)
+    for left in range(0, width, 2 * LANES):
+        right = _partner(left, width)
+        a, b = load_block(weights, receivers, left), load_block(weights, receivers, right)
         for r in range(count):
-            at = rows[np.uint64(r)] + column
-            store(weights, at, mix_block(factors(shares, r * ROWS), changes, load(weights, at)))
+            row, parts = rows[np.uint64(r)], factors(shares, r * ROWS)
+            first, second = load(weights, row + left), load(weights, row + right)
+            store(weights, row + left, mix_block(parts, a, first))
+            store(weights, row + right, mix_block(parts, b, second))

@@ -11,12 +11,12 @@ if TYPE_CHECKING:
 
 Preset = Literal["best"]
 
-_LEAST_EPOCHS = 15
+_LEAST_EPOCHS = 12
 
 
 def best(given: Mapping[str, Any]) -> CBOW:
     """The recipe, less the parts that the given options switch off."""
-    recipe = CBOW(dim=160, window=11, learning_rate=0.08)
+    recipe = CBOW(dim=160, window=8, learning_rate=0.07)
     if given.get("subwords", True):
         recipe = replace(recipe, subwords=True, shortest_ngram=4, longest_ngram=5)
     return replace(recipe, negative=15) if given.get("objective", "negative") == "negative" else recipe

@@ -14,6 +14,7 @@ from wordvane.arrays import Ids, Longs, sealed
 from wordvane.errors import WordvaneError
 from wordvane.kernels.jit import on_compile
 from wordvane.kernels.stream import renumber
+from wordvane.machine import return_freed_memory
 from wordvane.options import refuse_rest, spelled
 from wordvane.progress import Event
 from wordvane.run import Run, RunOptions
@@ -86,6 +87,8 @@ class Corpus:
         self.reading = replace(reading, min_count=reading.min_count or (1 if found.are_items else MIN_COUNT))
         self.tokenizer = found.tokenizer
         self.rank(found.ids, found.counts, found.words, run)
+        del found
+        return_freed_memory()
         left_out = f" ({len(self.rare_words):,} rarer left out)" if self.rare_words else ""
         run.report(Event("Reading", self.tokens, self.tokens, "words", f"vocabulary {len(self.words):,}{left_out}"))
 

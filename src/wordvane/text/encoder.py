@@ -1,8 +1,9 @@
 """Text to ids at native speed: a kernel finds the distinct pieces, and the tokenizer sees each once."""
 
 import itertools
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Executor
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +19,7 @@ LINE_BREAKS = b"\n\r"
 # Past either, the pieces are forgotten: in text without spaces every sentence is a new piece.
 MOST_PIECES = 1_000_000
 MOST_PIECE_BYTES = 32 << 20
+_BYTES_AHEAD = 8 << 20
 
 
 class Block(NamedTuple):
@@ -88,7 +90,9 @@ class _PieceNumbers:
         while True:
             at, self.known, size = pieces.number_pieces(data, at, kinds, self.table, self.known, self.batch, out, size)
             if at > len(block.data):
-                return _Numbered(out[:size], self.table.text[used : self.table.starts[self.known]].tobytes(), restarted)
+                return _Numbered(
+                    out[:size].copy(), self.table.text[used : self.table.starts[self.known]].tobytes(), restarted
+                )
             self.grow()
 
     def grow(self) -> None:
@@ -134,21 +138,24 @@ class PieceWords:
                 return out[:size]
 
 
-def encode(blocks: Iterable[Block], word_ids: Callable[[str], Ids], pool: Executor | None = None) -> Iterator[Ids]:
+def encode(blocks: Iterable[Block], word_ids: Callable[[str], Ids], *, threaded: bool = False) -> Iterator[Ids]:
     """The ids and end marks of each block.
 
     `word_ids` gets pieces, one to a line, and returns their words' ids with LINE_END for each line feed.
-    With a pool, the kernel splits one block while this thread tokenises the one before.
+    If `threaded`, the kernel splits later blocks while this thread tokenises earlier ones.
     """
     number, expand = _PieceNumbers(), PieceWords(word_ids)
-    if pool is None:
+    if not threaded:
         yield from map(expand, map(number, blocks))
         return
-    pending = None
-    for block in blocks:
-        ready = pending.result() if pending else None
-        pending = pool.submit(number, block)
-        if ready:
-            yield expand(ready)
-    if pending:
-        yield expand(pending.result())
+    with ThreadPoolExecutor(1, "wordvane") as splitter:
+        pending: deque[tuple[Future[_Numbered], int]] = deque()
+        ahead = 0
+        for block in blocks:
+            pending.append((splitter.submit(number, block), len(block.data)))
+            ahead += len(block.data)
+            while ahead > _BYTES_AHEAD:
+                numbered, size = pending.popleft()
+                ahead -= size
+                yield expand(numbered.result())
+        yield from (expand(numbered.result()) for numbered, _ in pending)

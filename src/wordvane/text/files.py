@@ -16,7 +16,7 @@ from wordvane.errors import WordvaneError, file_errors
 from wordvane.storage import PathLike
 
 STANDARD_INPUT = Path("-")
-BLOCK_BYTES = 1 << 18
+BLOCK_BYTES = 1 << 20
 # Names with a dot, and what Windows, macOS and Office hide without one.
 _HIDDEN = re.compile(r"\.|~\$|(?:thumbs\.db|desktop\.ini|__macosx)$", re.IGNORECASE)
 

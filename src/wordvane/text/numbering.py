@@ -93,8 +93,11 @@ def _tokenise(blocks: Iterator[Block], reading: Reading, lexicon: Lexicon, run: 
     if reading.segment or ((hidden := hidden_words(start)) and hidden > len(tokenizer.split(start))):
         tokenizer = replace(tokenizer, segment=True)
     lexicon.mark("\n", LINE_END)
-    pool = run.pool if run.threads > 1 else None
-    ids = encode(itertools.chain([head], blocks), lambda text: lexicon.number(tokenizer.split_lines(text)), pool)
+    ids = encode(
+        itertools.chain([head], blocks),
+        lambda text: lexicon.number(tokenizer.split_lines(text)),
+        threaded=run.threads > 1,
+    )
     found = _collect(ids, lexicon, tokenizer, run)
     return _segmented(found, run) if undecided and not tokenizer.segment and _runs_words_together(found) else found
 

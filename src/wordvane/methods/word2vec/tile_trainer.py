@@ -85,7 +85,8 @@ class TileTrainer(SliceTrainer):
         if not self.method.negative:
             return 0
         pairs = min(2 * self.window if self.fixed_window else self.window + 1, corpus.tokens / corpus.lines)
-        return round(max(3 * math.sqrt(self.method.negative * (3 if self.cbow else pairs)), 8))
+        negatives = self.method.negative * (1 if self.cbow else pairs)
+        return round(max(min(negatives + 3, (5.2 if self.cbow else 3) * math.sqrt(negatives)), 8))
 
     def _prepare_noise(self, counts: Longs, fresh: int) -> Array:
         """Returns how often each output row is used in an epoch."""
