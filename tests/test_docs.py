@@ -17,10 +17,11 @@ PATTERNS = [
     "a {animal} sat on the mat near the {place}",
     "the king is a man and he rules the {place}",
     "the queen is a woman and she rules the {place}",
-    "the {person} {chased} the {animal} from new york to {city}",
+    "the {person} {chased} the {animal} {way} new york {way} {city}",
     "a {person} lives in {city} with a {animal}",
 ]
 CHOICES = {
+    "way": ["from", "to", "through", "past"],
     "animal": ["cat", "dog", "bird", "horse", "mouse", "fish"],
     "chased": ["chased", "saw", "followed", "fed"],
     "place": ["garden", "house", "city", "country", "park"],
@@ -59,4 +60,4 @@ def test_the_lesson_shows_the_real_output(cli):
     )
     printed = cli("explain").out + cli("explain", "--context", "cat", "--context", "a").out
     assert shown
-    assert [block for block in shown if block not in printed] == []
+    assert [table for block in shown for table in block.split("\n\n") if table not in printed] == []

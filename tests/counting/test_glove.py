@@ -94,14 +94,12 @@ def test_the_loss_is_the_weighted_squared_error_of_the_saved_weights(corpus, run
     model = fit(corpus, epochs=3, dim=20)
     counts = wordvane.cooccurrences(corpus, window=10, weighting="harmonic", progress=False).tocoo()
     (i, j), state = counts.coords, model.state
-    np.testing.assert_array_equal(model.matrix, state["word"] + model.context_vectors)
-    errors = (state["word"][i] * model.context_vectors[j]).sum(1) - np.log(counts.data)
+    errors = ((model.matrix - model.context_vectors)[i] * model.context_vectors[j]).sum(1) - np.log(counts.data)
     errors += state["word_state"][i, 0] + state["context_state"][j, 0]
     expected = np.mean(np.minimum(counts.data / 10, 1) ** 0.75 * errors**2) / 2
 
     trainer = model.method.trainer(corpus, run)
-    for name, weights in {**state, "context": model.context_vectors}.items():
-        trainer.weights[name][:] = weights
+    trainer.restore(model)
     trainer.weights["word_state"][:, 1:] = trainer.weights["context_state"][:, 1:] = 1e30  # nothing moves
     total, cases = trainer.advance(0, range(trainer.steps)).sum(0)
     assert (total / cases, cases) == (pytest.approx(expected, rel=1e-4), counts.nnz)

@@ -42,8 +42,17 @@ def test_two_epochs_and_two_more_equal_four(planted, options, tmp_path):
     assert same(train(planted, **options, checkpoint=tmp_path / "run", resume=True), train(planted, **options))
 
 
+@pytest.fixture
+def foreground():
+    """A job in the background inherits an ignored SIGINT."""
+    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, inherited)
+
+
 @every_variant
 @posix_only
+@pytest.mark.usefixtures("foreground")
 def test_ctrl_c_inside_an_epoch_loses_nothing(planted, options, tmp_path, monkeypatch):
     advance, calls = loop.Loop._advance, []
 
@@ -79,25 +88,16 @@ wordvane.train({str(planted_file)!r}, **{options}, callback=lambda m: len(m.loss
 
 @posix_only
 def test_ctrl_c_stops_the_command_and_leaves_a_checkpoint(planted_file, tmp_path):
-    command = [
-        sys.executable,
-        "-m",
-        "wordvane",
-        "train",
-        planted_file,
-        "-o",
-        tmp_path / "model",
-        "--epochs",
-        "100000000",
-    ]
-    code = "import sys, signal; signal.signal(signal.SIGINT, signal.default_int_handler); from wordvane import progress"
-    code += (
-        "; progress._Lines.show = lambda _, event, __: event.stage == 'Training' and event.done and print(flush=True)"
-    )
-    code += "; from wordvane.cli.app import main; main(sys.argv[1:])"
-    with subprocess.Popen(
-        [sys.executable, "-c", code, *command[3:]], stdout=subprocess.PIPE, stderr=subprocess.PIPE
-    ) as run:
+    code = """
+import signal, sys
+from wordvane import progress
+from wordvane.cli.app import main
+signal.signal(signal.SIGINT, signal.default_int_handler)
+progress._Lines.show = lambda _, event, __: event.stage == "Training" and event.done and print(flush=True)
+main(sys.argv[1:])
+"""
+    command = [sys.executable, "-c", code, "train", planted_file, "-o", tmp_path / "model", "--epochs", "100000000"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as run:
         run.stdout.readline()
         run.send_signal(signal.SIGINT)
         errors = run.communicate(timeout=60)[1].decode()

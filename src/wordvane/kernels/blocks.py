@@ -37,13 +37,13 @@ def _parts(builder: Value, block: Value) -> Sequence[Value]:
     return cgutils.unpack_tuple(builder, block, ROWS)
 
 
-def _elements(builder: Value, array: Value, offset: Value) -> list[Value]:
+def _elements(builder: Value, array: Value, offset: Value, step: int = 1) -> list[Value]:
     first = builder.gep(array, [offset])
-    return [builder.load(builder.gep(first, [_I64(j)])) for j in range(ROWS)]
+    return [builder.load(builder.gep(first, [_I64(j * step)])) for j in range(ROWS)]
 
 
-def _factors(builder: Value, array: Value, offset: Value) -> list[Value]:
-    return [emit(splat, builder, value) for value in _elements(builder, array, offset)]
+def _factors(builder: Value, values: list[Value]) -> Value:
+    return cgutils.pack_array(builder, [emit(splat, builder, value) for value in values])
 
 
 @instruction(_OFFSETS, ARRAY)
@@ -84,10 +84,23 @@ def multiply_block(builder: Value, block: Value, vector: Value, sums: Value) -> 
     return cgutils.pack_array(builder, [emit(fma, builder, part, vector, sum_) for part, sum_ in pairs])
 
 
+@instruction(_BLOCK, _BLOCK, _BLOCK, _BLOCK)
+def multiply_blocks(builder: Value, a: Value, b: Value, sums: Value) -> Value:
+    """sums[j] + a[j] * b[j]."""
+    triples = zip(_parts(builder, a), _parts(builder, b), _parts(builder, sums), strict=True)
+    return cgutils.pack_array(builder, [emit(fma, builder, *triple) for triple in triples])
+
+
 @instruction(_BLOCK, ARRAY, types.int64)
 def factors(builder: Value, array: Value, offset: Value) -> Value:
     """A block whose vector j is array[offset + j] in every lane."""
-    return cgutils.pack_array(builder, _factors(builder, array, offset))
+    return _factors(builder, _elements(builder, array, offset))
+
+
+@instruction(_BLOCK, ARRAY)
+def diagonal_factors(builder: Value, pairs: Value) -> Value:
+    """A block whose vector j is pairs[j * ROWS + j] in every lane."""
+    return _factors(builder, _elements(builder, pairs, _I64(0), ROWS + 1))
 
 
 @instruction(VECTOR, _BLOCK, _BLOCK, VECTOR)

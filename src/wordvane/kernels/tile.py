@@ -14,12 +14,14 @@ from wordvane.kernels.blocks import (
     ROWS,
     add_block,
     block_totals,
+    diagonal_factors,
     factors,
     load_block,
     load_weights,
     magnitude,
     mix_block,
     multiply_block,
+    multiply_blocks,
     row_offsets,
     store_block,
     store_weights,
@@ -86,10 +88,19 @@ def sigmoid(x: Value) -> Value:
 
 
 @inline
-def score(weights: Floats, width: int, tile: Tile, count: int) -> None:
-    """The dot product of every pair. `count` is even."""
+def score(weights: Floats, width: int, tile: Tile, matched: bool, count: int) -> None:
+    """The dot product of every pair. `count` is even.
+
+    If `matched`, each of the first ROWS outputs is seen only with the input of its own number.
+    """
     inputs = row_offsets(tile.inputs)
-    for r in range(0, count, 2):
+    if matched:
+        own, sums = row_offsets(tile.outputs), zero_block()
+        for column in range(0, width, LANES):
+            sums = multiply_blocks(load_block(weights, inputs, column), load_block(weights, own, column), sums)
+        for at in range(0, ROWS * ROWS, LANES):
+            store(tile.steps, at, block_totals(sums, sums))  # right on the diagonal, which alone has weight
+    for r in range(ROWS * matched, count, 2):
         first, second = tile.outputs[np.uint64(r)], tile.outputs[np.uint64(r + 1)]
         a = b = zero_block()
         for column in range(0, width, LANES):
@@ -167,7 +178,7 @@ def plan_steps(tile: Tile, count: int, rate: float) -> None:
 
 
 @inline
-def update(weights: Floats, width: int, tile: Tile, count: int, upcoming: int) -> None:
+def update(weights: Floats, width: int, tile: Tile, matched: bool, count: int, upcoming: int) -> None:
     """Move the outputs along the inputs, and the receivers along the outputs."""
     inputs, receivers = row_offsets(tile.inputs), row_offsets(tile.receivers)
     for column in range(0, width, LANES):
@@ -176,7 +187,11 @@ def update(weights: Floats, width: int, tile: Tile, count: int, upcoming: int) -
             for r in range(np.uint64(upcoming)):
                 prefetch(weights, tile.upcoming[r] + column)
         block, change = load_block(weights, inputs, column), zero_block()
-        for r in range(count):
+        if matched:
+            own, diagonal = row_offsets(tile.outputs), diagonal_factors(tile.steps)
+            change = multiply_blocks(diagonal, load_block(weights, own, column), change)
+            add_block(weights, own, column, multiply_blocks(diagonal, block, zero_block()))
+        for r in range(ROWS * matched, count):
             at = tile.outputs[np.uint64(r)] + column
             output, steps = load(weights, at), factors(tile.steps, r * ROWS)
             change = multiply_block(steps, output, change)

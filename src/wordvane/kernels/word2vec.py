@@ -256,12 +256,13 @@ def train_slices(
             else:
                 count = _path_nodes(plan, work, tree, targets, pairs)
             upcoming = _look_ahead(plan, work, tree, start, turn * plan.fresh)
-            score(weights, plan.width, tile, count)
+            matched = plan.cbow and tree is None and live == ROWS
+            score(weights, plan.width, tile, matched, count)
             if happens(bits, plan.loss_chance):
                 losses[task, 0] += loss(tile, count)
                 losses[task, 1] += magnitude(cases)
             plan_steps(tile, count, rates[task])
-            update(weights, plan.width, tile, count, upcoming)
+            update(weights, plan.width, tile, matched, count, upcoming)
             if plan.cbow:
                 cap_rows(work.inputs[low:], work.context, load_weights(tile.input_strain, 0), span, tile)
                 scatter(weights, plan.width, work.receivers[low:], work.context, span, tile)

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from wordvane.arrays import Array, sealed
+from wordvane.arrays import Array
 from wordvane.errors import DivergedError
 from wordvane.methods.method import Method
 from wordvane.methods.model import Model, origin_of
@@ -74,7 +74,7 @@ class Loop:
         if self.losses and self.losses[-1] > trainer.worst_loss:
             raise self._diverged()
         self.settled = False
-        return self._model(trainer.release())
+        return self._model(trainer.release(), exact=self.position.epoch < trainer.epochs)
 
     def _advance(self, steps: range) -> None:
         epoch, total, cases = self.position.epoch, self.position.loss_sum, self.position.loss_cases
@@ -100,14 +100,14 @@ class Loop:
 
     def model(self) -> Model:
         """A copy of the vectors as they are now, with all that is needed to go on."""
-        return self._model({name: np.array(weights, order="C") for name, weights in self.trainer.weights.items()})
+        copies = {name: np.array(weights, order="C") for name, weights in self.trainer.weights.items()}
+        return self._model(copies, exact=True)
 
-    def _model(self, arrays: dict[str, Array]) -> Model:
-        state = {name: sealed(weights) for name, weights in arrays.items()}
+    def _model(self, state: dict[str, Array], *, exact: bool) -> Model:
         for weights in state.values():
             if not math.isfinite(np.vdot(weights, weights)):
                 raise self._diverged()
-        parts = self.trainer.model_parts(state)
+        parts = self.trainer.model_parts(state, exact=exact)
         parts["origin"] = origin_of(self.corpus, self.run) | self.origin
         if self.amend:
             self.amend(parts)

@@ -59,7 +59,7 @@ class Model(Vectors):
     ) -> None:
         super().__init__(words, matrix, **vector_parts)
         self.method, self.origin, self.losses = method, dict(origin), [float(loss) for loss in losses]
-        self.context_vectors = context_vectors
+        self.context_vectors = None if context_vectors is None else sealed(context_vectors)
         self.parameters, self.state, self.position = dict(parameters or {}), dict(state or {}), position
 
     @staticmethod
@@ -81,11 +81,6 @@ class Model(Vectors):
     def settings(self) -> dict[str, Any]:
         """The method's name and options, and `origin`, as one plain dict."""
         return {"method": self.method.name, **self.method.as_dict(), **self.origin}
-
-    def saved_weights(self) -> dict[str, Array]:
-        """The trainer's weights, of which the vectors and the context vectors may be two."""
-        context = {} if self.context_vectors is None else {"context": self.context_vectors}
-        return {"word": self.matrix, **context, **self.state}
 
     def describe(self) -> dict[str, Any]:
         return {**super().describe(), **self.settings, "losses": self.losses}

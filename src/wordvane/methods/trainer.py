@@ -12,6 +12,8 @@ from wordvane.arrays import Array, Floats, Longs
 if TYPE_CHECKING:
     from wordvane.methods.model import Model
 
+_ROWS_A_COPY = 1024
+
 
 @dataclass(frozen=True)
 class Position:
@@ -43,16 +45,24 @@ class Trainer(ABC):
 
     def restore(self, model: "Model") -> None:
         """Take up a saved model's weights. Its words are the first of this vocabulary."""
-        for name, saved in model.saved_weights().items():
-            self.weights[name][: len(saved)] = saved
+        saved = dict(model.state) | ({} if model.context_vectors is None else {"context": model.context_vectors})
+        if "word" not in saved:
+            saved["word"] = model.matrix - saved["context"] if model.settings["add_context"] else model.matrix
+        for name, weights in saved.items():
+            self.weights[name][: len(weights)] = weights
 
     def place(self, rows: Longs, vectors: Floats) -> None:
         """Start these words from the given vectors."""
         self.weights["word"][rows] = vectors
 
-    def model_parts(self, weights: dict[str, Array]) -> dict[str, Any]:
-        """The arguments of `Model` that a copy of the weights makes."""
-        matrix = weights["word"] + weights["context"] if self.adds_context else weights.pop("word")
+    def model_parts(self, weights: dict[str, Array], *, exact: bool) -> dict[str, Any]:
+        """The arguments of `Model` that a copy of the weights makes.
+
+        Subtracting the context again rounds, so an `exact` state, as resuming needs, keeps the word vectors apart.
+        """
+        matrix = weights["word"].copy() if self.adds_context and exact else weights.pop("word")
+        if self.adds_context:
+            matrix += weights["context"]
         return {"matrix": matrix, "context_vectors": weights.pop("context", None), "state": weights}
 
     def release(self) -> dict[str, Array]:
@@ -62,3 +72,14 @@ class Trainer(ABC):
     @abstractmethod
     def advance(self, epoch: int, steps: range) -> Array:
         """Run the steps. Returns a row for each: the sum of its losses, and the number of cases in that sum."""
+
+
+def squeeze_in_place(flat: Floats, padded: dict[str, Array]) -> dict[str, Array]:
+    """Make views of `flat`, given in their order there, contiguous. A copy would be a run's peak of memory."""
+    packed, start = {}, 0
+    for name, rows in padded.items():
+        packed[name] = flat[start : start + rows.size].reshape(rows.shape)
+        start += rows.size
+        for first in range(0, len(rows), _ROWS_A_COPY):
+            packed[name][first : first + _ROWS_A_COPY] = rows[first : first + _ROWS_A_COPY]
+    return packed

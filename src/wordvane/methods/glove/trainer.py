@@ -11,7 +11,7 @@ from wordvane.kernels.simd import LINE, aligned_zeros, round_up
 from wordvane.kernels.target import LANES
 from wordvane.methods.glove.blocks import Blocks
 from wordvane.methods.glove.options import GloVe
-from wordvane.methods.trainer import Trainer
+from wordvane.methods.trainer import Trainer, squeeze_in_place
 from wordvane.run import Run
 from wordvane.text.corpus import Corpus
 
@@ -65,10 +65,6 @@ class GloVeTrainer(Trainer):
             results[words] = train_block(self.flat, cells, *offsets, self.plan, scratch), len(cells)
 
     def release(self) -> dict[str, Array]:
-        """Squeeze the padding out in place, since a copy of both matrices would be the run's peak of memory."""
         self.blocks.clear()
         states = {name: self.weights[name].copy() for name in ("word_state", "context_state")}
-        word, context = self.flat[: 2 * self.weights["word"].size].reshape(2, self.size, -1)
-        word[:] = self.weights["word"]
-        context[:] = self.weights["context"]
-        return {"word": word, "context": context, **states}
+        return squeeze_in_place(self.flat, {name: self.weights[name] for name in ("word", "context")}) | states

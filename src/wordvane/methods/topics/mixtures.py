@@ -125,7 +125,7 @@ class _TopicTrainer(Trainer):
     def release(self) -> dict[str, Array]:
         return self.topics.release(self.word_prior)
 
-    def model_parts(self, weights: dict[str, Array]) -> dict[str, Any]:
+    def model_parts(self, weights: dict[str, Array], *, exact: bool) -> dict[str, Any]:
         return {"matrix": weights.pop("word"), "parameters": weights}
 
 

@@ -17,6 +17,7 @@ from wordvane.kernels.simd import LINE, aligned_zeros, round_up
 from wordvane.kernels.target import LANES
 from wordvane.kernels.windows import band
 from wordvane.kernels.word2vec import SCRATCH_ROWS, Plan, Tables, new_workspace, train_slices
+from wordvane.methods.trainer import squeeze_in_place
 from wordvane.methods.word2vec.ngrams import Ngrams
 from wordvane.methods.word2vec.options import Word2Vec
 from wordvane.methods.word2vec.slices import SliceTrainer
@@ -33,7 +34,6 @@ _PRODUCTS_A_SLICE = 1 << 27  # shortens the slices of extreme settings, to keep 
 _TOKENS_IN_LOSS = 100_000  # of each epoch
 _NOISE_LIFETIME = 20  # positions for which a shared noise word stays
 _TYPICAL_PATH = 12
-_ROWS_A_COPY = 1024
 
 
 class TileTrainer(SliceTrainer):
@@ -85,8 +85,10 @@ class TileTrainer(SliceTrainer):
         if not self.method.negative:
             return 0
         pairs = min(2 * self.window if self.fixed_window else self.window + 1, corpus.tokens / corpus.lines)
-        negatives = self.method.negative * (1 if self.cbow else pairs)
-        return round(max(min(negatives + 3, (5.2 if self.cbow else 3) * math.sqrt(negatives)), 8))
+        if self.cbow:  # long vectors gain nothing measurable from spare ones
+            spare = 3 if self.method.dim < 200 else 1
+            return round(min(self.method.negative + spare, 5.2 * math.sqrt(self.method.negative)))
+        return round(max(3 * math.sqrt(self.method.negative * pairs), 8))
 
     def _prepare_noise(self, counts: Longs, fresh: int) -> Array:
         """Returns how often each output row is used in an epoch."""
@@ -171,23 +173,16 @@ class TileTrainer(SliceTrainer):
         super().place(rows, vectors)
 
     def release(self) -> dict[str, Array]:
-        """Squeeze the padding out in place. A copy would be the run's peak of memory."""
-        packed, start = {}, 0
-        for name, padded in self.weights.items():
-            packed[name] = self.flat[start : start + padded.size].reshape(padded.shape)
-            start += padded.size
-            for row in range(0, len(padded), _ROWS_A_COPY):
-                packed[name][row : row + _ROWS_A_COPY] = padded[row : row + _ROWS_A_COPY]
-        return packed
+        return squeeze_in_place(self.flat, self.weights)
 
-    def model_parts(self, weights: dict[str, Array]) -> dict[str, Any]:
+    def model_parts(self, weights: dict[str, Array], *, exact: bool) -> dict[str, Any]:
         extras: dict[str, Any] = {} if self.links is None else {"parameters": {"tree": self.links}}
         if not self.ngrams:
-            return super().model_parts(weights) | extras
+            return super().model_parts(weights, exact=exact) | extras
         rows = weights.pop("ngrams")
         composed = self.ngrams.sums(rows)
         composed += weights["word"]
         composed /= self.ngrams.sizes[:, None]
-        parts = super().model_parts(weights | {"word": composed})
+        parts = super().model_parts(weights | {"word": composed}, exact=False)
         parts["state"]["word"] = weights["word"]
         return parts | extras | {"subwords": self.ngrams.subwords(rows)}
