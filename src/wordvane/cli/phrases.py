@@ -25,15 +25,15 @@ def phrases(
     **options: Any,
 ) -> None:
     from wordvane.api.phrases import join_phrases
-    from wordvane.text.regrouping import as_text
+    from wordvane.text.regrouping import as_utf8
 
     files, topn = corpus_files(corpus), checked("topn", topn, int | None, at_least=0)
     if output:
         check_output(output, files)
     joined = join_phrases(files, **options)
     if output:
-        with atomic_write(output) as path, path.open("w", encoding="utf-8", errors="replace", newline="") as file:
-            file.writelines(as_text(joined))
+        with atomic_write(output) as path, path.open("wb") as file:
+            file.writelines(as_utf8(joined))
     scores = joined.phrases.scores if joined.phrases else {}
     counted = zip(
         joined.words + joined.rare_words, [*joined.counts.tolist(), *joined.rare_counts.tolist()], strict=True

@@ -2,8 +2,12 @@
 
 import numpy as np
 
-from wordvane.arrays import Ids, Longs
+from wordvane.arrays import Bytes, Ids, Longs
 from wordvane.kernels.jit import kernel
+from wordvane.kernels.simd import load, store
+from wordvane.kernels.target import LANES
+
+SPELLING_ROOM = 4 * LANES  # bytes are copied a vector at a time, so both buffers need this many to spare
 from wordvane.kernels.simd import prefetch
 
 _AHEAD = 24
@@ -51,3 +55,18 @@ def renumber(ids: Ids, new_ids: Ids, vocabulary: int, out: Ids) -> tuple[int, in
             known += word < vocabulary
         out[at] = word
     return lines, paired
+
+
+@kernel
+def spell_out(ids: Ids, at: int, text: Bytes, starts: Longs, enough: int, out: Bytes) -> tuple[int, int]:
+    """Write words from ids[at] on until `out` has `enough` bytes. Returns their number, and the next place."""
+    size = 0
+    while at < len(ids) and size < enough:
+        start, stop = starts[np.uint64(ids[at])], starts[np.uint64(ids[at] + 1)]
+        for offset in range(0, stop - start, SPELLING_ROOM):
+            store(out, size + offset, load(text, start + offset))
+        size += stop - start + 1
+        ends_line = ids[at + 1] < 0  # every line has a word and then one end mark
+        out[np.uint64(size - 1)] = ord("\n") if ends_line else ord(" ")
+        at += 1 + ends_line
+    return size, at

@@ -7,14 +7,14 @@ import numpy as np
 
 from wordvane.arrays import sealed
 from wordvane.errors import WordvaneError
-from wordvane.kernels.stream import renumber
+from wordvane.kernels.stream import SPELLING_ROOM, renumber, spell_out
 from wordvane.run import Run
 from wordvane.text.corpus import Corpus
 from wordvane.text.lexicon import plain_keys
 from wordvane.text.stream import id_spool
 from wordvane.text.tokenizer import Key
 
-_IDS_A_BLOCK = 1 << 18
+_BYTES_A_BLOCK = 1 << 20
 
 
 def with_vocabulary(corpus: Corpus, vocabulary: Sequence[Key], run: Run) -> Corpus:
@@ -36,13 +36,12 @@ def with_vocabulary(corpus: Corpus, vocabulary: Sequence[Key], run: Run) -> Corp
     return result
 
 
-def as_text(corpus: Corpus) -> Iterator[str]:
+def as_utf8(corpus: Corpus) -> Iterator[bytes]:
     """The corpus's tokens in blocks, with spaces between them and a line feed after each line."""
-    # The end marks, -2 and -1, index the last two places.
-    spellings = np.array([*(f"{word} " for word in corpus.words + corpus.rare_words), "\n", "\n"], object)
-    start = 0
-    while start < len(corpus.ids):
-        stop = min(start + _IDS_A_BLOCK, len(corpus.ids) - 1)
-        stop += int(corpus.ids[stop] < 0)  # a mark stays with the word before it
-        yield "".join(spellings[corpus.ids[start:stop]].tolist()).replace(" \n", "\n")
-        start = stop
+    spellings = [str(word).encode(errors="replace") for word in corpus.words + corpus.rare_words]
+    starts = np.cumsum([0, *map(len, spellings)], dtype=np.int64)
+    text = np.frombuffer(b"".join([*spellings, bytes(SPELLING_ROOM)]), np.uint8)
+    out, at = np.empty(_BYTES_A_BLOCK + np.diff(starts).max() + SPELLING_ROOM + 1, np.uint8), 0
+    while at < len(corpus.ids):
+        size, at = spell_out(corpus.ids, at, text, starts, _BYTES_A_BLOCK, out)
+        yield out[:size].tobytes()
