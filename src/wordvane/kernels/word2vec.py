@@ -13,6 +13,7 @@ from wordvane.kernels.chance import below, draw, happens, random_bits
 from wordvane.kernels.huffman import Tree
 from wordvane.kernels.jit import inline, kernel
 from wordvane.kernels.ngrams import Composed, Parts, compose, distribute
+from wordvane.kernels.paths import score_path, update_path
 from wordvane.kernels.replicas import Timetable, exchange_due
 from wordvane.kernels.simd import (
     LINE,
@@ -24,10 +25,12 @@ from wordvane.kernels.simd import (
     maximum,
     minimum,
     mul,
+    prefetch,
     select,
     splat,
     take_ticket,
 )
+from wordvane.kernels.target import LANES
 from wordvane.kernels.tile import Tile, cap_rows, gather, loss, new_tile, plan_steps, scatter, score, update
 from wordvane.kernels.windows import Passage, new_passage, read_passage, read_window
 
@@ -176,6 +179,37 @@ def _path_nodes(plan: Plan, work: Workspace, tree: Tree, targets: Longs, pairs: 
 
 
 @inline
+def _learn_own_paths(
+    weights: Floats, plan: Plan, work: Workspace, tree: Tree, start: int, size: int, rate: float, counted: bool
+) -> float:
+    """Hierarchical CBOW, a position at a time. Returns the loss, if it is counted."""
+    tile, words, summed = work.tile, work.passage.words, 0.0
+    for j in range(ROWS):
+        tile.input_strain[j] = 0
+        if work.centres[j * ROWS + j] == 0:
+            continue
+        first, count = tree.starts[words[start + j]], 0
+        for at in range(np.uint64(first), np.uint64(tree.starts[words[start + j] + 1])):
+            tile.outputs[np.uint64(count)] = _output_row(plan, work, tree.paths[at] >> 1)
+            tile.positive[np.uint64(count)], tile.seen[np.uint64(count)] = tree.paths[at] & 1, 1
+            count += 1
+        for r in range(np.uint64(count), np.uint64(count + LANES)):
+            tile.outputs[r], tile.positive[r], tile.seen[r] = tile.inputs[j], 0, 0
+        # The next word's deepest nodes are fetched now, and the paths of later words, for their turn.
+        prefetch(tree.starts, words[min(start + j + 4, size - 1)])
+        prefetch(tree.paths, tree.starts[words[min(start + j + 2, size - 1)]])
+        coming = tree.starts[words[min(start + j + 1, size - 1)]]
+        tile.upcoming[0] = work.inputs[np.uint64(start + ROWS + plan.window + j)]
+        for k in range(1, _NODES_PREFETCHED + 2):
+            tile.upcoming[k] = _output_row(plan, work, tree.paths[min(coming + k - 1, len(tree.paths) - 1)] >> 1)
+        score_path(weights, plan.width, tile, j, count)
+        if counted:
+            summed += loss(tile, (count + ROWS - 1) // ROWS)
+        update_path(weights, plan.width, tile, j, count, rate)
+    return summed
+
+
+@inline
 def _look_ahead(plan: Plan, work: Workspace, tree: Tree | None, start: int, noise: int) -> int:
     """List the rows that the next tile is the first to touch."""
     upcoming, count = work.tile.upcoming, ROWS
@@ -243,6 +277,7 @@ def train_slices(
             cases = _column_sums(work.context, span)
             if magnitude(cases) == 0:
                 continue
+            counted = happens(bits, plan.loss_chance)
             if plan.cbow:
                 cases = _average_context(weights, plan, work, low, span, cases)
                 targets, pairs = words[start : start + live], work.centres
@@ -251,18 +286,22 @@ def train_slices(
                     at_input = np.uint64(start + min(j, live - 1))
                     tile.inputs[j], tile.receivers[j] = work.inputs[at_input], work.receivers[at_input]
                 targets, pairs = words[low : low + span], work.context
-            if tree is None:
-                count = _words_and_noise(plan, work, targets, pairs, cases, turn * plan.fresh)
-            else:
-                count = _path_nodes(plan, work, tree, targets, pairs)
-            upcoming = _look_ahead(plan, work, tree, start, turn * plan.fresh)
-            matched = plan.cbow and tree is None and live == ROWS
-            score(weights, plan.width, tile, matched, count)
-            if happens(bits, plan.loss_chance):
-                losses[task, 0] += loss(tile, count)
+            if counted:
                 losses[task, 1] += magnitude(cases)
-            plan_steps(tile, count, rates[task])
-            update(weights, plan.width, tile, matched, count, upcoming)
+            if tree is not None and plan.cbow:
+                losses[task, 0] += _learn_own_paths(weights, plan, work, tree, start, size, rates[task], counted)
+            else:
+                if tree is None:
+                    count = _words_and_noise(plan, work, targets, pairs, cases, turn * plan.fresh)
+                else:
+                    count = _path_nodes(plan, work, tree, targets, pairs)
+                upcoming = _look_ahead(plan, work, tree, start, turn * plan.fresh)
+                matched = plan.cbow and live == ROWS
+                score(weights, plan.width, tile, matched, count)
+                if counted:
+                    losses[task, 0] += loss(tile, count)
+                plan_steps(tile, count, rates[task])
+                update(weights, plan.width, tile, matched, count, upcoming)
             if plan.cbow:
                 cap_rows(work.inputs[low:], work.context, load_weights(tile.input_strain, 0), span, tile)
                 scatter(weights, plan.width, work.receivers[low:], work.context, span, tile)

@@ -128,5 +128,5 @@ class CBOW(Word2Vec):
     """word2vec's continuous bag of words: the mean of the words around a place predicts the word there."""
 
     name: ClassVar[str] = "cbow"
-    rates: ClassVar[dict[str, float]] = {"negative": 0.05, "hierarchical": 0.05, "softmax": 0.15, "subwords": 0.05}
+    rates: ClassVar[dict[str, float]] = {"negative": 0.05, "hierarchical": 0.04, "softmax": 0.15, "subwords": 0.05}
     adds_context_by_default: ClassVar[bool] = True
