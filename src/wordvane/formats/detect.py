@@ -49,7 +49,7 @@ def read_any(path: Path, request: Request, run: Run) -> Vectors:
             batches = text_batches(source, layout, run, whole=request.limit is None)
         else:
             batches = binary_batches(source, layout)
-        return gather(batches, source, layout, request, run.report)
+        return gather(batches, source, layout, request, run)
 
 
 def _read_packed_model(source: Source) -> Vectors:

@@ -10,7 +10,8 @@ from wordvane.errors import WordvaneError
 from wordvane.formats.request import Request, first_places
 from wordvane.formats.source import Source
 from wordvane.formats.spelling import WordDecoder, shown
-from wordvane.progress import Event, Report
+from wordvane.progress import Event
+from wordvane.run import Run
 from wordvane.text.tokenizer import Key
 from wordvane.vectors.vectors import Vectors
 
@@ -48,7 +49,7 @@ def _as_promised(batches: Iterable[Batch], source: Source, promised: int) -> Ite
         )
 
 
-def gather(batches: Iterable[Batch], source: Source, layout: Layout, request: Request, report: Report) -> Vectors:
+def gather(batches: Iterable[Batch], source: Source, layout: Layout, request: Request, run: Run) -> Vectors:
     """Take batches until the request is met. Memory follows the rows that exist, whatever the header says."""
     room = 0
     if layout.promised is not None:
@@ -58,9 +59,9 @@ def gather(batches: Iterable[Batch], source: Source, layout: Layout, request: Re
     matrix = np.empty((room, layout.dim), np.float32)
     decoder, missing = WordDecoder(source.name, request.encoding), set(request.wanted or ())
     kept: list[Key] = []
-    read = 0
+    read, copying = 0, run.pool.submit(bool)
     for raw, values in batches:
-        report(Event("Loading", read, layout.promised, "words"))
+        run.report(Event("Loading", read, layout.promised, "words"))
         words = decoder.decode(raw[: request.limit and request.limit - read])
         read += len(words)
         if request.words is not None:
@@ -68,13 +69,16 @@ def gather(batches: Iterable[Batch], source: Source, layout: Layout, request: Re
             words, values = [words[place] for place in places], values[places]
             missing.difference_update(words)
         start, stop = len(kept), len(kept) + len(words)
+        copying.result()
         if stop > len(matrix):
             matrix.resize((stop + stop // 8, layout.dim), refcheck=False)
-        matrix[start:stop] = values[: len(words)]
+        # Writing to fresh memory takes as long as parsing, so another thread does it.
+        copying = run.pool.submit(np.copyto, matrix[start:stop], values[: len(words)])
         kept += words
         if read == request.limit or (request.words is not None and not missing):
             break
-    report(Event("Loading", read, read, "words"))
+    copying.result()
+    run.report(Event("Loading", read, read, "words"))
     decoder.finish()
     return assemble(kept, matrix, source, request)
 

@@ -4,12 +4,10 @@ import numpy as np
 
 from wordvane.arrays import Bytes, Ids, Longs
 from wordvane.kernels.jit import kernel
-from wordvane.kernels.simd import load, store
+from wordvane.kernels.simd import load, prefetch, store
 from wordvane.kernels.target import LANES
 
 SPELLING_ROOM = 4 * LANES  # bytes are copied a vector at a time, so both buffers need this many to spare
-from wordvane.kernels.simd import prefetch
-
 _AHEAD = 24
 
 
