@@ -74,6 +74,7 @@ def test_search_by_keyboard_then_go_back_and_reload(page, expect, serve, model_f
 def test_the_map_zooms_moves_and_selects(page, expect, serve, model_file):
     page.goto(serve(model_file) + "#word=g0w0")
     dot = page.locator(".map a[href='#word=g1w1'] circle")
+    expect(dot).not_to_have_attribute("cx", "0")  # until the map has been given its size
     start = dot.get_attribute("cx")
     for action in (lambda: page.mouse.wheel(0, -300), page.get_by_label("Zoom in").click):
         page.mouse.move(800, 400)
