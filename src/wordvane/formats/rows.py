@@ -59,7 +59,7 @@ def gather(batches: Iterable[Batch], source: Source, layout: Layout, request: Re
     matrix = np.empty((room, layout.dim), np.float32)
     decoder, missing = WordDecoder(source.name, request.encoding), set(request.wanted or ())
     kept: list[Key] = []
-    read, copying = 0, run.pool.submit(bool)
+    read, copying = 0, run.pool.submit(lambda: None)
     for raw, values in batches:
         run.report(Event("Loading", read, layout.promised, "words"))
         words = decoder.decode(raw[: request.limit and request.limit - read])
