@@ -46,7 +46,9 @@ def test_the_command_shows_the_step(cli):
     assert "The loss went from 2.2328 to 2.1148." in cli("explain").out
 
 
-@pytest.mark.parametrize("table", ["0.5 1\n2 3\n", "\ufeff0.5,1\r\n2,3\r\n\r\n", "0,5;1\n2;3", "0,5\t1\n2\t3"])
+@pytest.mark.parametrize(
+    "table", ["0.5  1\n2 3\n", '"0,5","1"\n"2","3"', "\ufeff0.5,1\r\n2,3\r\n\r\n", "0,5;1\n2;3", "0,5\t1\n2\t3"]
+)
 def test_the_command_reads_the_users_weights(cli, tmp_path, table):
     (tmp_path / "weights").write_bytes(table.encode())
     step = json.loads(cli("explain", "a b", "--word", "a", "--input-weights", tmp_path / "weights", "--json").out)

@@ -13,7 +13,7 @@ from wordvane.storage import check_writable
 _MODEL = Path("wordvane-demo.safetensors")
 _LEFT_OUT = {"site-packages", "dist-packages", "test", "tests", "idle_test", "encodings"}
 _WORDS = ("red", "monday", "socket", "error", "january")
-_ANALOGIES = (("left", "right", "top"), ("read", "write", "reader"), ("encode", "decode", "encoder"))
+_ANALOGIES = (("first", "last", "start"), ("read", "write", "reader"), ("encode", "decode", "encoder"))
 
 
 def _standard_library() -> Iterator[str]:
@@ -39,5 +39,5 @@ def demo() -> None:
     print_table(answers, "  ")
     command = "wordvane" if shutil.which("wordvane") else Path(sysconfig.get_path("scripts"), "wordvane")
     print("\nNext, try")
-    for arguments in (f"similar {_MODEL} thread", f"analogy {_MODEL} min max lower", "train my.txt -o my.safetensors"):
+    for arguments in (f"similar {_MODEL} thread", f"analogy {_MODEL} x y width", "train my.txt -o my.safetensors"):
         print(f"  {command} {arguments}")

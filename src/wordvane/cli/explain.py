@@ -1,5 +1,6 @@
 """wordvane explain."""
 
+import csv
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
@@ -19,12 +20,11 @@ def _read_table(path: Path | None) -> Array | None:
     if path is None:
         return None
     text = "".join(read_text(path))
-    # A comma parts the columns only where nothing else does; otherwise it is a decimal comma.
-    decimal_commas = "." not in text and any(mark in text for mark in ";\t")
-    lines = text.replace(",", "." if decimal_commas else " ").replace(";", " ").splitlines()
+    delimiter = next((mark for mark in ";\t," if mark in text), " ")
+    rows = csv.reader(map(str.strip, text.splitlines()), delimiter=delimiter, skipinitialspace=True)
     try:
-        return np.array([line.split() for line in lines if line.split()], np.float64)
-    except ValueError as error:
+        return np.array([[cell.replace(",", ".") for cell in row] for row in rows if any(row)], np.float64)
+    except (ValueError, csv.Error) as error:
         raise WordvaneError(
             f"{path} must hold rows of numbers, all equally long, and nothing else ({error})."
         ) from error
