@@ -78,6 +78,7 @@ class TileTrainer(SliceTrainer):
         hot_uses = np.r_[self.uses[: plan.hot_inputs], output_uses[: plan.hot_outputs]] / self.steps
         exchanges = timetable(hot * stride, hot_uses, run.threads)
         self.tables = Tables(self.keep, band(self.window, fixed=self.fixed_window), frozen, exchanges)
+        machine.return_freed_memory()
         self._allocate(size, inputs, len(output_uses))
 
     def _shared_noise(self, corpus: Corpus) -> int:
