@@ -62,10 +62,14 @@ def write_tensors(path: PathLike, tensors: Mapping[str, Array], metadata: Mappin
             raise OSError(str(error)) from error
 
 
+def starts_as_tensors(head: bytes) -> bool:
+    """Whether bytes start as safetensors files do: a length below 4 GB, then JSON."""
+    return head[4:9] == b"\0\0\0\0{"
+
+
 def is_tensor_file(path: PathLike) -> bool:
-    """Whether a file starts as safetensors files do: a length below 4 GB, then JSON."""
     with file_errors("read", path), Path(path).open("rb") as file:
-        return file.read(9)[4:] == b"\0\0\0\0{"
+        return starts_as_tensors(file.read(9))
 
 
 def read_tensors(path: PathLike, *, mmap: bool) -> tuple[dict[str, Array], dict[str, Any]]:

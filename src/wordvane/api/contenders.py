@@ -68,7 +68,7 @@ def open_contenders(given: Contenders, options: Mapping[str, Any], *, training: 
         raise WordvaneError("compare takes a list of models, files or methods, such as compare([first, second]).")
     sources: list[Any] = list(given.values() if isinstance(given, Mapping) else given)
     if training and not sources:
-        given = sources = [name for name in _USUAL_METHODS if name in METHODS]
+        given = sources = list(_USUAL_METHODS)
     if len(sources) < 2:
         raise WordvaneError(f"Name two or more models to compare, or methods and a {spelled('corpus')}.")
     opened = [_opened(source, options, training=training) for source in sources]

@@ -16,6 +16,7 @@ from wordvane.formats.spelling import shown
 from wordvane.formats.text import is_number, text_batches
 from wordvane.methods.file import read_model_file
 from wordvane.run import Run
+from wordvane.storage import starts_as_tensors
 from wordvane.vectors.vectors import Vectors
 
 _REFUSED = {
@@ -42,7 +43,7 @@ def read_any(path: Path, request: Request, run: Run) -> Vectors:
             return read_fasttext(source, request)
         if source.head.startswith(b"PAR1\x15"):
             return read_parquet(source, request)
-        if source.head[4:9] == b"\0\0\0\0{":
+        if starts_as_tensors(source.head):
             return request.part_of(_read_packed_model(source), source.name)
         layout = _layout(source)
         if layout.promised is None or _is_text(source.head[layout.start :]):
