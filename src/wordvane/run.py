@@ -54,6 +54,7 @@ class Run:
     temp_dir: Path | None
     report: Report
     pool: ThreadPoolExecutor
+    device: str = "cpu"
 
     def map(self, function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
         """Call `function` on the threads. No call is still running when this returns or raises."""

@@ -6,6 +6,8 @@ from typing import Any
 from wordvane.api.files import as_vectors
 from wordvane.api.reading import corpus_of
 from wordvane.api.updating import corpus_for_update, model_to_update
+from wordvane.arrays import Mask
+from wordvane.backends.placement import Placement
 from wordvane.errors import WordvaneError
 from wordvane.methods.checkpoints import supervise
 from wordvane.methods.continuing import Continuing
@@ -15,6 +17,7 @@ from wordvane.methods.model import Model
 from wordvane.methods.presets import Preset, best, best_epochs
 from wordvane.methods.registry import METHODS, method_named
 from wordvane.methods.start import from_model, from_pretrained
+from wordvane.methods.trainer import Trainer
 from wordvane.options import checked, refuse_rest, spelled
 from wordvane.run import RunOptions
 from wordvane.storage import check_writable
@@ -45,7 +48,7 @@ def train(
         **options: any flag of `wordvane train`, such as `dim`, `min_count`, `threads` or `seed`, and `callback`.
     """
     reading, run_options, given = Reading.own(options), RunOptions.take(options), Continuing.own(options)
-    phrasing, continuing = _phrasing(phrases, options), Continuing(**given)
+    phrasing, continuing, placement = _phrasing(phrases, options), Continuing(**given), Placement.take(options)
     earlier = None if continuing.update is None else model_to_update(continuing.update)
     pretrained = None if continuing.pretrained is None else as_vectors(continuing.pretrained)
     if earlier and (preset or phrasing):
@@ -70,6 +73,7 @@ def train(
     freeze = _frozen_words(continuing)
 
     with compiling_run(run_options) as run:
+        run = replace(run, device=placement.device)
         corpus = corpus_for_update(earlier, source, reading, run) if earlier else corpus_of(source, reading, run)
         corpus = find_phrases(corpus, phrasing, run) if phrasing else corpus
         if preset and "epochs" not in options:
@@ -77,11 +81,15 @@ def train(
         chosen = chosen.resolve(corpus)
         if not isinstance(chosen, IterativeMethod):
             return chosen.fit(corpus, run)
+
+        def make(corpus: Corpus, frozen: Mask | None) -> Trainer:
+            return chosen.trainer(corpus, run, frozen)
+
         if earlier:
-            return supervise(from_model(chosen, corpus, run, earlier, freeze), continuing)
+            return supervise(from_model(chosen, make, corpus, run, earlier, freeze), continuing)
         if pretrained:
-            return supervise(from_pretrained(chosen, corpus, run, pretrained, freeze), continuing)
-        return supervise(Loop(chosen, corpus, run, chosen.trainer(corpus, run)), continuing)
+            return supervise(from_pretrained(chosen, make, corpus, run, pretrained, freeze), continuing)
+        return supervise(Loop(chosen, corpus, run, make(corpus, None)), continuing)
 
 
 def _phrasing(wanted: bool, options: dict[str, Any]) -> Phrasing | None:

@@ -7,6 +7,7 @@ from typing import Annotated, Any
 from cyclopts import Parameter
 
 import wordvane
+from wordvane.backends.placement import Placement
 from wordvane.cli.flags import with_flags
 from wordvane.cli.output import Json, print_json, printable
 from wordvane.cli.paths import CorpusPath, check_output, corpus_files
@@ -27,7 +28,7 @@ _SECONDS_BETWEEN_CHECKPOINTS = 60
         "Reading": [Reading],
         "Phrases": [Phrasing],
         "Going on": [Continuing],
-        "Running": [RunOptions],
+        "Running": [RunOptions, Placement],
     }
 )
 def train(

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 @dataclass(frozen=True, kw_only=True)
 class Method(Options, ABC):
     name: ClassVar[str]
+    on_torch: ClassVar[bool] = False  # whether its own trainer honours `Run.device`
 
     dim: int = option(100, "Numbers in each vector; for lsa, plsa and lda, the topics.", at_least=1, at_most=10_000)
 

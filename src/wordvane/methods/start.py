@@ -11,6 +11,7 @@ from wordvane.errors import WordvaneError
 from wordvane.methods.loop import Loop
 from wordvane.methods.method import IterativeMethod
 from wordvane.methods.model import Model
+from wordvane.methods.trainer import MakeTrainer
 from wordvane.options import spelled
 from wordvane.run import Run
 from wordvane.text.corpus import Corpus
@@ -31,7 +32,7 @@ def _checksum(matrix: Floats, frozen: Sequence[int]) -> str:
 
 
 def from_pretrained(
-    method: IterativeMethod, corpus: Corpus, run: Run, start: Vectors, freeze: Sequence[Key] | None
+    method: IterativeMethod, make: MakeTrainer, corpus: Corpus, run: Run, start: Vectors, freeze: Sequence[Key] | None
 ) -> Loop:
     """`freeze` lists words, which join the vocabulary however rare they are. None stands for all that match."""
     if start.dim != method.dim:
@@ -47,12 +48,14 @@ def from_pretrained(
         rows = np.append(rows, missing)
     found, frozen = np.flatnonzero(rows >= 0), np.isin(rows, held)
     run.remark(f"{len(found):,} of {len(rows):,} words start from pretrained vectors, and {frozen.sum():,} are frozen.")
-    trainer, vectors = method.trainer(corpus, run, frozen), start.matrix[rows[found]]
+    trainer, vectors = make(corpus, frozen), start.matrix[rows[found]]
     trainer.place(found, vectors)
     return Loop(method, corpus, run, trainer, origin={"pretrained": _checksum(vectors, held)})
 
 
-def from_model(method: IterativeMethod, corpus: Corpus, run: Run, start: Model, freeze: Sequence[Key] | None) -> Loop:
+def from_model(
+    method: IterativeMethod, make: MakeTrainer, corpus: Corpus, run: Run, start: Model, freeze: Sequence[Key] | None
+) -> Loop:
     """The corpus's vocabulary begins with the model's. `freeze` lists words, or is None for all the model's."""
     old, new = start.settings, {"method": method.name, **method.as_dict()}
     for name in ("method", *_STRUCTURAL):
@@ -64,7 +67,7 @@ def from_model(method: IterativeMethod, corpus: Corpus, run: Run, start: Model, 
     held, frozen, counts = _frozen_rows(start, freeze), np.zeros(len(corpus.words), bool), corpus.counts.copy()
     frozen[held] = True
     counts[: len(start)] += 0 if start.counts is None else start.counts
-    trainer, kept = method.trainer(corpus, run, frozen), start.matrix[held]
+    trainer, kept = make(corpus, frozen), start.matrix[held]
     trainer.restore(start)
 
     def amend(parts: dict[str, Any]) -> None:

@@ -2,15 +2,17 @@
 
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from wordvane.arrays import Array, Floats, Longs
+from wordvane.arrays import Array, Floats, Longs, Mask
 
 if TYPE_CHECKING:
     from wordvane.methods.model import Model
+    from wordvane.text.corpus import Corpus
 
 _ROWS_A_COPY = 1024
 
@@ -72,6 +74,10 @@ class Trainer(ABC):
     @abstractmethod
     def advance(self, epoch: int, steps: range) -> Array:
         """Run the steps. Returns a row for each: the sum of its losses, and the number of cases in that sum."""
+
+
+# Makes fresh weights for a corpus, given which word vectors are frozen. It decides where they are trained.
+MakeTrainer = Callable[["Corpus", Mask | None], Trainer]
 
 
 def squeeze_in_place(flat: Floats, padded: dict[str, Array]) -> dict[str, Array]:

@@ -1,0 +1,1 @@
+"""Training on a GPU or on a cluster."""

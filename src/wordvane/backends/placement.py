@@ -1,0 +1,21 @@
+"""Where a method is trained."""
+
+from dataclasses import dataclass
+
+from wordvane.devices import check_device_name
+from wordvane.errors import WordvaneError
+from wordvane.options import Options, option, spelled
+
+
+@dataclass(frozen=True, kw_only=True)
+class Placement(Options):
+    device: str = option("cpu", "cuda trains on an NVIDIA GPU, and cuda:1 on the second one.")
+    cluster: object = option(
+        None, "Train on a Dask cluster: its scheduler's address, or 'local' for workers on this machine.", flag=str
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_device_name(self.device)
+        if self.device != "cpu" and self.cluster is not None:
+            raise WordvaneError(f"Give {spelled('device')} or {spelled('cluster')}, not both.")
