@@ -6,7 +6,7 @@ import wordvane
 from wordvane.kernels import glove
 from wordvane.kernels.simd import LINE, round_up
 from wordvane.kernels.target import LANES
-from wordvane.methods.glove.blocks import Blocks
+from wordvane.methods.blocks.cells import count_blocks
 from wordvane.run import RunOptions
 
 
@@ -75,9 +75,10 @@ def test_the_kernel_equals_its_twin(dim, scale):
 
 @pytest.mark.parametrize("side", ["left", "both"])
 def test_blocks_hold_every_count_once_in_random_order(corpus, run, side):
-    blocks = Blocks(wordvane.GloVe(window=4, side=side, x_max=3, alpha=0.5, dim=500), corpus, run)
+    objective = wordvane.GloVe(window=4, side=side, x_max=3, alpha=0.5, dim=500).on_blocks(corpus, 1, None)
+    blocks = count_blocks(objective, corpus, run)
     counts = wordvane.cooccurrences(corpus, window=4, side=side, weighting="harmonic", progress=False).toarray()
-    groups, found, weights = blocks.groups, np.zeros_like(counts), np.zeros_like(counts)
+    groups, found, weights = objective.groups, np.zeros_like(counts), np.zeros_like(counts)
     assert groups > 1
     for i, j in np.ndindex(groups, groups):
         cells = blocks.get(i, j)

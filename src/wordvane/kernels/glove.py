@@ -1,9 +1,7 @@
 """GloVe's AdaGrad on one block of cells, and the shuffling of cells into blocks.
 
-Word i is in group i % groups, as member i // groups. A block holds the cells of one group of words with one group of
-contexts, so its rows fit the cache, and blocks that share no group can be trained at once.
-
-A row of weights is the vector, zeros up to `width`, and then the row's state.
+Word i is in group i % groups, as member i // groups. A row of weights is the vector, zeros up to `width`, and then the
+row's state.
 """
 
 from typing import NamedTuple
@@ -35,7 +33,6 @@ from wordvane.kernels.target import LANES
 
 # A cell: the members of the word and of the context, the logarithm of their count, and its weight.
 CELL = np.dtype([("word", np.uint16), ("context", np.uint16), ("target", np.float32), ("weight", np.float32)])
-MOST_MEMBERS = 1 << 16
 
 # A row's state. The two sums of squares are AdaGrad's, and start at 1.
 BIAS, BIAS_SQUARES, VECTOR_SQUARES, FROZEN = range(4)

@@ -88,18 +88,20 @@ def sigmoid(x: Value) -> Value:
 
 
 @inline
-def score(weights: Floats, width: int, tile: Tile, matched: bool, count: int) -> None:
+def score(weights: Floats, width: int, tile: Tile, matched: int, count: int) -> None:
     """The dot product of every pair. `count` is even.
 
-    If `matched`, each of the first ROWS outputs is seen only with the input of its own number.
+    In each of the first `matched` sets of ROWS outputs, an output is seen only with the input of its own number.
     """
     inputs = row_offsets(tile.inputs)
-    if matched:
-        own, sums = row_offsets(tile.outputs), zero_block()
+    for first in range(0, ROWS * matched, ROWS):
+        own, sums = row_offsets(tile.outputs[first:]), zero_block()
         for column in range(0, width, LANES):
             sums = multiply_blocks(load_block(weights, inputs, column), load_block(weights, own, column), sums)
         for at in range(0, ROWS * ROWS, LANES):
-            store(tile.steps, at, block_totals(sums, sums))  # right on the diagonal, which alone has weight
+            store(
+                tile.steps, first * ROWS + at, block_totals(sums, sums)
+            )  # right on the diagonal, which alone has weight
     for r in range(ROWS * matched, count, 2):
         first, second = tile.outputs[np.uint64(r)], tile.outputs[np.uint64(r + 1)]
         a = b = zero_block()
@@ -178,7 +180,7 @@ def plan_steps(tile: Tile, count: int, rate: float) -> None:
 
 
 @inline
-def update(weights: Floats, width: int, tile: Tile, matched: bool, count: int, upcoming: int) -> None:
+def update(weights: Floats, width: int, tile: Tile, matched: int, count: int, upcoming: int) -> None:
     """Move the outputs along the inputs, and the receivers along the outputs."""
     inputs, receivers = row_offsets(tile.inputs), row_offsets(tile.receivers)
     for column in range(0, width, LANES):
@@ -187,8 +189,8 @@ def update(weights: Floats, width: int, tile: Tile, matched: bool, count: int, u
             for r in range(np.uint64(upcoming)):
                 prefetch(weights, tile.upcoming[r] + column)
         block, change = load_block(weights, inputs, column), zero_block()
-        if matched:
-            own, diagonal = row_offsets(tile.outputs), diagonal_factors(tile.steps)
+        for first in range(0, ROWS * matched, ROWS):
+            own, diagonal = row_offsets(tile.outputs[first:]), diagonal_factors(tile.steps[first * ROWS :])
             change = multiply_blocks(diagonal, load_block(weights, own, column), change)
             add_block(weights, own, column, multiply_blocks(diagonal, block, zero_block()))
         for r in range(ROWS * matched, count):

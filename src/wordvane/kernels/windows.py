@@ -112,6 +112,16 @@ def passage_of(
 
 
 @kernel
+def thin(ids: Ids, start: int, stop: int, keep: Array, seed: int, out: Ids) -> int:
+    """Copy the end marks and the tokens that survive sub-sampling, and return how many they are."""
+    size = 0
+    for at in range(start, stop):
+        out[np.uint64(size)] = ids[np.uint64(at)]
+        size += _survives(ids, at, keep, seed) | (ids[np.uint64(at)] < 0)
+    return size
+
+
+@kernel
 def shuffle_lines(ids: Ids, seed: int, out: Ids) -> None:
     """Copy the stream with the words of each line in random order."""
     first = 0

@@ -296,7 +296,7 @@ def train_slices(
                 else:
                     count = _path_nodes(plan, work, tree, targets, pairs)
                 upcoming = _look_ahead(plan, work, tree, start, turn * plan.fresh)
-                matched = plan.cbow and live == ROWS
+                matched = np.int64(plan.cbow and live == ROWS)
                 score(weights, plan.width, tile, matched, count)
                 if counted:
                     losses[task, 0] += loss(tile, count)

@@ -8,6 +8,7 @@ from wordvane.options import option
 
 if TYPE_CHECKING:
     from wordvane.arrays import Mask
+    from wordvane.methods.blocks.objective import Objective
     from wordvane.methods.trainer import Trainer
     from wordvane.run import Run
     from wordvane.text.corpus import Corpus
@@ -31,6 +32,11 @@ class GloVe(IterativeMethod):
     add_context: bool = option(True, "Add each word's context vector to its word vector.")
 
     def trainer(self, corpus: "Corpus", run: "Run", frozen: "Mask | None" = None) -> "Trainer":
-        from wordvane.methods.glove.trainer import GloVeTrainer
+        from wordvane.methods.blocks.trainer import BlockTrainer
 
-        return GloVeTrainer(self, corpus, run, frozen)
+        return BlockTrainer(self.on_blocks(corpus, run.seed, frozen), corpus, run)
+
+    def on_blocks(self, corpus: "Corpus", seed: int, frozen: "Mask | None") -> "Objective":
+        from wordvane.methods.glove.objective import GloVeObjective
+
+        return GloVeObjective(self, len(corpus.words), seed, frozen)

@@ -11,6 +11,7 @@ from wordvane.options import option, spelled
 
 if TYPE_CHECKING:
     from wordvane.arrays import Longs, Mask
+    from wordvane.methods.blocks.objective import Objective
     from wordvane.methods.model import Model
     from wordvane.methods.trainer import Trainer
     from wordvane.run import Run
@@ -121,6 +122,25 @@ class SkipGram(Word2Vec):
     name: ClassVar[str] = "skipgram"
     rates: ClassVar[dict[str, float]] = {"negative": 0.04, "hierarchical": 0.025, "softmax": 0.04, "subwords": 0.025}
     adds_context_by_default: ClassVar[bool] = False
+
+    reproducible: bool = option(False, "Give the same vectors for a seed at any number of threads, at some cost.")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.reproducible and (self.subwords or self.objective != "negative"):
+            raise WordvaneError(f"{spelled('reproducible')} needs --objective negative, and no subwords.")
+
+    def trainer(self, corpus: "Corpus", run: "Run", frozen: "Mask | None" = None) -> "Trainer":
+        if not self.reproducible:
+            return super().trainer(corpus, run, frozen)
+        from wordvane.methods.blocks.trainer import BlockTrainer
+
+        return BlockTrainer(self.on_blocks(corpus, run.seed, frozen), corpus, run)
+
+    def on_blocks(self, corpus: "Corpus", seed: int, frozen: "Mask | None") -> "Objective":
+        from wordvane.methods.word2vec.objective import SkipGramObjective
+
+        return SkipGramObjective(self, corpus, seed, frozen)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,0 +1,1 @@
+"""Training on blocks of counts that share no row, which threads and machines can do at once without locks."""

@@ -1,0 +1,73 @@
+"""What word2vec leaves to chance or to a schedule, wherever it is trained."""
+
+import math
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from wordvane.arrays import Floats, Ids
+from wordvane.kernels.blocks import ROWS
+from wordvane.kernels.chance import CERTAIN
+from wordvane.methods.word2vec.options import Word2Vec
+from wordvane.run import Run
+from wordvane.text.corpus import Corpus
+from wordvane.text.stream import id_spool
+
+# In a line shuffled anew each epoch, a short window meets every pair equally often, at a linear cost.
+_SHUFFLED_WINDOW = 5
+_ROWS_A_DRAW = 4096
+_TOKENS_IN_LOSS = 100_000  # of each epoch
+_NOISE_LIFETIME = 20  # positions for which a shared noise word stays
+
+
+class Sampling:
+    """Attributes:
+
+    keep: each word's chance to survive sub-sampling, out of CERTAIN, and then a 0 for all other ids.
+    uses: how often each word survives in an epoch.
+    noise: each word's share of the noise.
+    """
+
+    def __init__(self, method: Word2Vec, corpus: Corpus) -> None:
+        assert method.sample is not None
+        assert method.learning_rate is not None
+        counts, self.rate, self.negative = corpus.counts, method.learning_rate, method.negative or 0
+        self.shuffles = method.window == "all"
+        self.window = _SHUFFLED_WINDOW if method.window == "all" else method.window
+        self.fixed_window = method.fixed_window or self.shuffles
+        self.pairs_a_token = min(
+            2 * self.window if self.fixed_window else self.window + 1, corpus.tokens / corpus.lines
+        )
+        self.loss_chance = int(CERTAIN * min(_TOKENS_IN_LOSS / corpus.tokens, 1))
+        self.worst_loss = 1.5 * (1 + self.negative) * math.log(2)
+
+        ratio = method.sample * counts.sum() / np.maximum(counts, 1)
+        keep = np.minimum(np.sqrt(ratio) + ratio, 1) if method.sample else np.ones(len(ratio))
+        self.keep, self.uses = np.append(keep * CERTAIN, 0).astype(np.uint32), keep * counts
+        noise = np.where(counts > 0, np.maximum(counts, 1.0) ** (method.negative_exponent or 0), 0)
+        self.noise = noise / noise.sum()
+
+    def shared_noise(self, pairs: float) -> int:
+        """The more negatives a word's pairs have, the more shared words it takes to stand in for them."""
+        return round(max(3 * math.sqrt(self.negative * pairs), 8))
+
+    def fresh_noise(self, shared: int) -> int:
+        """How many of the shared noise words each tile replaces."""
+        return math.ceil(shared * ROWS / _NOISE_LIFETIME - 0.25)
+
+    def rates(self, progress: ArrayLike) -> Floats:
+        return np.asarray(self.rate * np.maximum(np.subtract(1, progress), 1e-4), np.float32)
+
+    def room_to_shuffle(self, ids: Ids, run: Run) -> Ids | None:
+        if not self.shuffles:
+            return None
+        spool = id_spool(run)
+        spool.append(ids)
+        return spool.finish()
+
+
+def randomize(inputs: Floats, seed: int) -> None:
+    rng = np.random.default_rng(seed)
+    for start in range(0, len(inputs), _ROWS_A_DRAW):
+        part = inputs[start : start + _ROWS_A_DRAW]
+        part[:] = (rng.random(part.shape, np.float32) - 0.5) * (0.8 / math.sqrt(inputs.shape[1]))
