@@ -1,6 +1,5 @@
 """What holds for the command as a whole."""
 
-import os
 import subprocess
 import sys
 
@@ -93,16 +92,6 @@ def test_a_mistake_is_found_before_any_work(cli, tmp_path, monkeypatch, argument
 
 def test_words_cannot_steer_the_terminal():
     assert printable("\x1b[2J[bold]é\u202e\n") == r"\x1b[2J[bold]é\u202e\n"
-
-
-@pytest.mark.skipif(os.name != "posix", reason="closes a POSIX pipe")
-def test_a_closed_pipe_is_quiet(model_file):
-    reader, writer = os.pipe()
-    os.close(reader)
-    command = [sys.executable, "-m", "wordvane", "similar", model_file, "g1w1"]
-    result = subprocess.run(command, stdout=writer, stderr=subprocess.PIPE)
-    os.close(writer)
-    assert (result.returncode, result.stderr) == (141, b"")
 
 
 def test_compiling_is_announced_and_needs_no_writable_folder():

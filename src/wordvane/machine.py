@@ -5,35 +5,69 @@ import math
 import os
 import re
 import sys
+from functools import cache
 from pathlib import Path
 
+_PROC, _CGROUPS = Path("/proc"), Path("/sys/fs/cgroup")
 _UNKNOWN_MEMORY = 8 << 30
 
 
-def _numbers(path: str, pattern: str) -> list[int]:
-    """The groups of `pattern` in one of Linux's files; none on other systems or where no limit is set."""
+def _matches(path: Path, pattern: str) -> list[str]:
+    """What `pattern` finds in one of Linux's files; nothing on other systems or where no limit is set."""
     try:
-        found = re.search(pattern, Path(path).read_text())
+        return re.findall(pattern, path.read_text(errors="surrogateescape"), re.MULTILINE)
     except OSError:
         return []
-    return [int(number) for number in found.groups()] if found else []
+
+
+def _numbers(path: Path, pattern: str = r"^\d+") -> list[int]:
+    return [int(number) for number in _matches(path, pattern)]
+
+
+def _control_groups(controller: str) -> list[Path]:
+    """The folders of this process's group and of those above it, which all limit it, in cgroup v2 and v1."""
+    folders = []
+    for root, names in ((_CGROUPS, ""), (_CGROUPS / controller, rf"(?:\w+,)*{controller}(?:,\w+)*")):
+        for own in map(Path, _matches(_PROC / "self/cgroup", rf"^\d+:{names}:/(.*)")):
+            folders += [root / group for group in (own, *own.parents)]
+    return folders
+
+
+@cache
+def _processor_quotas() -> list[int]:
+    quotas = []
+    for group in _control_groups("cpu"):
+        allowed = _numbers(group / "cpu.max") + _numbers(group / "cpu.cfs_quota_us")
+        periods = _numbers(group / "cpu.max", r" (\d+)") + _numbers(group / "cpu.cfs_period_us")
+        quotas += [math.ceil(time / period) for time in allowed for period in periods]
+    return quotas
 
 
 def cores() -> int:
     """The processors available, within a container's quota."""
     count = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
-    if quota := _numbers("/sys/fs/cgroup/cpu.max", r"^(\d+) (\d+)"):
-        count = min(count, math.ceil(quota[0] / quota[1]))
-    return count
+    return min([count, *_processor_quotas()])
+
+
+def memory_left() -> int | None:
+    """Bytes that Linux can still give this process, within a container's limit and `ulimit -v`. None elsewhere."""
+    rooms = [1024 * size for size in _numbers(_PROC / "meminfo", r"^MemAvailable: +(\d+)")]
+    for limit in _numbers(_PROC / "self/limits", r"^Max address space +(\d+)"):
+        rooms.append(limit - 1024 * sum(_numbers(_PROC / "self/status", r"^VmSize:\s+(\d+)")))
+    for group in _control_groups("memory"):
+        # A group's own figure for its use includes cached files, which make way.
+        for name, used in (("memory.max", "(?:anon|shmem)"), ("memory.limit_in_bytes", "total_(?:rss|shmem)")):
+            for limit in _numbers(group / name):
+                rooms.append(limit - sum(_numbers(group / "memory.stat", rf"^{used} (\d+)")))
+    return max(min(rooms), 0) if rooms else None
 
 
 def free_memory() -> int:
-    """Bytes that can be taken without swapping, within a container's limit."""
-    limits = [1024 * size for size in _numbers("/proc/meminfo", r"MemAvailable: +(\d+)")]
-    limits += _numbers("/sys/fs/cgroup/memory.max", r"^(\d+)")
+    """Bytes that can be taken without swapping, or a cautious guess."""
     if sys.platform == "darwin":
-        limits.append(os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") // 2)
-    return min(limits, default=_UNKNOWN_MEMORY)
+        return os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") // 2
+    left = memory_left()
+    return _UNKNOWN_MEMORY if left is None else left
 
 
 def return_freed_memory() -> None:

@@ -45,7 +45,7 @@ def _convert(value: Any, hint: Any) -> object:
         number = isinstance(value, numbers.Integral if hint is int else numbers.Real) and not isinstance(value, bool)
         return hint(value) if number and (hint is int or math.isfinite(value)) else _REFUSED
     if hint is Path:
-        return Path(value) if isinstance(value, str | os.PathLike) else _REFUSED
+        return Path(os.path.expanduser(value)) if isinstance(value, str | os.PathLike) else _REFUSED  # noqa: PTH111
     if get_origin(hint) is tuple:
         several = isinstance(value, Iterable) and not isinstance(value, str)
         return tuple(value) if several else (value,) if isinstance(value, str) else _REFUSED

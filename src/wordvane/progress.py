@@ -3,7 +3,7 @@
 import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -23,6 +23,13 @@ class Event:
 
 
 Report = Callable[[Event], None]
+
+
+def tell(text: str) -> None:
+    """Write a line to standard error. The work goes on if nobody reads that any more."""
+    if sys.stderr:
+        with suppress(OSError):
+            sys.stderr.write(text + "\n")
 
 
 def _amount(number: float) -> str:
@@ -48,7 +55,7 @@ class _Lines:
         self.show(event, time.monotonic() - self.started)
 
     def remark(self, text: str) -> None:
-        sys.stderr.write(text + "\n")
+        tell(text)
 
     def show(self, event: Event, elapsed: float) -> None:
         if event.done == event.total or elapsed - self.shown > max(10, self.shown / 2):
@@ -79,6 +86,10 @@ class _Bars(_Lines):
         self.bars = Progress(columns[0], BarColumn(14), columns[1], console=Console(stderr=True), redirect_stdout=False)
         self.tasks: dict[str, TaskID] = {}
 
+    def __call__(self, event: Event) -> None:
+        with suppress(OSError):  # the terminal has closed
+            super().__call__(event)
+
     def remark(self, text: str) -> None:
         self.bars.console.print(text, markup=False, highlight=False, emoji=False)
 
@@ -91,7 +102,8 @@ class _Bars(_Lines):
 
     def close(self) -> None:
         if self.tasks:
-            self.bars.stop()
+            with suppress(OSError):
+                self.bars.stop()
 
 
 @contextmanager
@@ -100,7 +112,7 @@ def reporting(progress: bool | Report) -> Iterator[Report]:
     if progress is not True:
         yield progress or (lambda _: None)
         return
-    display = _Bars() if sys.stderr.isatty() or "ipykernel" in sys.modules else _Lines()
+    display = _Bars() if (sys.stderr and sys.stderr.isatty()) or "ipykernel" in sys.modules else _Lines()
     try:
         yield display
     finally:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor, wait
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,6 +12,7 @@ from wordvane import machine
 from wordvane.errors import WordvaneError
 from wordvane.options import Options, option, spelled
 from wordvane.progress import Event, Report, reporting
+from wordvane.spilling import check_folder
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -31,10 +32,27 @@ class RunOptions(Options):
     def start(self) -> Iterator["Run"]:
         threads = self.threads or machine.cores()
         memory = _size(self.memory) if isinstance(self.memory, str) else self.memory or machine.free_memory() // 2
-        if self.temp_dir and not self.temp_dir.is_dir():
-            raise WordvaneError(f"{spelled('temp_dir')} must be a folder that exists, not {self.temp_dir}.")
-        with reporting(self.progress) as report, ThreadPoolExecutor(threads, "wordvane") as pool:
+        if self.temp_dir:
+            if not self.temp_dir.is_dir():
+                raise WordvaneError(f"{spelled('temp_dir')} must be a folder that exists, not {self.temp_dir}.")
+            check_folder(self.temp_dir)
+        with reporting(self.progress) as report, _pool(threads) as pool:
             yield Run(threads, self.seed, memory, self.temp_dir, report, pool)
+
+
+@contextmanager
+def _pool(threads: int) -> Iterator[ThreadPoolExecutor]:
+    pool = ThreadPoolExecutor(threads, "wordvane")
+    try:
+        yield pool
+    except RuntimeError as error:
+        if str(error) != "can't start new thread":
+            raise
+        raise WordvaneError(
+            f"The system's limit on threads or memory does not allow {threads:,} threads. Lower {spelled('threads')}."
+        ) from error
+    finally:
+        pool.shutdown(cancel_futures=True)
 
 
 def _size(text: str) -> int:
@@ -58,11 +76,24 @@ class Run:
 
     def map(self, function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
         """Call `function` on the threads. No call is still running when this returns or raises."""
-        futures = [self.pool.submit(function, item) for item in items]
+        futures: list[Future[Result]] = []
         try:
+            futures.extend(self.pool.submit(function, item) for item in items)
             return [future.result() for future in futures]
         finally:
             wait([future for future in futures if not future.cancel()])
+
+    def require_room(self, needed: int, what: str) -> None:
+        """Refuse bytes that cannot go to disk and do not fit, since Linux would grant them and then kill the process.
+
+        `memory` overrules the system's figure, for those who count on swap.
+        """
+        left = machine.memory_left()
+        if left is not None and needed > max(left, self.memory):
+            raise WordvaneError(
+                f"{what} would take {needed / 1e6:,.0f} MB, but this machine or container has {left / 1e6:,.0f} MB "
+                f"of memory left. Lower {spelled('dim')} or {spelled('max_words')}, or raise {spelled('min_count')}."
+            )
 
     def remark(self, text: str) -> None:
         self.report(Event(text))

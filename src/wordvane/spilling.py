@@ -13,7 +13,15 @@ from numpy.typing import DTypeLike
 from wordvane.arrays import Array, Bytes
 from wordvane.errors import file_errors
 
-_PLACE = "the temporary folder (--temp-dir)"
+
+def _place(folder: Path | None) -> str:
+    return f"the temporary folder {folder} (--temp-dir)" if folder else "the system's temporary folder (--temp-dir)"
+
+
+def check_folder(folder: Path) -> None:
+    """Fail now, not when the memory is full."""
+    with file_errors("spill data to", _place(folder)):
+        tempfile.TemporaryFile(dir=folder).close()
 
 
 def _spill_file(owner: object, folder: Path | None) -> BufferedRandom:
@@ -45,7 +53,7 @@ class Spool:
                 self._memory[:start] = held
             self._memory[start : self.size] = values
             return
-        with file_errors("spill data to", _PLACE):
+        with file_errors("spill data to", _place(self._folder)):
             if self._file is None:
                 self._file = _spill_file(self, self._folder)
                 self._file.write(self._memory[:start].data)
@@ -81,7 +89,7 @@ class Shelf:
             return len(self._items) - 1
 
     def _spill(self, data: Bytes) -> range:
-        with file_errors("spill data to", _PLACE):
+        with file_errors("spill data to", _place(self._folder)):
             if self._file is None:
                 self._file = _spill_file(self, self._folder)
             start = self._file.seek(0, 2)
@@ -95,7 +103,7 @@ class Shelf:
             return item
         assert self._file is not None
         data = np.empty(len(item), np.uint8)
-        with self._lock, file_errors("read spilled data from", _PLACE):
+        with self._lock, file_errors("read spilled data from", _place(self._folder)):
             self._file.seek(item.start)
             self._file.readinto(data.data)
         return data

@@ -1,65 +1,155 @@
 """Atomic writes, and the tensor container."""
 
+import errno
 import json
 import os
+import re
 import secrets
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+import shutil
+import stat
+import sys
+import time
+import zlib
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from safetensors import SafetensorError, safe_open
-from safetensors.numpy import save_file
 
-from wordvane.arrays import Array, sealed
+from wordvane.arrays import Array, contiguous_pieces, sealed
 from wordvane.errors import WordvaneError, file_errors
 
 PathLike = str | os.PathLike[str]
 
 _METADATA_KEY = "wordvane"
 _DTYPES = {"F32": "<f4", "F64": "<f8", "I32": "<i4", "I64": "<i8", "U8": "u1", "U32": "<u4", "BOOL": "?"}
+_ALIGNMENT = 64
+_OPEN_FILES = Path("/proc/self/fd")
+_STREAMS = r"-|/dev/std(in|out|err)|/(dev|proc/\w+)/fd/\d+"  # even where they lead to a file, as after >>
+_SECONDS_UNTIL_ABANDONED = 60
 
 
-def _create_beside(path: Path) -> Path:
-    if path.exists() and not path.is_file():
-        raise WordvaneError(f"Cannot write {path}: it is a folder or a device. Give the name of a file.")
-    temporary = path.with_name(f".{path.name[:40]}.{secrets.token_hex(4)}.tmp")
-    temporary.touch(exist_ok=False)
-    return temporary
+def _replaceable(path: PathLike) -> Path:
+    """The file that `path` leads to, which need not exist yet."""
+    target = Path(os.path.realpath(os.path.expanduser(path)))  # noqa: PTH111
+    if re.fullmatch(_STREAMS, os.fspath(path)):
+        raise WordvaneError(f"Cannot write {path}: it is a stream. Give the name of a file.")
+    with suppress(FileNotFoundError):
+        if not stat.S_ISREG(target.stat().st_mode):
+            raise WordvaneError(f"Cannot write {path}: it is a folder, a pipe or a device. Give the name of a file.")
+        if not os.access(target, os.W_OK):
+            raise PermissionError(errno.EACCES, "the file is read-only")
+    return target
+
+
+def _hidden_name(target: Path) -> Path:
+    return target.with_name(
+        f".{target.name[:40]}.{zlib.crc32(os.fsencode(target.name)):08x}.{secrets.token_hex(4)}.tmp"
+    )
+
+
+def temporary_beside(target: Path) -> Path:
+    """A hidden name for what is to become `target`. Whatever killed runs left under such names is removed."""
+    fresh = _hidden_name(target)
+    prefix = fresh.name.rsplit(".", 2)[0]
+    with suppress(OSError):
+        for left in [child for child in target.parent.iterdir() if child.name.startswith(prefix)]:
+            if left.suffix == fresh.suffix and time.time() - left.stat().st_mtime > _SECONDS_UNTIL_ABANDONED:
+                shutil.rmtree(left) if left.is_dir() else left.unlink()
+    return fresh
+
+
+@contextmanager
+def _draft(target: Path) -> Iterator[Path]:
+    """An empty file in the folder of `target`. Where Linux allows, it has no name, so that a kill leaves nothing."""
+    unnamed = None
+    if sys.platform == "linux" and _OPEN_FILES.is_dir():
+        with suppress(OSError):
+            unnamed = os.open(target.parent, os.O_TMPFILE | os.O_RDWR, 0o666)
+    draft = temporary_beside(target) if unnamed is None else _OPEN_FILES / str(unnamed)
+    try:
+        if unnamed is None:
+            draft.touch(exist_ok=False)
+        yield draft
+    finally:
+        draft.unlink(missing_ok=True) if unnamed is None else os.close(unnamed)
+
+
+def _flush(path: Path) -> None:
+    with path.open("rb+") as file:
+        os.fsync(file.fileno())
+
+
+def _put_in_place(draft: Path, target: Path) -> None:
+    if draft.parent != _OPEN_FILES:
+        draft.replace(target)
+        return
+    # A link cannot replace a file, and Python follows the source of one only if it is given a folder.
+    named, folder = _hidden_name(target), os.open(_OPEN_FILES, os.O_RDONLY)
+    try:
+        try:
+            os.link(draft.name, named, src_dir_fd=folder)
+        except OSError:  # some sandboxes forbid links
+            shutil.copy(draft, named)
+            _flush(named)
+        named.replace(target)
+    finally:
+        os.close(folder)
+        named.unlink(missing_ok=True)
 
 
 def check_writable(path: PathLike) -> None:
     """Fail now, not after the work whose result goes to `path`."""
-    with file_errors("write", path):
-        _create_beside(Path(path).resolve()).unlink()
+    with file_errors("write", path), _draft(_replaceable(path)) as draft:
+        draft.write_bytes(b"\0")  # a full disk still takes an empty file
+
+
+def check_apart(output: PathLike, inputs: Iterable[PathLike]) -> None:
+    """Refuse an output that is one of the inputs under any name. The input - is standard input."""
+    for path in inputs:
+        with suppress(OSError):
+            read = os.fstat(0) if os.fspath(path) == "-" else os.stat(os.path.expanduser(path))  # noqa: PTH111, PTH116
+            if os.path.samestat(read, os.stat(os.path.expanduser(output))):  # noqa: PTH111, PTH116
+                raise WordvaneError(
+                    f"The output {output} is also an input, and would be overwritten. Write it somewhere else."
+                )
 
 
 @contextmanager
 def atomic_write(path: PathLike) -> Iterator[Path]:
-    """Give a temporary path to fill, which then replaces `path` in one step."""
-    with file_errors("write", path):
-        target = Path(path).resolve()
-        temporary = _create_beside(target)
-        try:
-            mode = (target if target.exists() else temporary).stat().st_mode
-            yield temporary
-            with temporary.open("rb+") as file:
-                os.fsync(file.fileno())
-            temporary.chmod(mode)  # safetensors makes its files private
-            temporary.replace(target)
-        finally:
-            temporary.unlink(missing_ok=True)
+    """Give a temporary path to open and fill, which then replaces `path` in one step. Its name means nothing."""
+    with file_errors("write", path), _draft(target := _replaceable(path)) as draft:
+        with suppress(OSError):  # there may be no earlier file, and some file systems have no modes
+            shutil.copymode(target, draft)
+        yield draft
+        _flush(draft)
+        _put_in_place(draft, target)
+
+
+def save_file(tensors: Mapping[str, Array], path: Path, metadata: Mapping[str, str]) -> None:
+    """As safetensors' own, which needs contiguous copies of the arrays and a temporary file with a name."""
+    codes = {np.dtype(dtype): code for code, dtype in _DTYPES.items()}
+    # With the widest items first, every tensor is aligned.
+    ordered = sorted(tensors.items(), key=lambda item: (-item[1].itemsize, item[0]))
+    header: dict[str, object] = {"__metadata__": metadata}
+    end = 0
+    for name, tensor in ordered:
+        start, end = end, end + tensor.nbytes
+        header[name] = {"dtype": codes[tensor.dtype], "shape": tensor.shape, "data_offsets": (start, end)}
+    text = json.dumps(header, separators=(",", ":")).encode()
+    text += b" " * (-(8 + len(text)) % _ALIGNMENT)
+    with path.open("wb") as file:
+        file.write(len(text).to_bytes(8, "little") + text)
+        for _, tensor in ordered:
+            file.writelines(piece.data for piece in contiguous_pieces(tensor))
 
 
 def write_tensors(path: PathLike, tensors: Mapping[str, Array], metadata: Mapping[str, Any]) -> None:
-    # safetensors saves wrong values for an array that is not contiguous.
-    contiguous = {name: np.ascontiguousarray(tensor) for name, tensor in tensors.items()}
+    arrays = {name: np.atleast_1d(tensor) for name, tensor in tensors.items()}
     with atomic_write(path) as temporary:
-        try:
-            save_file(contiguous, temporary, {_METADATA_KEY: json.dumps(metadata)})
-        except SafetensorError as error:
-            raise OSError(str(error)) from error
+        save_file(arrays, temporary, {_METADATA_KEY: json.dumps(metadata)})
 
 
 def starts_as_tensors(head: bytes) -> bool:
@@ -76,17 +166,16 @@ def read_tensors(path: PathLike, *, mmap: bool) -> tuple[dict[str, Array], dict[
     """Read-only tensors, mapped or in memory, and the metadata."""
     with file_errors("read", path), Path(path).open("rb") as file:
         try:
-            with safe_open(path, "numpy") as checked:
-                text = (checked.metadata() or {}).get(_METADATA_KEY)
+            with safe_open(path, "numpy"):  # only checks: by now the name may stand for a newer file than `file`
+                header = json.loads(file.read(int.from_bytes(file.read(8), "little")))
+            text = (header.pop("__metadata__", None) or {}).get(_METADATA_KEY)
             if text is None:
                 raise WordvaneError(f"{path} is a safetensors file, but not a wordvane model.")
-            header = json.loads(file.read(int.from_bytes(file.read(8), "little")))
             start = file.tell()
             data = np.asarray(np.memmap(file, np.uint8, "r"))[start:] if mmap else np.fromfile(file, np.uint8)
             tensors = {
                 name: sealed(data[slice(*entry["data_offsets"])].view(_DTYPES[entry["dtype"]]).reshape(entry["shape"]))
                 for name, entry in header.items()
-                if name != "__metadata__"
             }
             return tensors, dict(json.loads(text))
         except (SafetensorError, ValueError, KeyError, TypeError) as error:

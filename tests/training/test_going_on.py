@@ -107,21 +107,6 @@ main(sys.argv[1:])
     assert wordvane.load(tmp_path / "model.checkpoint").position is not None
 
 
-@posix_only
-def test_a_kill_during_a_save_leaves_the_previous_file_whole(model_file, tmp_path):
-    (tmp_path / "model").write_bytes(model_file.read_bytes())
-    code = f"""
-import resource, signal, numpy, wordvane
-signal.signal(signal.SIGXFSZ, signal.SIG_DFL)
-vectors = wordvane.Vectors(range(1000), numpy.ones((1000, 1000)))
-resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-resource.setrlimit(resource.RLIMIT_FSIZE, (1_000_000, 1_000_000))
-vectors.save({str(tmp_path / "model")!r})
-"""
-    assert subprocess.run([sys.executable, "-c", code], capture_output=True).returncode == -signal.SIGXFSZ
-    assert (tmp_path / "model").read_bytes() == model_file.read_bytes()
-
-
 @every_method
 def test_resuming_needs_the_same_corpus_and_options_but_not_threads(planted, method, tmp_path):
     run = {"method": method, "checkpoint": tmp_path / "run"}

@@ -5,12 +5,14 @@ import io
 import os
 import sys
 import warnings
+from pathlib import Path
 
 from cyclopts import App, Parameter
 
 from wordvane import __version__
-from wordvane.cli.output import printable
+from wordvane.cli.output import print_note, printable
 from wordvane.errors import WordvaneError
+from wordvane.methods.interrupts import Terminated, terminations_raised
 
 # A command's module is imported only when it runs.
 COMMANDS = {
@@ -47,30 +49,48 @@ def build() -> App:
     return app
 
 
+def _run(arguments: list[str] | None) -> str | int | None:
+    """What went wrong, as a message or an exit status."""
+    try:
+        build()(arguments)
+        sys.stdout.flush()
+    except WordvaneError as error:
+        return f"wordvane: {printable(error)}"
+    except MemoryError:
+        return "wordvane: There is not enough memory. Lower --dim or --max-words, or raise --min-count."
+    except Terminated as stop:
+        print_note(f"wordvane: Stopped by {stop.signal.name}.")
+        return 128 + stop.signal
+    except KeyboardInterrupt:
+        print_note("wordvane: Interrupted.")
+        return 130
+    except BrokenPipeError:
+        return 141
+    except OSError as error:  # such as a full disk behind standard output
+        return f"wordvane: {printable(error)}."
+    return None
+
+
 def main(arguments: list[str] | None = None) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    try:
-        with warnings.catch_warnings():
-            warnings.showwarning = lambda message, *_: print(f"wordvane: {printable(message)}", file=sys.stderr)
-            build()(arguments)
-        sys.stdout.flush()
-    except WordvaneError as error:
-        sys.exit(f"wordvane: {printable(str(error))}")
-    except MemoryError:
-        sys.exit("wordvane: There is not enough memory. Lower --dim or --max-words, or raise --min-count.")
-    except KeyboardInterrupt:
-        print("wordvane: Interrupted.", file=sys.stderr)
-        sys.exit(130)
-    except BrokenPipeError:
-        # Python flushes again on exit, and would complain again.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        sys.exit(141)
+    with terminations_raised(), warnings.catch_warnings():
+        warnings.showwarning = lambda message, *_: print_note(f"wordvane: {message}")
+        if failure := _run(arguments):
+            sys.exit(failure)
 
 
 def script() -> None:
     """`main` as a process of its own."""
     # Importing makes many objects and little garbage, and at exit there is no need to look for any.
     gc.set_threshold(100_000)
-    main()
-    gc.freeze()
+    sys.stdout, sys.stderr = (stream or Path(os.devnull).open("w") for stream in (sys.stdout, sys.stderr))  # noqa: SIM115
+    try:
+        main()
+    finally:
+        gc.freeze()
+        for stream in (sys.stdout, sys.stderr):
+            try:
+                stream.flush()
+            except OSError:  # Python flushes again on exit, and would complain and change the status
+                os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())

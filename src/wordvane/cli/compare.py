@@ -66,6 +66,13 @@ def _print_differences(comparison: Comparison) -> None:
         print_table([["word", "distance", "usual", first, name], *rows] if rows else none, "  ")
 
 
+def _print(comparison: Comparison) -> None:
+    scored = ", with 95% intervals" if comparison.entries[0].scores else ""
+    print(f"On the {comparison.shared_words:,} words that the models share{scored}")
+    _print_scores(comparison.entries)
+    _print_differences(comparison)
+
+
 @with_flags(
     {"Scoring": [Scoring], "Method": METHODS.values(), "Reading": [Reading], "Running": [RunOptions]}, ["encoding"]
 )
@@ -105,12 +112,8 @@ def compare(
         moved=moved,
         **options | ({"encoding": encoding} if encoding else {}),
     )
-    if json:
-        print_json(comparison.as_dict())
-    else:
-        scored = ", with 95% intervals" if comparison.entries[0].scores else ""
-        print(f"On the {comparison.shared_words:,} words that the models share{scored}")
-        _print_scores(comparison.entries)
-        _print_differences(comparison)
-    if plot:
-        save_figure(plot_comparison(comparison), plot)
+    try:
+        print_json(comparison.as_dict()) if json else _print(comparison)
+    finally:  # a closed pipe must not cost the plot
+        if plot:
+            save_figure(plot_comparison(comparison), plot)

@@ -1,13 +1,12 @@
 """wordvane embed."""
 
-import sys
 from pathlib import Path
 from typing import Annotated, Any
 
 from cyclopts import Parameter
 
 from wordvane.cli.flags import with_flags
-from wordvane.cli.output import Json, print_json, printable
+from wordvane.cli.output import Json, print_json, print_note
 from wordvane.cli.paths import check_output
 from wordvane.cli.query import ModelFile
 from wordvane.errors import WordvaneError
@@ -40,4 +39,4 @@ def embed(
     if json:
         print_json(coverage.describe())
     else:
-        print(printable(f"Saved {coverage.texts:,} rows to {output}. {coverage}"), file=sys.stderr)
+        print_note(f"Saved {coverage.texts:,} rows to {output}. {coverage}")

@@ -10,6 +10,7 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
+from wordvane.cli.output import print_note
 from wordvane.cli.query import ModelFile
 from wordvane.explore.server import USUAL_PORTS, Server
 
@@ -33,7 +34,7 @@ def explore(
     server = Server([model, other] if other else [model], port=port)
     with suppress(KeyboardInterrupt):  # the usual way to stop, so not a failure
         print(server.url, flush=True)
-        print("Open that address in a browser on this machine. Press Ctrl-C to stop.", file=sys.stderr)
+        print_note("Open that address in a browser on this machine. Press Ctrl-C to stop.")
         if browser and _someone_is_watching():
             threading.Thread(target=webbrowser.open, args=[server.url], daemon=True).start()
         server.run()

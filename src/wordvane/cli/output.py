@@ -1,4 +1,4 @@
-"""Results on standard output."""
+"""Results on standard output, and notes on standard error."""
 
 import json
 import unicodedata
@@ -7,6 +7,8 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
+from wordvane.progress import tell
+
 Json = Annotated[bool, Parameter(name="--json", negative=(), help="Print JSON.")]
 
 _JOINERS = "\u200c\u200d"  # part of the spelling in Persian and in Indic scripts
@@ -14,10 +16,19 @@ _JOINERS = "\u200c\u200d"  # part of the spelling in Persian and in Indic script
 
 def printable(value: object) -> str:
     """Users' text, with the characters that would steer a terminal written as escapes."""
-    return "".join(c if c.isprintable() or c in _JOINERS else ascii(c)[1:-1] for c in str(value))
+    text = str(value)
+    if text.isprintable():
+        return text
+    return "".join(c if c.isprintable() or c in _JOINERS else ascii(c)[1:-1] for c in text)
+
+
+def print_note(text: str) -> None:
+    tell(printable(text))
 
 
 def _width(text: str) -> int:
+    if text.isascii():
+        return len(text)
     return sum(0 if unicodedata.combining(c) else 2 if unicodedata.east_asian_width(c) in "WF" else 1 for c in text)
 
 

@@ -7,7 +7,7 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from wordvane.errors import WordvaneError
-from wordvane.storage import check_writable
+from wordvane.storage import check_apart, check_writable
 from wordvane.text.files import find_files
 
 CorpusPath = Annotated[str, Parameter(help="Files, folders or globs, compressed or not; - for standard input.")]
@@ -22,5 +22,4 @@ def corpus_files(patterns: Sequence[str]) -> list[Path]:
 def check_output(output: Path, inputs: Iterable[Path]) -> None:
     """Refuse, before any work, an output that cannot be written or that would replace an input."""
     check_writable(output)
-    if output.exists() and any(path.exists() and path.samefile(output) for path in inputs):
-        raise WordvaneError(f"The output {output} is also an input, and would be overwritten. Choose another name.")
+    check_apart(output, inputs)

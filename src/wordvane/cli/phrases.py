@@ -9,6 +9,7 @@ from cyclopts import Parameter
 from wordvane.cli.flags import with_flags
 from wordvane.cli.output import Json, print_json, print_table
 from wordvane.cli.paths import CorpusPath, check_output, corpus_files
+from wordvane.formats.word2vec import COMPRESSED
 from wordvane.options import checked
 from wordvane.run import RunOptions
 from wordvane.storage import atomic_write
@@ -24,6 +25,8 @@ def phrases(
     json: Json = False,
     **options: Any,
 ) -> None:
+    from xopen import xopen
+
     from wordvane.api.phrases import join_phrases
     from wordvane.text.regrouping import as_utf8
 
@@ -32,7 +35,8 @@ def phrases(
         check_output(output, files)
     joined = join_phrases(files, **options)
     if output:
-        with atomic_write(output) as path, path.open("wb") as file:
+        packing: Any = output.suffix.lower()[1:] if output.suffix.lower() in COMPRESSED else None
+        with atomic_write(output) as path, xopen(path, "wb", threads=0, format=packing) as file:
             file.writelines(as_utf8(joined))
     scores = joined.phrases.scores if joined.phrases else {}
     counted = zip(

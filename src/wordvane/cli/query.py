@@ -1,13 +1,12 @@
 """wordvane similar, analogy and info."""
 
-import sys
 from pathlib import Path
 from typing import Annotated
 
 from cyclopts import Parameter
 
 import wordvane
-from wordvane.cli.output import Json, print_json, print_table, printable
+from wordvane.cli.output import Json, print_json, print_note, print_table, printable
 from wordvane.errors import WordvaneError
 from wordvane.text.files import read_text
 from wordvane.text.reading import Reading
@@ -35,8 +34,9 @@ def _listed(vectors: Vectors, file: Path | None, encoding: str) -> list[Key] | N
     lines = "".join(read_text(file, Reading(encoding=encoding).encoding)).splitlines()
     words = [vectors.as_key(line.strip()) for line in lines if line.strip()]
     if unknown := [word for word in words if word not in vectors]:
-        note = f"{len(unknown):,} of the {len(words):,} words in {file} have no vector, such as {unknown[0]!r:.40}."
-        print(printable(note), file=sys.stderr)
+        print_note(
+            f"{len(unknown):,} of the {len(words):,} words in {file} have no vector, such as {unknown[0]!r:.40}."
+        )
     return words
 
 

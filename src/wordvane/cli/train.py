@@ -1,6 +1,6 @@
 """wordvane train."""
 
-import sys
+import time
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -9,17 +9,21 @@ from cyclopts import Parameter
 import wordvane
 from wordvane.backends.placement import Placement
 from wordvane.cli.flags import with_flags
-from wordvane.cli.output import Json, print_json, printable
+from wordvane.cli.output import Json, print_json, print_note
 from wordvane.cli.paths import CorpusPath, check_output, corpus_files
 from wordvane.methods.continuing import Continuing
 from wordvane.methods.method import IterativeMethod
 from wordvane.methods.presets import Preset
 from wordvane.methods.registry import METHODS, method_named
+from wordvane.methods.rescue import save_or_rescue
+from wordvane.options import checked
 from wordvane.run import RunOptions
+from wordvane.storage import check_apart
 from wordvane.text.phrasing import Phrasing
 from wordvane.text.reading import Reading
 
 _SECONDS_BETWEEN_CHECKPOINTS = 60
+_REPLACEABLE = ("update", "checkpoint")  # the options whose file may be the output too
 
 
 @with_flags(
@@ -41,21 +45,20 @@ def train(
     json: Json = False,
     **options: Any,
 ) -> None:
-    files = corpus_files(corpus)
-    check_output(output, files + [options[name] for name in ("pretrained", "freeze_list") if name in options])
+    files, started = corpus_files(corpus), time.monotonic()
+    inputs = files + [path for name, path in options.items() if isinstance(path, Path) and name not in _REPLACEABLE]
+    check_output(output, inputs)
     own_checkpoint = "checkpoint" not in options and issubclass(method_named(method or "skipgram"), IterativeMethod)
     if own_checkpoint:
-        options["checkpoint"] = output.with_name(output.name + ".checkpoint")
+        options["checkpoint"] = checked("output", f"{output}.checkpoint", Path)
         options.setdefault("checkpoint_every", _SECONDS_BETWEEN_CHECKPOINTS)
     if "checkpoint" in options:
-        check_output(
-            options["checkpoint"], files + [options[name] for name in ("pretrained", "update") if name in options]
-        )
+        check_apart(options["checkpoint"], inputs)
     model = wordvane.train(files, method, preset=preset, phrases=phrases, **options)
-    model.save(output, state=state)
+    save_or_rescue(model, output, state=state, temp_dir=options.get("temp_dir"), seconds=time.monotonic() - started)
     if own_checkpoint:
         options["checkpoint"].unlink(missing_ok=True)
     if json:
         print_json(model.describe())
     elif options.get("progress", True):
-        print(f"Saved {len(model):,} vectors of {model.dim} dimensions to {printable(output)}", file=sys.stderr)
+        print_note(f"Saved {len(model):,} vectors of {model.dim} dimensions to {output}")

@@ -9,6 +9,7 @@ import wordvane
 from wordvane.cli.output import Json, print_json, print_table, printable
 from wordvane.cli.paths import check_output
 from wordvane.errors import WordvaneError
+from wordvane.formats.targets import choose_format
 from wordvane.wordnet.database import WordNet
 from wordvane.wordnet.files import PartOfSpeech
 from wordvane.wordnet.measures import Measure
@@ -58,6 +59,7 @@ def _retrofit(
     model: Path, output: Path, lexicon: WordNet | Path, rescale: bool | None, json: bool, **options: Any
 ) -> None:
     check_output(output, [model, lexicon] if isinstance(lexicon, Path) else [model])
+    choose_format(output, None)
     vectors = wordvane.load(model)
     links = find_links(vectors, lexicon, **options)
     wordvane.export(apply_links(vectors, links, rescale), output)

@@ -7,15 +7,18 @@ from pathlib import Path
 from wordvane.errors import WordvaneError
 from wordvane.methods.model import Model
 from wordvane.options import Options, option, spelled
+from wordvane.storage import check_apart, check_writable, is_tensor_file
 from wordvane.text.tokenizer import Key
 from wordvane.vectors.vectors import Vectors
 
 
 @dataclass(frozen=True, kw_only=True)
 class Continuing(Options):
-    checkpoint: Path | None = option(None, "Save the run to this file after each epoch and on Ctrl-C.")
+    checkpoint: Path | None = option(None, "Save the run to this file after each epoch and when it is stopped.")
     checkpoint_every: float | None = option(None, "Save every so many seconds instead of each epoch.", at_least=0)
-    resume: bool = option(False, "Go on from the checkpoint, if there is one yet.")
+    resume: bool | None = option(
+        None, "Go on from the checkpoint, if there is one yet. Default: if it holds this same run, unfinished."
+    )
     update: Path | Vectors | None = option(
         None, "Train this model further on new text. Its words keep their ids.", flag=Path
     )
@@ -39,6 +42,17 @@ class Continuing(Options):
             )
         if (self.resume or self.checkpoint_every is not None) and not self.checkpoint:
             raise WordvaneError(f"Name the file to save to and resume from with {spelled('checkpoint')}.")
+        if self.checkpoint:
+            self._check_replaceable(self.checkpoint)
+
+    def _check_replaceable(self, path: Path) -> None:
+        check_writable(path)
+        check_apart(path, [start for start in (self.update, self.pretrained) if isinstance(start, Path)])
+        if path.exists() and path.stat().st_size and not is_tensor_file(path):
+            raise WordvaneError(
+                f"{path} is not a checkpoint, and would be overwritten. "
+                f"Move it, or name another {spelled('checkpoint')}."
+            )
 
     @property
     def freezes(self) -> bool:

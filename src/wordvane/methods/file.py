@@ -10,8 +10,8 @@ from wordvane.vectors.vectors import Vectors
 _CHECKED_BYTES = 1 << 22  # a larger mapped matrix is not read until it is used
 
 
-def read_model_file(path: PathLike, *, mmap: bool = True) -> Vectors:
-    """A `Model`, or plain `Vectors` if that is what was saved."""
+def read_model_file(path: PathLike, *, mmap: bool = True, verify: bool = False) -> Vectors:
+    """A `Model`, or plain `Vectors` if that is what was saved. `verify` checks even a large mapped matrix."""
     contents = Contents(*read_tensors(path, mmap=mmap))
     version = contents.metadata.get("format_version")
     if not isinstance(version, int) or version < 1:
@@ -21,7 +21,7 @@ def read_model_file(path: PathLike, *, mmap: bool = True) -> Vectors:
             f"{path} has format version {version}, and this wordvane reads up to {FORMAT_VERSION}. Upgrade wordvane."
         )
     try:
-        if not mmap or contents.tensors["vectors"].nbytes <= _CHECKED_BYTES:
+        if verify or not mmap or contents.tensors["vectors"].nbytes <= _CHECKED_BYTES:
             check_norms(contents)
         if "method" not in contents.metadata:
             return Vectors(**unpack_vectors(contents))

@@ -1,18 +1,17 @@
 """The one training loop. Between short bursts of kernel work it looks after everything else."""
 
 import math
-import signal
-import threading
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from wordvane.arrays import Array
+from wordvane.arrays import Array, contiguous_pieces, sealed
 from wordvane.errors import DivergedError
+from wordvane.methods.interrupts import interrupts_held
 from wordvane.methods.method import Method
 from wordvane.methods.model import Model, origin_of
 from wordvane.methods.trainer import Position, Trainer
@@ -24,22 +23,6 @@ if TYPE_CHECKING:
     from wordvane.text.corpus import Corpus
 
 _BURST_SECONDS = 0.15
-
-
-@contextmanager
-def _interrupts_held() -> Iterator[None]:
-    """Delay Ctrl-C to the end of the block, so that weights and position agree. A second one is not delayed."""
-    main = threading.current_thread() is threading.main_thread()
-    if not main or signal.getsignal(signal.SIGINT) is not signal.default_int_handler:
-        yield
-        return
-    signal.signal(signal.SIGINT, lambda *_: signal.signal(signal.SIGINT, signal.default_int_handler))
-    try:
-        yield
-    finally:
-        interrupted = signal.signal(signal.SIGINT, signal.default_int_handler) is signal.default_int_handler
-    if interrupted:
-        raise KeyboardInterrupt
 
 
 @dataclass
@@ -62,7 +45,7 @@ class Loop:
         while self.position.epoch < trainer.epochs:
             steps = range(self.position.step, min(self.position.step + burst, trainer.steps))
             started = time.perf_counter()
-            with _interrupts_held():
+            with interrupts_held():  # so that the weights and the position agree
                 self.settled = False
                 self._advance(steps)
                 self.settled = True
@@ -100,12 +83,19 @@ class Loop:
 
     def model(self) -> Model:
         """A copy of the vectors as they are now, with all that is needed to go on."""
-        copies = {name: np.array(weights, order="C") for name, weights in self.trainer.weights.items()}
-        return self._model(copies, exact=True)
+        weights = self.trainer.weights
+        self.run.require_room(sum(part.nbytes for part in weights.values()), "The callback's copy of the model")
+        return self._model({name: np.array(part, order="C") for name, part in weights.items()}, exact=True)
+
+    def save(self, path: Path) -> None:
+        """Write what `model` would give. Of all the weights, only the word vectors are copied."""
+        views = {name: sealed(part) for name, part in self.trainer.weights.items()}
+        self.run.require_room(max(view.nbytes for view in views.values()), "Saving")
+        self._model(views, exact=True).save(path)
 
     def _model(self, state: dict[str, Array], *, exact: bool) -> Model:
         for weights in state.values():
-            if not math.isfinite(np.vdot(weights, weights)):
+            if not all(math.isfinite(np.vdot(piece, piece)) for piece in contiguous_pieces(np.atleast_1d(weights))):
                 raise self._diverged()
         parts = self.trainer.model_parts(state, exact=exact)
         parts["origin"] = origin_of(self.corpus, self.run) | self.origin
