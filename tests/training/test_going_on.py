@@ -13,6 +13,7 @@ from support import planted_lines, purity
 import wordvane
 from wordvane import WordvaneError
 from wordvane.methods import loop
+from wordvane.methods.word2vec.slices import SliceTrainer
 
 VARIANTS = {
     "skipgram": {"method": "skipgram"},
@@ -120,6 +121,22 @@ def test_resuming_needs_the_same_corpus_and_options_but_not_threads(planted, met
         with pytest.raises(WordvaneError, match=f"Cannot resume.*{reason}"):
             train(lines, **run, **options, resume=True)
     assert len(train(planted, **run, resume=True, threads=3).losses) == 4
+
+
+def test_an_epoch_that_is_cut_into_other_steps_goes_on_from_the_same_share(planted, tmp_path, monkeypatch):
+    def stop(event):
+        if event.stage == "Training" and event.done > 3000:
+            reached.append(event.done)
+            raise KeyboardInterrupt
+
+    reached, events, cut = [], [], SliceTrainer.cut
+    with monkeypatch.context() as patch:
+        patch.setattr(SliceTrainer, "cut", lambda trainer, length: cut(trainer, length // 8))
+        with pytest.raises(KeyboardInterrupt):
+            train(planted, checkpoint=tmp_path / "run", progress=stop)
+    train(planted, checkpoint=tmp_path / "run", progress=events.append)
+    first = next(event.done for event in events if event.stage == "Training")
+    assert [first] == pytest.approx(reached, abs=512)
 
 
 @every_variant

@@ -57,7 +57,7 @@ def _run(arguments: list[str] | None) -> str | int | None:
     except WordvaneError as error:
         return f"wordvane: {printable(error)}"
     except MemoryError:
-        return "wordvane: There is not enough memory. Lower --dim or --max-words, or raise --min-count."
+        return "wordvane: There is not enough memory. Lower --dim, --max-words or --threads, or raise --min-count."
     except Terminated as stop:
         print_note(f"wordvane: Stopped by {stop.signal.name}.")
         return 128 + stop.signal

@@ -4,6 +4,7 @@ import os
 import time
 import warnings
 from contextlib import nullcontext
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -55,7 +56,9 @@ def _resume(loop: Loop, path: Path, options: Continuing) -> bool:
     if not options.resume and position.epoch >= loop.trainer.epochs:
         return False
     loop.trainer.restore(saved)
-    loop.position, loop.losses = position, saved.losses
+    # Another device cuts an epoch into other steps.
+    step = position.step * loop.trainer.steps // saved.origin.get("steps_an_epoch", loop.trainer.steps)
+    loop.position, loop.losses = replace(position, step=step), saved.losses
     return True
 
 

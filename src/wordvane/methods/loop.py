@@ -88,7 +88,7 @@ class Loop:
         return self._model({name: np.array(part, order="C") for name, part in weights.items()}, exact=True)
 
     def save(self, path: Path) -> None:
-        """Write what `model` would give. Of all the weights, only the word vectors are copied."""
+        """Write what `model` would give, from read-only views: `model_parts` copies only what it must change."""
         views = {name: sealed(part) for name, part in self.trainer.weights.items()}
         self.run.require_room(max(view.nbytes for view in views.values()), "Saving")
         self._model(views, exact=True).save(path)
@@ -99,6 +99,8 @@ class Loop:
                 raise self._diverged()
         parts = self.trainer.model_parts(state, exact=exact)
         parts["origin"] = origin_of(self.corpus, self.run) | self.origin
+        if self.position.step:
+            parts["origin"]["steps_an_epoch"] = self.trainer.steps
         if self.amend:
             self.amend(parts)
         return Model.trained(self.method, self.corpus, self.run, **parts, losses=self.losses, position=self.position)
