@@ -1,18 +1,21 @@
 """Counts, the vocabulary, memory, and the kernels against the plain tokenizer."""
 
 import itertools
+import re
+import sys
 import tempfile
 from collections import Counter
+from pathlib import Path
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import wordvane
 from wordvane import Corpus, WordvaneError
 from wordvane.kernels.stream import count_and_tidy
-from wordvane.text import corpus as corpus_module
-from wordvane.text import encoder, files, numbering, sources
+from wordvane.text import cutting, encoder, files, sources, stream
 from wordvane.text.tokenizer import Tokenizer
 
 LINES = [["a", "b", "c"], ["b", "c"], ["c", "d"]]
@@ -63,6 +66,16 @@ def test_tokens_are_taken_as_they_are(read_lines):
     assert read_lines(lines) == lines
 
 
+@given(
+    st.lists(
+        st.lists(st.lists(st.sampled_from('a\0\1"\n\ud83d\ude00é'), max_size=3).map("".join), min_size=1), max_size=4
+    )
+)
+def test_any_string_is_a_token(read_lines, drawn):
+    lines = [["x", "y"], *drawn]
+    assert read_lines(lines) == lines
+
+
 @pytest.mark.parametrize(
     ("source", "message"),
     [
@@ -72,7 +85,7 @@ def test_tokens_are_taken_as_they_are(read_lines):
         ([b"a b"], "list of tokens"),
         (["a b", ["c"]], "Item 2"),
         ([["a", "b"], "c d"], "Line 2"),
-        ([["a", ["b"]]], "string or an integer"),
+        ([["a", ["b"]]], "all strings or all integers"),
         ([["a", None]], "all strings or all integers"),
         (iter([]), "used up"),
         (["", "?!"], "no words"),
@@ -105,7 +118,7 @@ def test_max_words_keeps_exactly_the_commonest():
 
 def test_counts_have_64_bits():
     counts = np.array([3_000_000_000], np.int64)
-    count_and_tidy(np.zeros(2, np.int32), 0, counts, np.empty(3, np.int32))
+    count_and_tidy(np.zeros(2, np.int32), 0, counts, np.empty(3, np.int32), np.empty(2, np.int64))
     assert counts[0] == 3_000_000_002
 
 
@@ -122,6 +135,19 @@ def test_spilling_changes_nothing_and_leaves_nothing(planted_file, tmp_path):
     spilled = corpus(planted_file, memory=100_000, temp_dir=tmp_path)
     assert spilled.fingerprint == corpus(planted_file).fingerprint
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+def test_a_spilled_stream_does_not_stay_in_memory(tmp_path):
+    walks = np.random.default_rng(0).integers(1000, size=(4000, 1000), dtype=np.int16)
+    options = {"memory": "8MB", "temp_dir": tmp_path, "progress": False}
+    found = corpus(walks, **options)
+    joined = wordvane.join_phrases(["a b c " * 1000] * 1000, phrase_passes=1, **options)
+    assert found.fingerprint == corpus(walks).fingerprint
+    wordvane.word_documents(found, progress=False)
+    mapped = re.findall(rf"{re.escape(str(tmp_path))}.*?Rss: +(\d+)", Path("/proc/self/smaps").read_text(), re.DOTALL)
+    assert len(mapped) == 2
+    assert 1024 * sum(map(int, mapped)) < (found.ids.nbytes + joined.ids.nbytes) / 10
 
 
 def test_only_a_corpus_that_spills_needs_a_temporary_folder(planted, monkeypatch, tmp_path):
@@ -144,14 +170,14 @@ def test_the_table_of_pieces_grows_and_restarts(read_lines, monkeypatch, limit, 
     # Long pieces that differ only in the middle have the same first and last bytes.
     lines = [[f"w{number}" if number % 2 else f"same_start{number}same_ending" for number in row] for row in numbers]
     monkeypatch.setattr(sources, "BLOCK_BYTES", 30_000)
-    monkeypatch.setattr(numbering, "_LEAST_BLOCK_BYTES", 0)
+    monkeypatch.setattr(cutting, "LEAST_BYTES", 1)
     if limit:
         monkeypatch.setattr(encoder, limit, 3000)
     assert read_lines(map(" ".join, lines), threads=threads) == lines
 
 
 FRAGMENTS = [
-    *"aAb1 \t\n\r\v\f.,'-_é\u0301\u2019\u00ad\u00a0\u2028Σßİ\x1c\x85𐐀",
+    *"aAb1 \t\n\r\v\f.,'-_:=/^\u0338\u3002\u200bé\u0301\u2019\u00ad\u00a0\u2028Σßİ\x1c\x85𐐀",
     "हिन्दी",
     "\r\n",
     "abcdefg",
@@ -179,16 +205,19 @@ def test_the_kernels_agree_with_the_plain_tokenizer(read, write, drawn, tokenize
     with pytest.MonkeyPatch.context() as patch:
         for module in (files, sources):
             patch.setattr(module, "BLOCK_BYTES", block)
-        patch.setattr(numbering, "_LEAST_BLOCK_BYTES", block)
+        patch.setattr(cutting, "LEAST_BYTES", block)
+        patch.setattr(cutting, "MOST_BYTES", block)
         patch.setattr(encoder, "MOST_PIECES", most_pieces)
-        patch.setattr(corpus_module, "_STRIDE", 64)
-        assert read(drawn, **options) == read(drawn, tokenizer=tokenizer.split) == documents
+        patch.setattr(stream, "PART_IDS", 64)
+        assert read(drawn, **options) == documents
+        if tokenizer.kind == "words":  # the user's function is not called for a line of no-break spaces
+            assert read(drawn, tokenizer=tokenizer.split) == documents
         assert read(path, input_format="text", **options) == [[line] for lines in documents for line in lines]
 
 
 @pytest.mark.parametrize("threads", [1, 3])
 def test_renumbering_in_parts(planted, read_lines, monkeypatch, threads):
-    monkeypatch.setattr(corpus_module, "_STRIDE", 200)
+    monkeypatch.setattr(stream, "PART_IDS", 200)
     assert read_lines(planted, threads=threads) == planted
     assert corpus(planted, threads=threads).lines == len(planted)
 

@@ -152,6 +152,21 @@ def test_several_text_columns_are_listed(read, write):
         read(write("tickets.csv", table))
 
 
+@pytest.mark.parametrize("suffix", [".csv", ".jsonl", ".parquet"])
+@pytest.mark.parametrize(("empty", "other"), [("text", "on-hold/new"), ("notes", "on-hold/new"), ("Body", "Ann Lee")])
+def test_no_other_column_stands_in_for_an_empty_one(read, write, suffix, empty, other):
+    frame = pd.DataFrame({"id": range(1201), "other": other, empty: [None, " "] * 600 + ["at last"]})
+    saved = {".csv": frame.to_csv(), ".jsonl": frame.to_json(orient="records", lines=True)}
+    path = write("a" + suffix, saved.get(suffix) or frame.to_parquet())
+    with pytest.raises(WordvaneError, match=f"nothing in '{empty}'.*--column"):
+        read(path)
+    assert read(path, column=empty) == [[["at", "last"]]]
+
+
+def test_an_empty_column_beside_the_text_does_no_harm(read):
+    assert read(pd.DataFrame(ROWS).assign(notes=None, old_text="")) == DOCUMENTS
+
+
 @pytest.mark.parametrize("delimiter", ",;\t")
 def test_a_table_under_another_name_is_not_read_as_lines(read, write, delimiter):
     path = write("export.txt", delimited(delimiter=delimiter))
@@ -231,7 +246,7 @@ def test_json_fields_may_be_nested_missing_or_late(write):
         ("a.csv", 'id,text\n1,one two\n2,"three four\n3,five six\n', "Row 3 .* never closed"),
         ("a.csv", "a,b\n1,2\n3,4\n", "no column of text"),
         ("a.csv", "text,text\n1,one two\n", "2 columns named 'text'"),
-        ("a.csv", "id,text\n", "no column of text"),
+        ("a.csv", "id,text\n", "nothing in 'id', 'text'"),
         ("a.csv", "", "no words"),
         ("a.jsonl", JSONL + '{"text": "cut sh', "Line 5 of .* not valid JSON"),
         ("a.jsonl", JSONL + "[1]", "where a record"),
@@ -301,6 +316,23 @@ def test_any_cells_come_back_at_any_block_size(write, rows, delimiter, quoting, 
         patch.setattr(files, "BLOCK_BYTES", block)
         found = list(read_columns(path, ["left", "right"], "utf-8"))
     assert [[cell.lstrip(" ") for cell in row] for row in found] == [[cell.lstrip(" ") for cell in row] for row in rows]
+
+
+@given(
+    st.lists(st.text('a ,]["é\n', max_size=6) | st.integers(), min_size=1, max_size=8),
+    st.sampled_from([None, 0, 2]),
+    st.integers(5, 40),
+)
+def test_a_json_array_is_read_in_blocks(write, cells, indent, block):
+    text = json.dumps([{"text": cell} for cell in cells], indent=indent, ensure_ascii=False)
+    broken = text[:-1] + ", ?]"
+    with pytest.raises(json.JSONDecodeError) as fault:
+        json.loads(broken)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(files, "BLOCK_BYTES", block)
+        assert records(write("a.json", text)) == list(map(str, cells))
+        with pytest.raises(WordvaneError, match=f"Line {fault.value.lineno} .* character {fault.value.colno}\\)"):
+            records(write("a.json", broken))
 
 
 def test_wikipedia_as_json_lines_and_as_csv(data, write):

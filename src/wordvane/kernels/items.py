@@ -3,19 +3,13 @@
 import numpy as np
 
 from wordvane.arrays import Array, Ids, Longs
-from wordvane.kernels.jit import inline, kernel
+from wordvane.kernels.hashing import following, home
+from wordvane.kernels.jit import kernel
 from wordvane.kernels.simd import prefetch
 
-PADDING = -2
+PAD = -2  # the number of the item that fills up short sequences
 _BIAS = 3  # added to the numbers in the tables, so that 0 means unused
 _AHEAD = 16
-
-
-@inline
-def _home(key: int, capacity: int) -> np.uint64:
-    mixed = np.uint64(key) * np.uint64(0x9E3779B97F4A7C15)
-    mixed = (mixed ^ (mixed >> np.uint64(32))) * np.uint64(0xBF58476D1CE4E5B9)
-    return (mixed >> np.uint64(32)) & np.uint64(capacity - 1)
 
 
 @kernel
@@ -31,7 +25,7 @@ def number_integers(items: Longs, direct: Ids, slots: Array, known: int, new: Lo
         if np.uint64(later) < np.uint64(len(direct)):
             prefetch(direct, later)
         else:
-            prefetch(slots, _home(later, len(slots)) * np.uint64(2))
+            prefetch(slots, home(later, len(slots)) * np.uint64(2))
         if np.uint64(key) < np.uint64(len(direct)):
             number = np.int64(direct[np.uint64(key)])
             if number == 0:
@@ -39,9 +33,9 @@ def number_integers(items: Longs, direct: Ids, slots: Array, known: int, new: Lo
                 new[np.uint64(found)] = key
                 found += 1
         else:
-            slot = _home(key, len(slots))
+            slot = home(key, len(slots))
             while slots[slot, 0] != key and slots[slot, 1] != 0:
-                slot = (slot + np.uint64(1)) & np.uint64(len(slots) - 1)
+                slot = following(slot, len(slots))
             if slots[slot, 1] == 0:
                 slots[slot, 0], slots[slot, 1] = key, known + found + _BIAS
                 new[np.uint64(found)] = key
@@ -55,21 +49,21 @@ def number_integers(items: Longs, direct: Ids, slots: Array, known: int, new: Lo
 def rehash_integers(old: Array, new: Array) -> None:
     for row in range(len(old)):
         if old[row, 1] != 0:
-            slot = _home(old[row, 0], len(new))
+            slot = home(old[row, 0], len(new))
             while new[slot, 1] != 0:
-                slot = (slot + np.uint64(1)) & np.uint64(len(new) - 1)
+                slot = following(slot, len(new))
             new[slot, 0], new[slot, 1] = old[row, 0], old[row, 1]
 
 
 @kernel
 def mark_ends(ids: Ids, ends: Longs, marks: Ids, out: Ids) -> int:
-    """Copy the ids but for PADDING, with marks[i] after the first ends[i] of them. Returns the size of `out`."""
+    """Copy the ids but for PAD, with marks[i] after the first ends[i] of them. Returns the size of `out`."""
     size = start = 0
     for row in range(len(ends) + 1):
         stop = ends[row] if row < len(ends) else len(ids)
         for at in range(np.uint64(start), np.uint64(stop)):
             out[np.uint64(size)] = ids[at]
-            size += ids[at] != PADDING
+            size += ids[at] != PAD
         if row < len(ends):
             out[np.uint64(size)] = marks[row]
             size += 1

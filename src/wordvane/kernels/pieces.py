@@ -1,10 +1,11 @@
-"""Split UTF-8 text at white space and number the distinct pieces."""
+"""Split UTF-8 text at spaces, and number the distinct pieces."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from wordvane.arrays import Array, Bytes, Ids, Longs
+from wordvane.kernels.hashing import MIXER, following, home
 from wordvane.kernels.jit import inline, kernel
 from wordvane.kernels.simd import load_eight, prefetch
 
@@ -17,7 +18,6 @@ NOT_ONE = -(2**31)
 PADDING = 16  # bytes that must follow the text, since keys are read eight bytes at a time
 _INLINE = 15  # a piece this short is its own key
 _BATCH = 2048  # bytes split before their pieces are looked up, so that prefetches have time
-_MIXER = 0x9E3779B97F4A7C15
 
 
 class PieceTable(NamedTuple):
@@ -25,7 +25,8 @@ class PieceTable(NamedTuple):
 
     slots: Array  # uint64 rows: two halves of a key, and the piece's number; the second is 0 if unused
     starts: Longs  # piece i is text[starts[i] : starts[i + 1] - 1]
-    text: Bytes  # the pieces, each followed by a line feed
+    text: Bytes  # the pieces, each followed by the byte `ending`
+    ending: int
 
 
 @inline
@@ -38,15 +39,13 @@ def _key(data: Bytes, start: int, length: int) -> tuple[np.uint64, np.uint64]:
         return head, tail | (np.uint64(length) << np.uint64(56))
     digest = load_eight(data, start + length - 8)
     for at in range(start, start + length - 8, 8):
-        digest = (digest ^ (digest >> np.uint64(29))) * np.uint64(_MIXER) + load_eight(data, at)
+        digest = (digest ^ (digest >> np.uint64(29))) * np.uint64(MIXER) + load_eight(data, at)
     return digest, np.uint64(length) | (one << np.uint64(63))
 
 
 @inline
 def _home(head: np.uint64, tail: np.uint64, capacity: int) -> np.uint64:
-    mixed = (head ^ (tail * np.uint64(0xBF58476D1CE4E5B9))) * np.uint64(_MIXER)
-    mixed = (mixed ^ (mixed >> np.uint64(32))) * np.uint64(_MIXER)
-    return (mixed >> np.uint64(32)) & np.uint64(capacity - 1)
+    return home(head ^ (tail * np.uint64(0xBF58476D1CE4E5B9)), capacity)
 
 
 @inline
@@ -94,11 +93,11 @@ def number_pieces(
                         place = table.starts[known]
                         for k in range(length):
                             table.text[place + k] = data[at + k]
-                        table.text[place + length] = ord("\n")
+                        table.text[place + length] = table.ending
                         known += 1
                         table.starts[known] = place + length + 1
                         break
-                    slot = (slot + np.uint64(1)) & np.uint64(len(slots) - 1)
+                    slot = following(slot, len(slots))
                 out[np.uint64(size)] = slots[slot, 2]
                 size += 1
             kind = kinds[data[breaks[i]]]
@@ -118,7 +117,7 @@ def rehash(old: Array, new: Array) -> None:
         if old[row, 1] != 0:
             slot = _home(old[row, 0], old[row, 1], len(new))
             while new[slot, 1] != 0:
-                slot = (slot + np.uint64(1)) & np.uint64(len(new) - 1)
+                slot = following(slot, len(new))
             new[slot, 0], new[slot, 1], new[slot, 2] = old[row, 0], old[row, 1], old[row, 2]
 
 

@@ -4,6 +4,7 @@ import numpy as np
 
 from wordvane.arrays import Bytes, Ids, Longs
 from wordvane.kernels.jit import kernel
+from wordvane.kernels.pieces import DOCUMENT_END
 from wordvane.kernels.simd import load, prefetch, store
 from wordvane.kernels.target import LANES
 
@@ -12,17 +13,21 @@ _AHEAD = 24
 
 
 @kernel
-def count_and_tidy(ids: Ids, pending: int, counts: Longs, out: Ids) -> tuple[int, int]:
+def count_and_tidy(ids: Ids, pending: int, counts: Longs, out: Ids, empty: Longs) -> tuple[int, int, int, int]:
     """Count the words and copy them to `out`, with one end mark (the strongest) for each run of marks.
 
-    A mark is written only when a word follows. `pending` is the mark still owed, or 0.
-    Returns the size of `out` and the new `pending`.
+    A mark is written only when a word follows. `pending` is the mark still owed, or 0. The numbers of the records
+    that have no word go to `empty`. Returns the size of `out`, the new `pending`, the records, and the empty ones.
     """
-    size = 0
+    size = records = empties = 0
     for at in range(len(ids)):
         prefetch(counts, ids[np.uint64(min(at + _AHEAD, len(ids) - 1))])
         word = ids[at]
         if word < 0:
+            if word == DOCUMENT_END:
+                empty[np.uint64(empties)] = records
+                empties += pending == DOCUMENT_END
+                records += 1
             pending = min(pending, word)
             continue
         out[np.uint64(size)] = pending
@@ -31,28 +36,25 @@ def count_and_tidy(ids: Ids, pending: int, counts: Longs, out: Ids) -> tuple[int
         size += 1
         pending = 0
         counts[np.uint64(word)] += 1
-    return size, pending
+    return size, pending, records, empties
 
 
 @kernel
-def renumber(ids: Ids, new_ids: Ids, vocabulary: int, out: Ids) -> tuple[int, int]:
-    """Write each word's new id to `out`, which may be `ids`.
-
-    Returns the number of lines, and of lines with two or more ids below `vocabulary`.
-    """
-    lines = paired = known = 0
+def renumber(ids: Ids, new_ids: Ids, vocabulary: int) -> tuple[int, bool]:
+    """Give each word its new id. Returns the number of lines, and whether any has two ids below `vocabulary`."""
+    lines = known = most_known = 0
     for at in range(len(ids)):
         prefetch(new_ids, ids[np.uint64(min(at + _AHEAD, len(ids) - 1))])
         word = ids[at]
         if word < 0:
             lines += 1
-            paired += known > 1
+            most_known = max(most_known, known)
             known = 0
         else:
             word = new_ids[np.uint64(word)]
             known += word < vocabulary
-        out[at] = word
-    return lines, paired
+        ids[at] = word
+    return lines, max(most_known, known) > 1
 
 
 @kernel

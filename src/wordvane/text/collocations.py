@@ -1,6 +1,5 @@
 """Find phrases in a corpus's id stream, and join them."""
 
-import copy
 import itertools
 from collections.abc import Iterable
 
@@ -14,7 +13,7 @@ from wordvane.run import Run
 from wordvane.text.corpus import Corpus
 from wordvane.text.phrases import JOINER, Phrases
 from wordvane.text.phrasing import Phrasing
-from wordvane.text.stream import StreamWriter
+from wordvane.text.stream import StreamWriter, parts, release
 from wordvane.text.tokenizer import Key
 
 ScoredPairs = dict[tuple[Key, Key], float]
@@ -40,7 +39,7 @@ class _Stream:
     def find(self, phrasing: Phrasing) -> ScoredPairs:
         """Count the pairs by sorting them, in parts by their first word, so that memory stays bounded."""
         least, total = self.corpus.reading.min_count or 1, float(self.counts.sum())
-        size, before = int(np.flatnonzero(self.counts >= least).max(initial=0)) + 1, np.cumsum([0, *self.counts])
+        size, before = int(np.flatnonzero(self.counts >= least).max(initial=0)) + 1, np.append(0, self.counts).cumsum()
         # Each part scans the whole stream, so a long one gets larger parts, as far as the memory allows.
         part = min(
             max(_PAIRS_A_PART, len(self.ids) // (8 * self.run.threads)), self.run.memory // 16 // self.run.threads + 1
@@ -48,8 +47,10 @@ class _Stream:
         edges = np.unique([*np.searchsorted(before[:size], np.arange(0, before[size], part)), size]).tolist()
 
         def score(span: tuple[int, int]) -> tuple[Longs, Array]:
-            keys = np.empty(before[span[1]] - before[span[0]] + 1, np.int64)
-            keys = keys[: collect_pairs(self.ids, *span, size, keys)]
+            keys, found = np.empty(before[span[1]] - before[span[0]] + 1, np.int64), 0
+            for ids in parts(self.ids, overlap=1):
+                found += collect_pairs(ids, *span, size, keys[found:])
+            keys = keys[:found]
             keys.sort()
             # A run of n equal keys has n - least + 1 places that equal the key least - 1 further on.
             tail = keys[least - 1 :]
@@ -78,16 +79,17 @@ class _Stream:
         sieve[keys % _SIEVE_SIZE] = True
         writer, out, at = StreamWriter(self.run), np.empty(_IDS_A_BLOCK, np.int32), 0
         while at < len(self.ids):
-            size, at = join_pairs(self.ids, at, min(at + _IDS_A_BLOCK, len(self.ids)), sieve, keys, joined, out)
+            start, stop = at, min(at + _IDS_A_BLOCK, len(self.ids))
+            size, at = join_pairs(self.ids, start, stop, sieve, keys, joined, out)
+            release(self.ids[start:stop])
             writer.append(out[:size], len(index))
         self.writable, self.counts = writer.finish()
         self.ids = sealed(self.writable)
 
     def finish(self, phrases: Phrases) -> Corpus:
-        corpus = copy.copy(self.corpus)
-        vars(corpus).pop("fingerprint", None)
+        corpus = self.corpus.draft()
         corpus.phrases = phrases
-        corpus.rank(self.writable, self.counts, self.words)
+        corpus.rank(self.writable, self.counts, self.words, self.run)
         return corpus
 
 

@@ -1,11 +1,12 @@
 """A corpus, read once into ids."""
 
+import copy
 import json
 import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import Any, Self
 
 import numpy as np
@@ -13,7 +14,6 @@ import numpy as np
 from wordvane.arrays import Ids, Longs, sealed
 from wordvane.errors import WordvaneError
 from wordvane.kernels.jit import on_compile
-from wordvane.kernels.stream import renumber
 from wordvane.machine import return_freed_memory
 from wordvane.options import refuse_rest, spelled
 from wordvane.progress import Event
@@ -22,10 +22,10 @@ from wordvane.text.numbering import read_ids
 from wordvane.text.phrases import Phrases
 from wordvane.text.reading import Reading
 from wordvane.text.sources import Source
+from wordvane.text.stream import parts, renumber_all
 from wordvane.text.tokenizer import Key, Tokenizer
 
 MIN_COUNT = 5  # for words; every item of a sequence is kept
-_STRIDE = 1 << 20
 
 
 @contextmanager
@@ -33,13 +33,6 @@ def compiling_run(options: RunOptions) -> Iterator[Run]:
     """Start a run that says so when it has to compile kernels."""
     with options.start() as run, on_compile(lambda: run.remark("Compiling for this processor (first run only)...")):
         yield run
-
-
-def _whole_line_parts(ids: Ids) -> list[Ids]:
-    """Cut the stream wherever a line ends soon after a regular stride."""
-    starts = np.arange(_STRIDE, len(ids), _STRIDE)
-    cuts = [start + end + 1 for start in starts for end in np.flatnonzero(ids[start:][: _STRIDE // 64] < 0)[:1]]
-    return np.split(ids, cuts)
 
 
 class Corpus:
@@ -56,6 +49,7 @@ class Corpus:
         ids: int32 positions in `words + rare_words`; -1 ends a line, and -2 a line and a document.
         tokens: the number of words in the text, rare ones included.
         lines: the number of lines that have a word.
+        empty_records: the positions of the texts, lines or rows that have no word. They are not in `ids`.
     """
 
     words: list[Key]
@@ -65,6 +59,7 @@ class Corpus:
     ids: Ids
     tokens: int
     lines: int
+    empty_records: Longs = sealed(np.zeros(0, np.int64))
     reading: Reading
     tokenizer: Tokenizer
     phrases: Phrases | None = None
@@ -85,7 +80,7 @@ class Corpus:
     def _read(self, source: Source, reading: Reading, run: Run) -> None:
         found = read_ids(source, reading, run)
         self.reading = replace(reading, min_count=reading.min_count or (1 if found.are_items else MIN_COUNT))
-        self.tokenizer = found.tokenizer
+        self.tokenizer, self.empty_records = found.tokenizer, sealed(found.empty_records)
         self.rank(found.ids, found.counts, found.words, run)
         del found
         return_freed_memory()
@@ -98,15 +93,14 @@ class Corpus:
         size = min(int((counts >= (self.reading.min_count or MIN_COUNT)).sum()), self.reading.max_words or len(words))
         new_ids = np.empty(len(words), np.int32)
         new_ids[order] = np.arange(len(words))
-        tallies = (run.map if run else map)(lambda part: renumber(part, new_ids, size, part), _whole_line_parts(ids))
-        self.lines, paired_lines = np.sum(list(tallies), axis=0).tolist()
+        self.lines, paired = renumber_all(ids, new_ids, size, run)
         ranked = np.array(words, object)[order]
         self.words, self.rare_words = ranked[:size].tolist(), ranked[size:].tolist()
         self.counts, self.rare_counts = sealed(counts[order[:size]]), sealed(counts[order[size:]])
         self.ids, self.tokens = sealed(ids), len(ids) - self.lines
-        self._check(paired_lines)
+        self._check(paired)
 
-    def _check(self, paired_lines: int) -> None:
+    def _check(self, paired: bool) -> None:
         lower = f"Use more text, or lower {spelled('min_count')}."
         if not self.tokens:
             raise WordvaneError(
@@ -125,13 +119,20 @@ class Corpus:
                 f"{'Only one' if self.words else 'No'} word occurs {self.reading.min_count} times or more in the "
                 f"{self.tokens:,} words of the corpus. {lower}"
             )
-        if not paired_lines:
+        if not paired:
             raise WordvaneError(f"No line has two words of the vocabulary, so none occur together. {lower}")
+
+    def draft(self) -> Self:
+        """A copy that shares the arrays, for replacing some of them."""
+        corpus = copy.copy(self)
+        vars(corpus).pop("fingerprint", None)
+        return corpus
 
     @cached_property
     def fingerprint(self) -> str:
         """A checksum of the ids and the vocabulary, to tell whether two runs had the same corpus."""
-        return f"{len(self.ids):x}-{zlib.crc32(self.ids.data):08x}-{zlib.crc32(json.dumps(self.words).encode()):08x}"
+        checksum = reduce(lambda so_far, part: zlib.crc32(part.data, so_far), parts(self.ids), 0)
+        return f"{len(self.ids):x}-{checksum:08x}-{zlib.crc32(json.dumps(self.words).encode()):08x}"
 
     def __repr__(self) -> str:
         return f"<Corpus of {self.tokens:,} words in {self.lines:,} lines, vocabulary {len(self.words):,}>"

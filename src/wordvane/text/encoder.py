@@ -1,6 +1,5 @@
 """Text to ids at native speed: a kernel finds the distinct pieces, and the tokenizer sees each once."""
 
-import itertools
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -10,11 +9,11 @@ import numpy as np
 
 from wordvane.arrays import Ids
 from wordvane.kernels import pieces
-from wordvane.kernels.pieces import DOCUMENT_END, LINE_END, PieceTable
+from wordvane.kernels.pieces import DOCUMENT_END, LINE_END
+from wordvane.text.pieces import PieceNumbers, byte_kinds
 
 RECORD_END = b"\xff"  # ends a document; UTF-8 never uses this byte
-SPACES = b" \t\v\f"
-LINE_BREAKS = b"\n\r"
+_LINE_BREAKS = b"\n\r"
 
 # Past either, the pieces are forgotten: in text without spaces every sentence is a new piece.
 MOST_PIECES = 1_000_000
@@ -23,7 +22,7 @@ _BYTES_AHEAD = 8 << 20
 
 
 class Block(NamedTuple):
-    """UTF-8 text that ends between two words."""
+    """UTF-8 text, in which RECORD_END or a line break ends each record."""
 
     data: bytes
     line_break: int = DOCUMENT_END  # what a line break stands for: DOCUMENT_END, LINE_END or pieces.SPACE
@@ -35,74 +34,16 @@ class _Numbered(NamedTuple):
     restarted: bool  # the numbers count from 0 again
 
 
-def whole_words(parts: Iterable[bytes]) -> Iterator[bytes]:
-    """Cut a document that comes in parts again at white space, and mark its end."""
-    held: list[bytes] = []
-    for data in parts:
-        if cut := data.rfind(b" ") + 1 or max(data.rfind(space) for space in b"\n\r\t") + 1:
-            yield b"".join([*held, memoryview(data)[:cut]])
-            held.clear()
-        held.append(data[cut:])
-    yield b"".join([*held, RECORD_END])
-
-
-def merged(blocks: Iterable[Block], size: int) -> Iterator[Block]:
-    """Join blocks below this size, such as those of short files, since each block has a fixed cost."""
-    for line_break, alike in itertools.groupby(blocks, lambda block: block.line_break):
-        held, total = [], 0
-        for block in alike:
-            held.append(block.data)
-            total += len(block.data)
-            if total >= size:
-                yield Block(b"".join(held), line_break)
-                held, total = [], 0
-        if held:
-            yield Block(b"".join(held), line_break)
-
-
-class _PieceNumbers:
-    def __init__(self) -> None:
-        self.batch = pieces.new_batch()
-        self.restart()
-
-    def restart(self) -> None:
-        self.table = PieceTable(np.zeros((1 << 14, 3), np.uint64), np.zeros(1 << 14, np.int64), np.empty(0, np.uint8))
-        self.known = 0
+class _Splitting:
+    def __init__(self, separators: str) -> None:
+        self.kinds, self.numbers = byte_kinds(separators.encode("ascii", "ignore")), PieceNumbers(b"\n")
+        self.kinds[ord(RECORD_END)] = DOCUMENT_END
 
     def __call__(self, block: Block) -> _Numbered:
-        restarted = self.known > MOST_PIECES or self.table.starts[self.known] > MOST_PIECE_BYTES
-        if restarted:
-            self.restart()
-        data = np.frombuffer(block.data + b" " * (1 + pieces.PADDING), np.uint8)
-        kinds = np.full(256, pieces.TEXT, np.int8)
-        kinds[list(SPACES)], kinds[list(LINE_BREAKS)], kinds[RECORD_END[0]] = (
-            pieces.SPACE,
-            block.line_break,
-            DOCUMENT_END,
-        )
-        used = int(self.table.starts[self.known])
-        if used + len(data) > len(self.table.text):
-            text = np.empty(2 * (used + len(data)), np.uint8)
-            text[:used] = self.table.text[:used]
-            self.table = self.table._replace(text=text)
-        out = np.empty(len(data), np.int32)
-        at = size = 0
-        while True:
-            at, self.known, size = pieces.number_pieces(data, at, kinds, self.table, self.known, self.batch, out, size)
-            if at > len(block.data):
-                return _Numbered(
-                    out[:size].copy(), self.table.text[used : self.table.starts[self.known]].tobytes(), restarted
-                )
-            self.grow()
-
-    def grow(self) -> None:
-        slots, starts = (
-            np.zeros((4 * len(self.table.slots), 3), np.uint64),
-            np.zeros(4 * len(self.table.slots), np.int64),
-        )
-        pieces.rehash(self.table.slots, slots)
-        starts[: self.known + 1] = self.table.starts[: self.known + 1]
-        self.table = PieceTable(slots, starts, self.table.text)
+        if restarted := len(self.numbers) > MOST_PIECES or self.numbers.text_size > MOST_PIECE_BYTES:
+            self.numbers = PieceNumbers(b"\n")
+        self.kinds[list(_LINE_BREAKS)], known = block.line_break, len(self.numbers)
+        return _Numbered(self.numbers.number(block.data, self.kinds), self.numbers.text(known), restarted)
 
 
 class PieceWords:
@@ -138,13 +79,16 @@ class PieceWords:
                 return out[:size]
 
 
-def encode(blocks: Iterable[Block], word_ids: Callable[[str], Ids], *, threaded: bool = False) -> Iterator[Ids]:
-    """The ids and end marks of each block.
+def encode(
+    blocks: Iterable[Block], word_ids: Callable[[str], Ids], separators: str = " \t\v\f", *, threaded: bool = False
+) -> Iterator[Ids]:
+    """The ids and end marks of each block, which must end between two words.
 
     `word_ids` gets pieces, one to a line, and returns their words' ids with LINE_END for each line feed.
+    Pieces end at the ASCII ones of the `separators`.
     If `threaded`, the kernel splits later blocks while this thread tokenises earlier ones.
     """
-    number, expand = _PieceNumbers(), PieceWords(word_ids)
+    number, expand = _Splitting(separators), PieceWords(word_ids)
     if not threaded:
         yield from map(expand, map(number, blocks))
         return

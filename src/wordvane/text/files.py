@@ -49,12 +49,16 @@ def _walk(path: Path, ancestors: tuple[Path, ...] = ()) -> Iterator[Path]:
     if not path.is_dir():
         yield path
     elif (real := path.resolve()) not in ancestors:
-        with file_errors("read", path):
-            children = sorted(child for child in path.iterdir() if not _HIDDEN.match(child.name))
-        for child in children:
-            if child.exists() and not (child.is_file() or child.is_dir()):
+        with file_errors("read", path), os.scandir(path) as entries:
+            children = {entry.name: entry.is_file() for entry in entries if not _HIDDEN.match(entry.name)}
+        for name, is_file in sorted(children.items()):
+            child = path / name
+            if is_file:
+                yield child
+            elif child.exists() and not child.is_dir():
                 raise WordvaneError(f"{child} is a pipe or a device, not a text file. Leave it out.")
-            yield from _walk(child, (*ancestors, real))
+            else:
+                yield from _walk(child, (*ancestors, real))
 
 
 def label(path: Path) -> str:

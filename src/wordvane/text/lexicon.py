@@ -1,42 +1,50 @@
 """Ids for words, in order of first appearance."""
 
-import itertools
+import json
 import numbers
-from collections import defaultdict
 from collections.abc import Iterable
 
 import numpy as np
 
 from wordvane.arrays import Ids, Longs
 from wordvane.errors import WordvaneError
+from wordvane.options import spelled
+from wordvane.text import limits
 from wordvane.text.tokenizer import Key
 
 TOO_LARGE = "Integer items must fit in 64 bits with a sign. Pass larger ones as strings."
-_BYTES_A_WORD = 150  # a short string, its number and their place in a dict
+_BYTES_A_WORD = 150  # its place in the table, and in the end a string in a list
+_COPIES_OF_THE_TEXT = 3
+_ENDING = "\0"
+_ESCAPE = "\1"  # and then JSON, for a word that is empty or holds either of these two
 
 
 class Lexicon:
-    def __init__(self, memory: int) -> None:
-        self._ids: defaultdict[object, int] = defaultdict(itertools.count().__next__)
+    """With `line_feeds`, the token "\\n" is no word, and gets the id -1 that ends a line."""
+
+    def __init__(self, memory: int, *, line_feeds: bool = False) -> None:
+        from wordvane.text.pieces import PieceNumbers, byte_kinds  # loads Numba, which `plain_keys` must not
+
+        self._strings, self._kinds = PieceNumbers(_ENDING.encode()), byte_kinds(_ENDING.encode())
         self._integers: list[int] = []
-        self._marks = 0
-        self._most = min(memory // _BYTES_A_WORD, 2**31 - 1)
+        self._memory, self._marks = memory, int(line_feeds)
+        if line_feeds:
+            self.number(["\n"])
 
     def __len__(self) -> int:
-        return len(self._ids) - self._marks + len(self._integers)
+        return len(self._strings) - self._marks + len(self._integers)
 
-    def mark(self, token: object, end: int) -> None:
-        """Let a token stand for an end mark. Call this before `number`."""
-        self._ids[token] = end
-        self._marks = len(self._ids)
-
-    def number(self, tokens: Iterable[object]) -> Ids:
+    def number(self, tokens: list[str]) -> Ids:
         try:
-            ids = np.fromiter(map(self._ids.__getitem__, tokens), np.int32)
-        except TypeError as error:
-            raise WordvaneError(f"A token must be a string or an integer ({error}).") from error
+            data = _packed(tokens)
+        except TypeError:
+            raise _mixed(tokens) from None
+        endings = len(data) - np.count_nonzero(np.frombuffer(data, np.uint8))
+        if endings >= len(tokens) or ord(_ESCAPE) in data or not all(tokens):
+            data = _packed(list(map(_escaped, tokens)))
+        ids = self._strings.number(data, self._kinds)
         self._check_size()
-        return ids
+        return ids - self._marks
 
     def add_integers(self, keys: Longs) -> None:
         """Take note of new items that a kernel has numbered."""
@@ -44,16 +52,34 @@ class Lexicon:
         self._check_size()
 
     def _check_size(self) -> None:
-        if len(self) > self._most:
+        remedy = "one-off tokens such as hashes and time stamps from the text"
+        if len(self) > limits.MOST_WORDS:
+            raise WordvaneError(f"The corpus has more than {limits.MOST_WORDS:,} distinct words. Remove {remedy}.")
+        if len(self) * _BYTES_A_WORD + self._strings.text_size * _COPIES_OF_THE_TEXT > self._memory:
             raise WordvaneError(
-                f"The corpus has more than {self._most:,} distinct words, which is all that fits in the memory. "
-                "Raise --memory, or remove one-off tokens such as hashes and time stamps from the text."
+                f"The corpus has {len(self):,} distinct words so far, which do not fit in the memory. "
+                f"Raise {spelled('memory')}, or remove {remedy}."
             )
 
-    def words(self) -> list[Key]:
-        if len(self._ids) == self._marks:
-            return list(self._integers)
-        return plain_keys(itertools.chain(itertools.islice(self._ids, self._marks, None), self._integers))
+    def finish(self) -> list[Key]:
+        """The words. The table is given up first, to make room for them."""
+        text = self._strings.text(self._marks).decode("utf-8", "surrogatepass")
+        del self._strings
+        words = text.split(_ENDING)[:-1]
+        if _ESCAPE in text:
+            words = [json.loads(word[1:]) if word[0] == _ESCAPE else word for word in words]
+        if words and self._integers:
+            raise _mixed([words[0], self._integers[0]])
+        return [*words, *self._integers]
+
+
+def _packed(tokens: list[str]) -> bytes:
+    return _ENDING.join(tokens).encode("utf-8", "surrogatepass")
+
+
+def _escaped(token: str) -> str:
+    is_plain = token and _ENDING not in token and _ESCAPE not in token
+    return token if is_plain else _ESCAPE + json.dumps(token, ensure_ascii=False)
 
 
 def plain_keys(tokens: Iterable[object]) -> list[Key]:
@@ -69,5 +95,10 @@ def plain_keys(tokens: Iterable[object]) -> list[Key]:
         if min(integers) < -(2**63) or max(integers) >= 2**63:
             raise WordvaneError(TOO_LARGE)
         return list(integers)
-    examples = ", ".join(repr(next(key for key in keys if type(key) is kind))[:40] for kind in sorted(kinds, key=str))
-    raise WordvaneError(f"Words must be all strings or all integers, but they include {examples}.")
+    raise _mixed(keys)
+
+
+def _mixed(tokens: Iterable[object]) -> WordvaneError:
+    examples = {type(token).__name__: token for token in reversed(list(tokens))}
+    shown = ", ".join(f"{token!r:.40}" for _, token in sorted(examples.items()))
+    return WordvaneError(f"Words must be all strings or all integers, but they include {shown}.")

@@ -5,6 +5,8 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
+from wordvane.text.limits import check_record
+
 _BLANK_LINES = re.compile(rb"\n(?:\s|\xc2\xa0|\xe3\x80\x80)*\n")  # with no-break and ideographic spaces
 
 
@@ -16,21 +18,26 @@ def _without_returns(data: bytes) -> bytes:
     return codes.tobytes().replace(b"\r", b"")
 
 
-def whole_lines(blocks: Iterable[bytes]) -> Iterator[bytes]:
-    """The text in blocks of whole lines. Every line ends with a line feed, whatever ended it before."""
-    held: list[bytes] = []
-    after_return = False
+def with_line_feeds(blocks: Iterable[bytes]) -> Iterator[bytes]:
+    """The same text, in which every line ends with a line feed, whatever ended it before."""
+    last = b"\n"
     for block in filter(None, blocks):
-        data = block.removeprefix(b"\n") if after_return else block
-        after_return = block.endswith(b"\r")
-        if b"\r" in data:
-            data = _without_returns(data)
+        data = block.removeprefix(b"\n") if last == b"\r" else block
+        last = block[-1:]
+        yield _without_returns(data) if b"\r" in data else data
+    if last not in b"\r\n":
+        yield b"\n"
+
+
+def whole_lines(blocks: Iterable[bytes]) -> Iterator[bytes]:
+    """As `with_line_feeds`, in blocks of whole lines."""
+    held = bytearray()
+    for data in with_line_feeds(blocks):
         if cut := data.rfind(b"\n") + 1:
-            yield b"".join([*held, memoryview(data)[:cut]])
-            held.clear()
-        held.append(data[cut:])
-    if any(held):
-        yield b"".join([*held, b"\n"])
+            lines, held = b"".join([held, memoryview(data)[:cut]]), bytearray()
+            yield lines
+        held += data[cut:]
+        check_record(held)
 
 
 def lines_of(block: bytes) -> list[str]:
@@ -38,22 +45,27 @@ def lines_of(block: bytes) -> list[str]:
     return block.decode().split("\n")[:-1]
 
 
-def paragraph_parts(blocks: Iterable[bytes]) -> Iterator[list[bytes]]:
-    """Each block, cut at its blank lines. A block's last part goes on in the first part of the next."""
-    return (_BLANK_LINES.split(b"\n" + block) for block in whole_lines(blocks))
+def unwrapped(blocks: Iterable[bytes]) -> str:
+    """A whole text as one line."""
+    held = bytearray()
+    for block in with_line_feeds(blocks):
+        held += block
+        check_record(held)
+    return _one_line(held)
 
 
-def unwrapped(parts: Iterable[bytes]) -> str:
-    """Some runs of whole lines as one line."""
-    return b" ".join(part.strip(b"\n") for part in parts).decode().replace("\n", " ").strip()
+def _one_line(text: bytes | bytearray) -> str:
+    return text.replace(b"\n", b" ").decode().strip()
 
 
 def paragraphs(blocks: Iterable[bytes]) -> Iterator[str]:
     """Each run of lines that are not blank, as one line."""
-    held: list[bytes] = []
-    for first, *others in paragraph_parts(blocks):
-        held.append(first)
-        for part in others:
-            yield from filter(None, [unwrapped(held)])
-            held = [part]
-    yield from filter(None, [unwrapped(held)])
+    held = bytearray()
+    for block in whole_lines(blocks):
+        first, *others = _BLANK_LINES.split(b"\n" + block)
+        held += first[1:]
+        if others:
+            yield from filter(None, map(_one_line, [held, *others[:-1]]))
+            held = bytearray(others[-1])
+        check_record(held)
+    yield from filter(None, [_one_line(held)])

@@ -93,7 +93,7 @@ def read_records(files: list[Path], reading: Reading) -> Iterator[str]:
         elif reading.unit == "paragraph":
             yield from paragraphs(content)
         else:
-            yield unwrapped(whole_lines(content))
+            yield unwrapped(content)
 
 
 def read_columns(file: Path, names: Sequence[str], encoding: str = "utf-8") -> Iterator[tuple[str, ...]]:

@@ -1,17 +1,16 @@
 """A corpus under another vocabulary, and as text again."""
 
-import copy
 from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from wordvane.arrays import sealed
 from wordvane.errors import WordvaneError
-from wordvane.kernels.stream import SPELLING_ROOM, renumber, spell_out
+from wordvane.kernels.stream import SPELLING_ROOM, spell_out
 from wordvane.run import Run
 from wordvane.text.corpus import Corpus
 from wordvane.text.lexicon import plain_keys
-from wordvane.text.stream import id_spool
+from wordvane.text.stream import id_spool, parts, release, renumber_all
 from wordvane.text.tokenizer import Key
 
 _BYTES_A_BLOCK = 1 << 20
@@ -25,12 +24,12 @@ def with_vocabulary(corpus: Corpus, vocabulary: Sequence[Key], run: Run) -> Corp
     counts = np.zeros(len(index), np.int64)
     counts[new_ids] = np.concatenate([corpus.counts, corpus.rare_counts])
     spool = id_spool(run)
-    spool.append(corpus.ids)
+    for part in parts(corpus.ids):
+        spool.append(part)
     ids = spool.finish()
-    if not renumber(ids, new_ids, size, ids)[1]:
+    if not renumber_all(ids, new_ids, size, run)[1]:
         raise WordvaneError("No line has two words that the model knows or that reach min_count (--min-count).")
-    result = copy.copy(corpus)
-    vars(result).pop("fingerprint", None)
+    result = corpus.draft()
     result.words, result.rare_words, result.ids = list(vocabulary), list(index)[size:], sealed(ids)
     result.counts, result.rare_counts = sealed(counts[:size]), sealed(counts[size:])
     return result
@@ -43,5 +42,6 @@ def as_utf8(corpus: Corpus) -> Iterator[bytes]:
     text = np.frombuffer(b"".join([*spellings, bytes(SPELLING_ROOM)]), np.uint8)
     out, at = np.empty(_BYTES_A_BLOCK + np.diff(starts).max() + SPELLING_ROOM + 1, np.uint8), 0
     while at < len(corpus.ids):
-        size, at = spell_out(corpus.ids, at, text, starts, _BYTES_A_BLOCK, out)
+        start, (size, at) = at, spell_out(corpus.ids, at, text, starts, _BYTES_A_BLOCK, out)
+        release(corpus.ids[start:at])
         yield out[:size].tobytes()

@@ -1,6 +1,5 @@
 """Sequences of ready-made tokens or integer items, as ids."""
 
-import numbers
 from array import array
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
@@ -14,9 +13,10 @@ from wordvane.kernels import items as kernels
 from wordvane.kernels.pieces import DOCUMENT_END
 from wordvane.options import spelled
 from wordvane.text.lexicon import TOO_LARGE, Lexicon, plain_keys
-from wordvane.text.tables.table import Ragged, is_missing
+from wordvane.text.tables.table import Ragged, as_list, is_missing
 
 BLOCK_ITEMS = 1 << 17
+_INTEGERS = (int, np.integer)
 SMALL_ITEMS = 1 << 24  # from 0 up to this they index an array, whose untouched pages cost nothing
 
 
@@ -24,26 +24,30 @@ def gather(rows: Iterable[Any]) -> Iterator[Ragged]:
     """Copy each row as it comes, since its maker may use it again."""
     words: list[object] = []
     integers, ends = array("q"), array("q")
+    size = 0
     for number, row in enumerate(rows, 1):
         if type(row) is not list:
             row = _listed(row, number)
         if type(row) is not list:
             integers.frombytes(row.tobytes())
-        elif row and type(row[0]) not in (str, bool) and isinstance(row[0], numbers.Integral):
+        elif row and type(row[0]) is not str and type(row[0]) is not bool and isinstance(row[0], _INTEGERS):
             try:
                 integers.fromlist(row)
             except (TypeError, OverflowError):
                 integers.fromlist(plain_keys(row))  # type: ignore[arg-type]
         else:
             words += row
-        ends.append(len(words) + len(integers))
-        if ends[-1] + len(ends) >= BLOCK_ITEMS:
+        size += len(row)
+        ends.append(size)
+        if size >= BLOCK_ITEMS or not number % BLOCK_ITEMS:
             yield _ragged(words, integers, ends)
-            words, integers, ends = [], array("q"), array("q")
+            words, integers, ends, size = [], array("q"), array("q"), 0
     yield _ragged(words, integers, ends)
 
 
 def _listed(row: Any, number: int) -> list[Any] | Longs:
+    if type(row) is tuple:
+        return list(row)
     if hasattr(row, "__array__") and (values := np.asarray(row)).ndim == 1:
         values = row.compressed() if isinstance(row, np.ma.MaskedArray) else values
         return _as_longs(values) if values.dtype.kind in "iu" else list(values.tolist())
@@ -98,7 +102,7 @@ class IntegerNumbers:
         self._direct, self._slots = np.zeros(SMALL_ITEMS, np.int32), np.zeros((4, 2), np.int64)
         self._known = self._hashed = 0
         if pad is not None:
-            self._known = kernels.PADDING
+            self._known = kernels.PAD
             self(np.array([pad], np.int64))
             self._known = 0
 
@@ -136,7 +140,7 @@ class Numbering:
             ids, new = self._integers(items)
             self._lexicon.add_integers(new)
         elif self._pad is None:
-            ids = self._lexicon.number(items)
+            ids = self._lexicon.number(as_list(items))
         else:
             raise WordvaneError(f"{spelled('pad')} applies to integers, not to items such as {items[0]!r:.40}.")
         out = np.empty(len(ids) + len(ends), np.int32)

@@ -15,10 +15,10 @@ from wordvane.errors import WordvaneError, file_errors
 from wordvane.kernels.pieces import LINE_END, SPACE
 from wordvane.options import spelled
 from wordvane.storage import PathLike
-from wordvane.text.encoder import RECORD_END, Block, whole_words
+from wordvane.text.encoder import RECORD_END, Block
 from wordvane.text.events import event_sequences
 from wordvane.text.files import BLOCK_BYTES, find_files
-from wordvane.text.lines import paragraph_parts
+from wordvane.text.lines import paragraphs, with_line_feeds
 from wordvane.text.reading import FOR_FILES, FOR_TABLES, Reading
 from wordvane.text.records import open_file
 from wordvane.text.sequences import array_rows, gather
@@ -61,9 +61,7 @@ def open_source(source: Source, reading: Reading, memory: int) -> tuple[Iterator
             walks = np.asarray(source)
             if walks.dtype.kind not in "OUT":
                 return _walks(walks, reading), False
-        rest = itertools.dropwhile(is_missing, source)
-        first = next(rest, None)
-        items = itertools.chain([first], rest)
+        first, items = _first_present(iter(source))
         if isinstance(first, os.PathLike):
             return _files(items, reading, memory), True
         if not isinstance(first, Mapping):
@@ -71,6 +69,14 @@ def open_source(source: Source, reading: Reading, memory: int) -> tuple[Iterator
         table = Objects(iter(lambda: list(itertools.islice(items, SAMPLE_ROWS)), []), "The corpus")
     reading.refuse("a table in memory", *_NOT_FOR_MEMORY)
     return _contents([table], reading, memory), True
+
+
+def _first_present(values: Iterator[Any]) -> tuple[object, Iterator[Any]]:
+    """The first value that is not missing, and all the values again."""
+    for missing, value in enumerate(values):
+        if not is_missing(value):
+            return value, itertools.chain(itertools.repeat(None, missing), [value], values)
+    return None, values
 
 
 def _is_from(source: object, package: str, kind: str) -> bool:
@@ -138,12 +144,10 @@ def _contents(contents: Iterable[Content], reading: Reading, memory: int) -> Ite
 
 def _plain_blocks(blocks: Iterable[bytes], unit: str) -> Iterator[Block]:
     if unit == "line":
-        yield from map(Block, whole_words(blocks))
-    elif unit == "file":
-        yield from (Block(data, SPACE) for data in whole_words(blocks))
-    else:
-        yield from (Block(RECORD_END.join(parts), SPACE) for parts in paragraph_parts(blocks))
-        yield Block(RECORD_END, SPACE)
+        return map(Block, with_line_feeds(blocks))
+    if unit == "file":
+        return (Block(data, SPACE) for data in itertools.chain(with_line_feeds(blocks), [RECORD_END]))
+    return _text_blocks(paragraphs(blocks))
 
 
 def _records_block(texts: list[str]) -> Block:
@@ -163,8 +167,9 @@ def _table_batches(table: Table, names: list[str]) -> Iterator[Batch]:
         if len(columns) == 1 and isinstance(cells, Packed):
             yield Block(cells.data.replace(b"\0", RECORD_END), LINE_END)
         elif not any(map(_holds_lists, columns)):
-            if any(texts := row_texts(columns, table.label)):  # empty cells may be those of a column of lists
-                yield _records_block(texts)
+            texts = row_texts(columns, table.label)
+            # Empty cells may be those of a column of lists.
+            yield _records_block(texts) if any(texts) else Ragged.empty(len(texts))
         elif len(columns) == 1:
             yield from [cells] if isinstance(cells, Ragged) else gather(as_list(cells))
         else:
@@ -176,11 +181,12 @@ def _table_batches(table: Table, names: list[str]) -> Iterator[Batch]:
 def _text_blocks(texts: Iterable[object]) -> Iterator[Block]:
     held, size = [], 0
     for number, text in enumerate(texts, 1):
-        if isinstance(text, str):
-            held.append(text)
-            size += len(text) + 1
-        elif not is_missing(text):
-            raise WordvaneError(f"Item {number:,} of the corpus is {text!r:.40}, but the first was a text.")
+        if not isinstance(text, str):
+            if not is_missing(text):
+                raise WordvaneError(f"Item {number:,} of the corpus is {text!r:.40}, but the first was a text.")
+            text = ""
+        held.append(text)
+        size += len(text) + 1
         if size >= BLOCK_BYTES:
             yield _records_block(held)
             held, size = [], 0

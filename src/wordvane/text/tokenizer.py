@@ -23,11 +23,13 @@ PLAIN_FORMS = {
 }
 _RUN = r"[\p{L}\p{N}][\p{L}\p{N}\p{M}\u200c\u200d]*+"
 _BETWEEN_SPACES = re.compile(r"[^ \t\n\v\f\r]+|\n")
+# Spaces, and the stops of text that has none.
+_WIDE_SEPARATORS = "\u00a0\u200b\u3000\u3001\u3002\uff0c\u0f0b\u104b\u17d4"
 WORD_PATTERN = rf"{_RUN}(?:(?:['-]|_++){_RUN})*+|\n"
 
 # Scripts that put no spaces between words.
 _SYLLABIC, _ALPHABETIC = r"\p{Han}\p{Hiragana}", r"\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
-_UNSPACED_BLOCKS = re.compile("[\u0e00-\u17ff\u3000-\U0003ffff]")  # a quick first test
+may_hide_words = re.compile("[\u0e00-\u17ff\u3000-\U0003ffff]").search  # a quick first test
 _UNSPACED_LETTER = rf"[[{_SYLLABIC}{_ALPHABETIC}\p{{Katakana}}\u30fc\uff70\uff9e\uff9f]&&[\p{{L}}\p{{Nl}}]]"
 _UNSPACED_RUN = rf"({_UNSPACED_LETTER}[{_UNSPACED_LETTER}\p{{M}}]*+)"
 # Longer than a name or a single word. Katakana does not count, since its words are long.
@@ -43,7 +45,7 @@ def _compiled(pattern: str) -> "regex.Pattern[str]":
 
 def hidden_words(text: str, at_least: float = 0) -> float:
     """About how many words a text runs together in Chinese, Japanese, Thai and the like, in runs that long."""
-    if text.isascii() or not _UNSPACED_BLOCKS.search(text):
+    if text.isascii() or not may_hide_words(text):
         return 0
     runs = (len(run[0]) / (4 if run[1] else 2) for run in _compiled(_CLAUSE).finditer(text))
     return sum(words for words in runs if words >= at_least)
@@ -92,3 +94,11 @@ class Tokenizer:
 
     def split(self, text: str) -> list[str]:
         return self.split_lines(text.replace("\n", " "))
+
+
+@cache
+def separators(tokenizer: Tokenizer) -> str:
+    """Common characters that the tokenizer treats exactly as a space."""
+    # A sigma's lower case depends on the letters round it, even across a full stop.
+    probe, split = "A\u03a3{}A\u03a3".format, tokenizer.split
+    return "".join(one for one in [*map(chr, range(128)), *_WIDE_SEPARATORS] if split(probe(one)) == split(probe(" ")))

@@ -1,10 +1,12 @@
 """Tables that are kept by column: Parquet files, Arrow tables, Hugging Face datasets and pandas data frames."""
 
-import io
+import shutil
+import tempfile
+import weakref
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 
@@ -14,6 +16,7 @@ from wordvane.text.tables.table import SAMPLE_ROWS, Cells, Ragged, Table
 
 _BATCH_ROWS = 1 << 14
 _BATCH_BYTES = 1 << 20
+_MOST_COPIED_IN_MEMORY = 96 << 20
 
 ArrowBatches = Callable[[list[str], int], Iterable[Any]]  # of these columns, with at most this many rows
 
@@ -71,21 +74,29 @@ def is_parquet(path: Path) -> bool:
         return file.read(5) == b"PAR1\x15"
 
 
+def _seekable(path: Path) -> IO[bytes]:
+    """Parquet's index is at its end, so a pipe or an archive has to be copied."""
+    copy = tempfile.SpooledTemporaryFile(_MOST_COPIED_IN_MEMORY)  # noqa: SIM115
+    with open_bytes(path) as stream:
+        shutil.copyfileobj(stream, copy)
+    return copy
+
+
 def parquet_table(path: Path) -> Arrow:
     parquet, name = import_extra("pyarrow.parquet", "parquet"), label(path)
-    source: Path | io.BytesIO = path
-    if not is_parquet(path):  # its index is at the end, so a pipe or an archive has to be read whole
-        with open_bytes(path) as stream:
-            source = io.BytesIO(stream.read())
+    source = path if is_parquet(path) else _seekable(path)
     with _arrow_errors(name):
         file = parquet.ParquetFile(source, pre_buffer=False, buffer_size=_BATCH_BYTES)
         size = sum(file.metadata.row_group(group).total_byte_size for group in range(file.num_row_groups))
-        return Arrow(
+        table = Arrow(
             file.schema_arrow.names,
             lambda names, rows: file.iter_batches(rows, columns=names, use_threads=False),
             name,
             size / max(file.metadata.num_rows, 1),
         )
+    if not isinstance(source, Path):
+        weakref.finalize(table, source.close)
+    return table
 
 
 def arrow_table(source: Any) -> Arrow:

@@ -1,18 +1,24 @@
 """Tables whose rows are objects: JSON Lines, a JSON array, or Python dicts."""
 
+import codecs
 import itertools
 import json
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
 from wordvane.errors import WordvaneError
-from wordvane.text.lines import lines_of, whole_lines
+from wordvane.text import limits
+from wordvane.text.lines import lines_of, whole_lines, with_line_feeds
 from wordvane.text.tables.table import SAMPLE_ROWS, Cells, Table
 
 _BARE = "value"  # the column of rows that are just a string or a list
 _DEEPEST = 8
-_decode = json.JSONDecoder(strict=False).decode
+_HEAD_BLOCKS = 16
+_SPACE, _COMMA = re.compile(r"\s*"), re.compile(r"\s*,")
+_DECODER = json.JSONDecoder(strict=False)
+_decode = _DECODER.decode
 
 
 class Objects(Table):
@@ -20,13 +26,14 @@ class Objects(Table):
 
     def __init__(self, batches: Iterable[list[Any]], label: str) -> None:
         self.label, rest = label, iter(batches)
-        self._head: list[Any] = []
-        for batch in itertools.islice(rest, 16):
-            self._head += batch
-            if len(self._head) >= SAMPLE_ROWS:
+        head: list[list[Any]] = []
+        for batch in itertools.islice(rest, _HEAD_BLOCKS):
+            head.append(batch)
+            if sum(map(len, head)) >= SAMPLE_ROWS:
                 break
-        self._batches = itertools.chain([self._head], rest)
-        paths = dict.fromkeys(path for row in self._head[:SAMPLE_ROWS] for path in _paths(row))
+        self._sample = list(itertools.islice(itertools.chain(*head), SAMPLE_ROWS))
+        self._batches = itertools.chain(head, rest)
+        paths = dict.fromkeys(path for row in self._sample for path in _paths(row))
         self._paths = {".".join(map(str, path)): path for path in paths}
         if self._paths.pop("", None) == () and not self._paths:
             self._paths[_BARE] = ()
@@ -37,7 +44,7 @@ class Objects(Table):
         return name
 
     def sample(self) -> list[list[Any]]:
-        return [_field(self._head[:SAMPLE_ROWS], path) for path in self._paths.values()]
+        return [_field(self._sample, path) for path in self._paths.values()]
 
     def batches(self, names: Sequence[str]) -> Iterator[list[Cells]]:
         paths = [self._paths.get(name, tuple(name.split("."))) for name in names]
@@ -79,13 +86,19 @@ def looks_like_json_lines(head: bytes) -> bool:
 
 def json_batches(data: Iterable[bytes], label: str) -> Iterator[list[Any]]:
     """The records of JSON Lines, or of a file that is one array."""
-    blocks, done = whole_lines(data), 0
-    head = list(itertools.islice(blocks, 2))
-    if _is_one_array(b"".join(head)):
-        rows = _parse(b"".join([*head, *blocks]).decode(), 1, label)
-        yield from (rows[start : start + SAMPLE_ROWS] for start in range(0, len(rows), SAMPLE_ROWS))
-        return
-    for block in itertools.chain(head, blocks):
+    blocks = iter(data)
+    head = list(itertools.islice(blocks, 1))
+    if head[0].lstrip()[:1] in b"[":  # an array, or lines of lists, of which the first may be long
+        head += itertools.islice(blocks, _HEAD_BLOCKS)
+    is_array = _is_one_array(b"".join(head))
+    return (_array_batches if is_array else _line_batches)(itertools.chain(head, blocks), label)
+
+
+def _line_batches(data: Iterable[bytes], label: str) -> Iterator[list[Any]]:
+    done = 0
+    for block in whole_lines(data):
+        if len(block) > limits.MOST_CELLS:
+            limits.check_cells(block, block.count(b","))
         rows, lines = [], block.count(b"\n")
         with suppress(ValueError, RecursionError):  # one call for many lines is much the faster
             rows = _decode(b"".join([b"[", memoryview(block.replace(b"\n", b","))[:-1], b"]"]).decode())
@@ -97,18 +110,54 @@ def json_batches(data: Iterable[bytes], label: str) -> Iterator[list[Any]]:
         yield rows
 
 
+def _array_batches(data: Iterable[bytes], label: str) -> Iterator[list[Any]]:
+    """Records are taken off the front, which leaves a shorter array."""
+    held: list[str] = []
+    line, column, size, wanted = 1, 0, 0, 0
+    for more in codecs.iterdecode(with_line_feeds(data), "utf-8"):
+        held.append(more)
+        if (size := size + len(more)) < wanted or "[" not in (text := "".join(held)):
+            continue
+        limits.check_cells(text, text.count(","))
+        rows, done = _leading_records(text)
+        if rows:
+            yield rows
+        line, line_start = line + text.count("\n", 0, done), text.rfind("\n", 0, done) + 1
+        column = done - line_start + (0 if line_start else column)
+        held, size = ["[" + text[done + 1 :]], len(text) - done
+        limits.check_record(held[0])
+        # Waiting for twice as much keeps the work on a very long record linear.
+        wanted = min(2 * size, limits.MOST_RECORD_BYTES)
+    yield _parse("".join(held), line, label, column)
+
+
+def _leading_records(array: str) -> tuple[list[Any], int]:
+    """Those that a comma follows, and the place of the last such comma, or else of the opening bracket."""
+    rows, at = [], array.index("[")
+    with suppress(ValueError, RecursionError):
+        while True:
+            row, end = _DECODER.raw_decode(array, _SPACE.match(array, at + 1).end())  # type: ignore[union-attr]
+            if not (comma := _COMMA.match(array, end)):
+                break
+            rows.append(row)
+            at = comma.end() - 1
+    return rows, at
+
+
 def _is_one_array(head: bytes) -> bool:
-    first, _, rest = head.lstrip().partition(b"\n")
+    first, _, rest = head.replace(b"\r", b"\n").lstrip().partition(b"\n")
     return first.startswith(b"[") and not (first.rstrip().endswith(b"]") and rest.lstrip().startswith((b"[", b"null")))
 
 
-def _parse(text: str, line: int, label: str) -> Any:
+def _parse(text: str, line: int, label: str, column: int = 0) -> Any:
+    """`line` and `column` say where the text starts in the file."""
     try:
         return _decode(text.lstrip("\ufeff"))
     except (ValueError, RecursionError) as error:
         cause = str(error)
         if isinstance(error, json.JSONDecodeError):
-            line, cause = line + error.lineno - 1, f"{error.msg.removesuffix(' at')} at character {error.colno:,}"
+            line, column = line + error.lineno - 1, error.colno + (column if error.lineno == 1 else 0)
+            cause = f"{error.msg.removesuffix(' at')} at character {column:,}"
         raise WordvaneError(
             f"Line {line:,} of {label} is not valid JSON ({cause}). "
             "Each line must hold one whole record, or the file one array of records."

@@ -1,5 +1,6 @@
 """The rows of delimited text, a block at a time."""
 
+import itertools
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
@@ -7,9 +8,9 @@ import numpy as np
 
 from wordvane.arrays import Bytes, Longs
 from wordvane.kernels.cells import copy_cells, split_cells
+from wordvane.text import limits
 from wordvane.text.tables.table import Packed
 
-MOST_ROW_BYTES = 256 << 20
 NO_DELIMITER = "\0"  # no text holds it, so each row is one cell
 
 
@@ -47,24 +48,21 @@ class Rows(NamedTuple):
 
 def split_rows(blocks: Iterable[bytes], delimiter: str) -> Iterator[Rows]:
     """Spreadsheets quote the cells of TSV and most programs do not, so there a quote may be only text."""
-    held: list[bytes] = []
-    size = wanted = 0
-    rest, final = iter(blocks), False
-    while not final:
-        held.append(next(rest, b""))
-        size, final = size + len(held[-1]), not held[-1]
-        if size < wanted and not final:
+    held, wanted = bytearray(), 0
+    for block in itertools.chain(blocks, [b""]):
+        held += block
+        if block and len(held) < wanted:
             continue
-        data = np.frombuffer(b"".join(held), np.uint8)
-        lines = np.count_nonzero(data == ord("\n"))
-        bounds = np.empty((lines + np.count_nonzero(data == ord(delimiter)), 2), np.int64)
-        ends = np.zeros(lines + 1, np.int64)
-        loose = delimiter in ("\t", NO_DELIMITER)
-        done, rows, bad = split_cells(data, ord(delimiter), loose, final or size > MOST_ROW_BYTES, bounds, ends[1:])
+        data = np.frombuffer(memoryview(held).toreadonly(), np.uint8)
+        lines, cells = (np.count_nonzero(data == ord(end)) for end in ("\n", delimiter))
+        limits.check_cells(held, int(cells))
+        bounds, ends = np.empty((lines + cells, 2), np.int64), np.zeros(lines + 1, np.int64)
+        final = not block or (wanted > 0 and max(len(held) / limits.MOST_RECORD_BYTES, lines / limits.MOST_CELLS) > 1)
+        done, rows, bad = split_cells(data, ord(delimiter), delimiter in ("\t", NO_DELIMITER), final, bounds, ends[1:])
         if rows:
             yield Rows(data, bounds, ends[:rows], np.diff(ends[: rows + 1]))
         if bad:
             raise QuoteError
+        held = held[done:]
         # Waiting for twice as much keeps the work on a very long cell linear.
-        held, size = [data[done:].tobytes()], size - done
-        wanted = 2 * size
+        wanted = min(2 * len(held), limits.MOST_RECORD_BYTES)

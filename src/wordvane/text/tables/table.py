@@ -16,6 +16,9 @@ from wordvane.text.tokenizer import hidden_words
 SAMPLE_ROWS = 1000
 
 _TWO_WORDS = re.compile(r"[^\W\d_]\S*+\s[\W\d_]*+[^\W\d_]")
+_TEXT_NAME = re.compile(
+    r"(?:.*[._ ])?(?:text|body|content|message|review|sentence|document|article|abstract|tweet)", re.IGNORECASE
+)
 _LETTER = re.compile(r"[^\W\d_]")
 
 
@@ -24,6 +27,10 @@ class Ragged(NamedTuple):
 
     items: list[Any] | Array
     ends: Longs
+
+    @classmethod
+    def empty(cls, rows: int) -> "Ragged":
+        return cls([], np.zeros(rows, np.int64))
 
 
 class Packed(NamedTuple):
@@ -66,6 +73,14 @@ class Table(ABC):
             return [self.find(name) for name in names or self.names]
         columns = list(zip(self.names, self.sample(), strict=True))
         candidates = [name for name, cells in columns if holds_text(cells) or any(map(is_sequence, cells))]
+        empty = [name for name, cells in columns if name and all(map(_is_blank, cells))]
+        # Beside a column of prose, an empty one is in doubt only if its name says that it holds the text.
+        doubtful = [name for name in empty if _TEXT_NAME.fullmatch(name)] if candidates else empty
+        if doubtful and not any(map(_TEXT_NAME.fullmatch, candidates)):
+            raise WordvaneError(
+                f"{self.label} has nothing in {listed(doubtful)} in its first rows, so it is not clear which "
+                f"column holds the text. Choose among {listed(self.names)} with {spelled('column')}."
+            )
         candidates = candidates or [name for name, cells in columns if any(map(_has_letter, cells))]
         if len(candidates) == 1:
             return [self.find(candidates[0])]
@@ -86,6 +101,10 @@ def fold(name: str) -> str:
 
 def listed(names: Sequence[str]) -> str:
     return ", ".join(f"{name!r:.60}" for name in names[:30]) + (" and more" if len(names) > 30 else "") or "none"
+
+
+def _is_blank(cell: object) -> bool:
+    return not cell.strip() if isinstance(cell, str) else is_missing(cell)
 
 
 def _has_letter(cell: object) -> bool:
