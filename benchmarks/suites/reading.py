@@ -1,8 +1,11 @@
-"""Tables and integer arrays to ids. The inputs are made from the corpus, or drawn at random."""
+"""Text, tables and integer arrays to ids. The inputs are made from the corpus or raw samples, or drawn at random."""
 
 import csv
+import gzip
 import json
+import random
 import time
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +16,14 @@ WORDS_A_ROW = {"": 1_000_000, "-short": 16}  # a paragraph to a row, or the leng
 WALKS = (1_000_000, 40)
 NODES = {"": 100_000, "-large": 1_000_000}
 EVENTS = 5_000_000
+TEXT_BYTES, LINE_BYTES = 10_000_000, 100_000_000
+SAMPLES = {  # in the folder "raw", beside the evaluation sets
+    "raw": "wiki.jsonl.gz",
+    "gzip": "wiki.jsonl.gz",
+    "russian": "ru_pushkin_kapitanskaya_dochka.txt",
+    "chinese": "zh_wikipedia_sample.txt",
+}
+SHAPES = ["three-words", "long-line", "no-spaces", "distinct", "tiny-files", "token-lists", "texts"]
 
 
 def write_table(corpus: str, path: str, words_a_row: int, most_bytes: int) -> None:
@@ -29,10 +40,88 @@ def write_table(corpus: str, path: str, words_a_row: int, most_bytes: int) -> No
             file.writelines(json.dumps(dict(zip(FIELDS, row, strict=True))) + "\n" for row in rows)
 
 
+def write_text(shape: str, origin: str, path: str, short: bool) -> None:
+    target = Path(path)
+    if shape in ("raw", "gzip"):
+        with gzip.open(origin) as file:
+            data = "\n".join(json.loads(line)["text"] for line in file.readlines(TEXT_BYTES // (1 + short))).encode()
+        target.write_bytes(gzip.compress(data, 1) if shape == "gzip" else data)
+    elif shape in SAMPLES:
+        target.write_bytes(Path(origin).read_bytes())
+    elif shape == "distinct":
+        items = [f"item{number}" + (" " if number % 20 else "\n") for number in range(1_000_000)]
+        random.Random(0).shuffle(items)
+        target.write_text("".join(items))
+    elif shape in ("long-line", "no-spaces"):
+        with Path(origin).open("rb") as source:
+            data = b"".join(source.readlines(LINE_BYTES // (5 if short else 1))).replace(b"\n", b" ")
+        target.write_bytes(data.replace(b" ", b",") if shape == "no-spaces" else data)
+    else:
+        with Path(origin).open(encoding="utf-8") as source:
+            words = source.read(TEXT_BYTES).split()
+        length = {"three-words": 3, "tiny-files": 50}.get(shape, 20)
+        lines = [" ".join(words[at : at + length]) + "\n" for at in range(0, len(words), length)]
+        if shape != "tiny-files":
+            target.write_text("".join(lines), "utf-8")
+            return
+        target.mkdir(exist_ok=True)
+        for number, line in enumerate(lines[:5000]):
+            (target / f"{number}.txt").write_text(line, "utf-8")
+
+
+def text_source(shape: str, path: str) -> Any:
+    if shape not in ("texts", "token-lists"):
+        return path
+    lines = Path(path).read_text("utf-8").splitlines()
+    return lines if shape == "texts" else [line.split() for line in lines]
+
+
+def read_text(shape: str, path: str, threads: int) -> dict[str, float]:
+    return {"seconds": timed_read(text_source(shape, path), threads, min_count=1)}
+
+
+def scan_with_gensim(shape: str, path: str) -> dict[str, float]:
+    """Text that needs no more than splitting at spaces gets only that, although wordvane runs its tokenizer."""
+    from gensim import utils
+    from gensim.models import word2vec
+    from icu4py.breakers import WordBreaker
+
+    tokenizers: dict[str, Callable[[str], Any]] = {
+        **dict.fromkeys(SAMPLES, lambda line: list(utils.tokenize(line, lowercase=True))),
+        "chinese": lambda line: list(filter(str.isalnum, WordBreaker(line.lower(), ""))),
+        "no-spaces": lambda line: line.split(","),
+    }
+    source, model = text_source(shape, path), word2vec.Word2Vec()
+    started = time.perf_counter()
+    if shape in tokenizers:
+        source = map(tokenizers[shape], utils.open(path, encoding="utf-8"))
+    elif shape == "texts":
+        source = map(str.split, source)
+    elif shape != "token-lists":
+        source = word2vec.PathLineSentences(path)
+    model.scan_vocab(source)
+    return {"seconds": time.perf_counter() - started}
+
+
+def text_cases(setup: Setup) -> dict[str, list[Contender]]:
+    origins = dict.fromkeys(SHAPES, setup.corpus)
+    if setup.sets and (raw := setup.sets.with_name("raw")).is_dir():
+        origins |= {shape: raw / name for shape, name in SAMPLES.items()}
+    found = {}
+    for shape, origin in origins.items():
+        path = setup.scratch / (f"{shape}.txt" + ".gz" * (shape == "gzip"))
+        prepare = call(write_text, shape, origin, path, setup.short)
+        found[f"scan-{shape}"] = [
+            Contender("wordvane", call(read_text, shape, path, setup.threads), None, prepare),
+            Contender("gensim", call(scan_with_gensim, shape, path)),
+        ]
+    return found
+
+
 def timed_read(source: Any, threads: int, **options: Any) -> float:
     import wordvane
 
-    for warm_up in (["load the kernels"] * 5, [[1, 2]]):
+    for warm_up in (Path(__file__), [[1, 2]]):
         wordvane.Corpus(warm_up, progress=False)
     started = time.perf_counter()
     wordvane.Corpus(source, threads=threads, progress=False, **options)
@@ -64,7 +153,7 @@ def read_events(threads: int) -> dict[str, float]:
 
 
 def cases(setup: Setup) -> dict[str, list[Contender]]:
-    found = {}
+    found = text_cases(setup)
     for kind in ("csv", "jsonl"):
         for suffix, words in WORDS_A_ROW.items():
             path = setup.scratch / f"table.{kind}"
