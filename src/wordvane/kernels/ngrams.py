@@ -10,18 +10,19 @@ import numpy as np
 
 from wordvane.arrays import Floats, Ids, Longs
 from wordvane.kernels.jit import inline
-from wordvane.kernels.simd import LINE, add, fma, load, mul, prefetch, splat, store, sub
+from wordvane.kernels.simd import LINE, fma, load, prefetch, splat, store, sub
 from wordvane.kernels.target import LANES
 
 _PREFETCH_LEAD = 8
 
 
 class Parts(NamedTuple):
-    """Word w is the mean of rows[starts[w] : starts[w + 1]]."""
+    """Word w is a weighted mean of rows[starts[w] : starts[w + 1]]."""
 
     starts: Longs
     rows: Ids
-    gains: Floats  # for each entry of `rows`, the share of a change that it takes
+    shares: Floats  # for each entry of `rows`, its weight in the word
+    gains: Floats  # and how much of the word's change it takes
 
 
 class Composed(NamedTuple):
@@ -33,9 +34,14 @@ class Composed(NamedTuple):
 
 
 @inline
-def _prefetch_row(weights: Floats, row: int, stride: int) -> None:
+def _add_part(weights: Floats, stride: int, own: Composed, at: int, target: int, source: int, factor: float) -> None:
+    """Add a multiple of one row to another, and prefetch a row that is listed soon after place `at`."""
+    coming = own.rows[np.uint64(at + _PREFETCH_LEAD)]
     for column in range(0, stride, LINE):
-        prefetch(weights, row + column)
+        prefetch(weights, coming + column)
+    for column in range(0, stride, LANES):
+        value = fma(load(weights, source + column), splat(factor), load(weights, target + column))
+        store(weights, target + column, value)
 
 
 @inline
@@ -53,21 +59,16 @@ def compose(
                 own.rows[np.uint64(listed)] = parts.rows[np.uint64(part)] * stride
                 listed += 1
         inputs[at] = base + 2 * own.places[word] * stride
-    first = 0
+    at = 0
     for place in range(distinct):
-        copy, count = base + 2 * place * stride, parts.starts[own.words[place] + 1] - parts.starts[own.words[place]]
+        copy, word = base + 2 * place * stride, own.words[place]
         for column in range(0, stride, LANES):
             store(weights, copy + column, splat(0.0))
-        for at in range(first, first + count):
-            _prefetch_row(weights, own.rows[np.uint64(at + _PREFETCH_LEAD)], stride)
-            row = own.rows[np.uint64(at)]
-            for column in range(0, stride, LANES):
-                store(weights, copy + column, add(load(weights, copy + column), load(weights, row + column)))
+        for part in range(parts.starts[word], parts.starts[word + 1]):
+            _add_part(weights, stride, own, at, copy, own.rows[np.uint64(at)], parts.shares[np.uint64(part)])
+            at += 1
         for column in range(0, stride, LANES):
-            mean = mul(load(weights, copy + column), splat(1 / count))
-            store(weights, copy + column, mean)
-            store(weights, copy + stride + column, mean)
-        first += count
+            store(weights, copy + stride + column, load(weights, copy + column))
     return distinct
 
 
@@ -80,10 +81,7 @@ def distribute(weights: Floats, stride: int, parts: Parts, own: Composed, base: 
         for column in range(0, stride, LANES):
             store(weights, copy + column, sub(load(weights, copy + column), load(weights, copy + stride + column)))
         for part in range(parts.starts[word], parts.starts[word + 1]):
-            _prefetch_row(weights, own.rows[np.uint64(at + _PREFETCH_LEAD)], stride)
-            row, gain = own.rows[np.uint64(at)], splat(parts.gains[np.uint64(part)])
-            for column in range(0, stride, LANES):
-                store(weights, row + column, fma(load(weights, copy + column), gain, load(weights, row + column)))
+            _add_part(weights, stride, own, at, own.rows[np.uint64(at)], copy, parts.gains[np.uint64(part)])
             at += 1
 
 

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from wordvane.arrays import Array
 from wordvane.errors import WordvaneError
-from wordvane.methods.word2vec.softmax import Pairs, add_rows, backward, forward, hidden_layer
+from wordvane.methods.word2vec.softmax import Links, backward, forward
 from wordvane.options import checked, spelled
 from wordvane.text.tokenizer import Tokenizer
 
@@ -84,9 +84,9 @@ def _neighbours(lines: list[list[str]], word: str, window: int) -> list[str]:
     return line[max(at - window, 0) : at] + line[at + 1 : at + 1 + window]
 
 
-def _mean_of(chosen: list[str], words: list[str]) -> Pairs:
+def _mean_of(chosen: list[str], words: list[str]) -> Links:
     rows = np.array([words.index(word) for word in chosen])
-    return Pairs(np.zeros_like(rows), rows, np.full(len(rows), 1 / len(rows)))
+    return Links.of(np.zeros_like(rows), rows, np.full(len(rows), 1 / len(rows)))
 
 
 def explain(
@@ -151,11 +151,12 @@ def _step(
     method: str, words: list[str], given: list[str], wanted: list[str], inputs: Array, outputs: Array, rate: float
 ) -> Explanation:
     sources, targets = _mean_of(given, words), _mean_of(wanted, words)
-    before = forward(hidden_layer(inputs, sources, 1), outputs)
-    gradients, input_gradient = backward(before, outputs, targets), np.zeros_like(inputs)
-    add_rows(input_gradient, sources.words, sources.weights[:, None] * gradients.hidden)
+    before = forward(sources.sums(inputs), outputs)
+    softmax = before.probabilities[0].copy()
+    gradients, input_gradient = backward(before, targets), np.zeros_like(inputs)
+    input_gradient[sources.words] = sources.weights.T @ gradients.hidden
     new_inputs, new_outputs = inputs - rate * input_gradient, outputs - rate * gradients.outputs
-    after = forward(hidden_layer(new_inputs, sources, 1), new_outputs)
+    after = forward(sources.sums(new_inputs), new_outputs)
     return Explanation(
         method=method,
         words=words,
@@ -164,11 +165,11 @@ def _step(
         learning_rate=rate,
         input_weights=inputs,
         output_weights=outputs.T,
-        one_hot=np.bincount(sources.words, sources.weights, len(words)),
+        one_hot=np.bincount(sources.words, sources.weights[0], len(words)),
         hidden=before.hidden[0],
-        scores=(before.scores + before.highest)[0],
-        softmax=before.probabilities[0],
-        target=np.bincount(targets.words, targets.weights, len(words)),
+        scores=outputs @ before.hidden[0],
+        softmax=softmax,
+        target=np.bincount(targets.words, targets.weights[0], len(words)),
         loss=before.loss(targets),
         error=gradients.error[0],
         hidden_gradient=gradients.hidden[0],

@@ -1,11 +1,13 @@
-"""Which n-gram rows a vocabulary needs, and how they make its vectors."""
+"""Which input rows a vocabulary with subwords needs, and how they make its vectors."""
 
 from dataclasses import replace
 
 import numpy as np
+from scipy.sparse import csr_array
 
-from wordvane.arrays import Array, Floats
+from wordvane.arrays import Array, Floats, Ids, Longs
 from wordvane.errors import WordvaneError
+from wordvane.kernels.chance import random_bits
 from wordvane.kernels.ngrams import Parts
 from wordvane.methods.word2vec.options import Word2Vec
 from wordvane.options import spelled
@@ -13,13 +15,37 @@ from wordvane.text.tokenizer import Key
 from wordvane.vectors.subwords import Subwords, ngram_buckets
 
 _WORDS_A_BLOCK = 8192
+_COLUMNS_A_BLOCK = 16
 # A row takes the changes of all its words in a slice at once. Past this many it takes only a share,
 # or words that are spelt alike, such as part numbers, would drag each other into divergence.
 _USES_AT_FULL_GAIN = 8
 
 
+def _occurrences(words: list[Key], shortest: int, longest: int, buckets: int) -> tuple[Ids, Ids]:
+    """For every n-gram of every word: the word, and the n-gram's bucket."""
+    owners, found = [], []
+    for start in range(0, len(words), _WORDS_A_BLOCK):
+        block = [str(word).encode("utf-8", "surrogatepass") for word in words[start : start + _WORDS_A_BLOCK]]
+        places, hashed = ngram_buckets(block, shortest, longest, buckets)
+        owners.append((start + places).astype(np.int32))
+        found.append(hashed.astype(np.int32))
+    return np.concatenate(owners), np.concatenate(found)
+
+
+def _shared_rows(owners: Ids, terms: Longs, words: int) -> Ids:
+    """A row for each term, and the same one for terms that have the same owners. Term w, word w's own, gets row w."""
+    signatures = np.zeros(terms.max() + 1, np.uint64)
+    np.add.at(signatures, terms, np.asarray(random_bits(1, np.arange(words)))[owners])  # type: ignore[arg-type]
+    _, firsts, kinds = np.unique(signatures, return_index=True, return_inverse=True)
+    return firsts.argsort().argsort().astype(np.int32)[kinds]
+
+
 class Ngrams:
-    """Input rows are the words' own, and then one for each bucket that some word uses."""
+    """A word's vector is the mean of its terms: one of its own, and the bucket of each of its n-grams.
+
+    Terms that occur in just the same words take just the same changes, so they share a row. Row w holds
+    word w's own term, and with it the n-grams that no other word has.
+    """
 
     def __init__(self, method: Word2Vec, words: list[Key], uses_at_once: Array) -> None:
         if not isinstance(words[0], str):
@@ -27,29 +53,44 @@ class Ngrams:
         assert method.shortest_ngram
         assert method.longest_ngram
         assert method.buckets
-        shape = method.shortest_ngram, method.longest_ngram, method.buckets
-        sizes, buckets = [], []
-        for start in range(0, len(words), _WORDS_A_BLOCK):
-            block = [str(word).encode("utf-8", "surrogatepass") for word in words[start : start + _WORDS_A_BLOCK]]
-            owners, found = ngram_buckets(block, *shape)
-            sizes.append(np.bincount(owners, minlength=len(block)))
-            buckets.append(found.astype(np.int32))
-        self.used, rows = np.unique(np.concatenate(buckets), return_inverse=True)
+        size, shape = len(words), (method.shortest_ngram, method.longest_ngram, method.buckets)
+        owners, buckets = _occurrences(words, *shape)
+        self.used, terms = np.unique(buckets, return_inverse=True)
+        owners, terms = np.r_[np.arange(size, dtype=np.int32), owners], np.r_[:size, size + terms]
+        rows = _shared_rows(owners, terms, size)
+        self.bucket_rows, self.terms = rows[size:], np.bincount(rows)  # how many each row stands for
         self.blank = Subwords(*shape, np.empty((0, 0), np.float32), self.used.astype(np.int64))
-        self.sizes = np.concatenate(sizes) + 1
-        starts = np.concatenate([[0], self.sizes.cumsum()])
-        rows = np.insert(rows + len(words), starts[:-1] - np.arange(len(words)), np.arange(len(words)))
-        crowding = np.bincount(rows, np.repeat(uses_at_once, self.sizes)) / _USES_AT_FULL_GAIN
-        self.parts = Parts(starts, rows.astype(np.int32), (1 / np.maximum(crowding, 1)).astype(np.float32)[rows])
 
-    def subwords(self, matrix: Floats) -> Subwords:
-        return replace(self.blank, matrix=matrix)
+        self.shares = csr_array((np.ones(len(owners), np.float32), (owners, rows[terms])))  # words by rows
+        counts, parts, lengths = self.shares.data, self.shares.indices, np.diff(self.shares.indptr)
+        repeats = counts / self.terms[parts]  # of an n-gram in one word
+        crowding = np.bincount(parts, repeats * np.repeat(uses_at_once, lengths)) / _USES_AT_FULL_GAIN
+        gains = (repeats / np.maximum(crowding, 1)[parts]).astype(np.float32)
+        counts /= np.repeat(np.bincount(owners), lengths)
+        self.parts = Parts(self.shares.indptr.astype(np.int64), parts.astype(np.int32, copy=False), counts, gains)
 
-    def sums(self, matrix: Floats) -> Floats:
-        """The sum of each word's n-gram rows."""
-        from scipy.sparse import csr_array
+    def scale_start(self, inputs: Floats) -> None:
+        """Make random rows weigh in a word as much as their terms would, each drawn on its own."""
+        inputs /= np.sqrt(self.terms, dtype=np.float32)[:, None]
 
-        size, starts = len(self.sizes), self.parts.starts
-        rows = self.parts.rows[self.parts.rows >= size] - size
-        members = csr_array((np.ones(len(rows), np.float32), rows, starts - np.arange(size + 1)), (size, len(matrix)))
-        return np.asarray(members @ matrix)
+    def vectors(self, inputs: Floats) -> Floats:
+        return np.asarray(self.shares @ inputs)
+
+    def subwords(self, inputs: Floats) -> Subwords:
+        return replace(self.blank, matrix=inputs[self.bucket_rows])
+
+    def place(self, inputs: Floats, words: Longs, vectors: Floats) -> None:
+        """Give these words these vectors, through their own rows."""
+        inputs[words] += (vectors - self.shares[words] @ inputs) / self.shares.diagonal()[words, None]
+
+    def restore(self, inputs: Floats, own: Floats, saved: Subwords) -> None:
+        """Make each row the mean of its saved terms, which a grown vocabulary groups in other ways."""
+        assert saved.used is not None
+        rows = self.bucket_rows[np.searchsorted(self.used, saved.used)]
+        members = csr_array((np.ones(len(rows)), (rows, np.arange(len(rows)))), (len(inputs), len(saved.matrix)))
+        known = np.union1d(np.arange(len(own)), rows)
+        for first in range(0, inputs.shape[1], _COLUMNS_A_BLOCK):
+            columns = slice(first, first + _COLUMNS_A_BLOCK)
+            sums = members @ saved.matrix[:, columns]  # in float64, where the mean of equal rows is exact
+            sums[: len(own)] += own[:, columns]
+            inputs[known, columns] = sums[known] / self.terms[known, None]

@@ -1,4 +1,4 @@
-"""What word2vec's trainers share: which slice comes when, at what rate, and which tokens it keeps."""
+"""What the trainers that read the text in slices share: which slice comes when, and at what rate."""
 
 import math
 from abc import ABC
@@ -7,17 +7,12 @@ from typing import NamedTuple
 import numpy as np
 
 from wordvane.arrays import Floats, Ids, Longs, sealed
-from wordvane.kernels.chance import CERTAIN
 from wordvane.kernels.windows import shuffle_lines
 from wordvane.methods.trainer import Trainer
 from wordvane.methods.word2vec.options import CBOW, Word2Vec
+from wordvane.methods.word2vec.sampling import Sampling
 from wordvane.run import Run
 from wordvane.text.corpus import Corpus
-from wordvane.text.stream import id_spool
-
-# In a line shuffled anew each epoch, a short window meets every pair equally often, at a linear cost.
-_SHUFFLED_WINDOW = 5
-_ROWS_A_DRAW = 4096
 
 
 class Lesson(NamedTuple):
@@ -45,33 +40,13 @@ class SliceTrainer(Trainer, ABC):
 
     def __init__(self, method: Word2Vec, corpus: Corpus, run: Run) -> None:
         assert method.epochs is not None
-        assert method.sample is not None
-        assert method.learning_rate is not None
-        self.method, self.ids, self.run, self.rate = method, corpus.ids, run, method.learning_rate
+        self.method, self.ids, self.run, self.sampling = method, corpus.ids, run, Sampling(method, corpus)
         self.epochs, self.work, self.adds_context = method.epochs, corpus.tokens, bool(method.add_context)
         self.cbow = isinstance(method, CBOW)
-        self.window = _SHUFFLED_WINDOW if method.window == "all" else method.window
-        self.fixed_window = method.fixed_window or method.window == "all"
-
-        ratio = method.sample * corpus.counts.sum() / np.maximum(corpus.counts, 1)
-        keep = np.minimum(np.sqrt(ratio) + ratio, 1) if method.sample else np.ones(len(ratio))
-        self.keep = np.append(keep * CERTAIN, 0).astype(np.uint32)
-        self.uses = keep * corpus.counts  # of each word in an epoch
-
-        self._shuffled, self._shuffled_epoch = None, -1
-        if method.window == "all":
-            spool = id_spool(run)
-            spool.append(corpus.ids)
-            self._shuffled = spool.finish()
+        self._shuffled, self._shuffled_epoch = self.sampling.room_to_shuffle(corpus.ids, run), -1
 
     def cut(self, slice_length: int) -> None:
         self.slice_length, self.steps = slice_length, -(-len(self.ids) // slice_length)
-
-    def randomize(self, inputs: Floats) -> None:
-        rng = np.random.default_rng(self.run.seed)
-        for start in range(0, len(inputs), _ROWS_A_DRAW):
-            part = inputs[start : start + _ROWS_A_DRAW]
-            part[:] = (rng.random(part.shape, np.float32) - 0.5) * (0.8 / math.sqrt(self.method.dim))
 
     def lesson(self, epoch: int, steps: range) -> Lesson:
         rng = np.random.default_rng([self.run.seed, epoch])
@@ -84,5 +59,5 @@ class SliceTrainer(Trainer, ABC):
             self.ids if self._shuffled is None else sealed(self._shuffled),
             seed,
             _scattered(steps, self.steps, rng) * self.slice_length,
-            (self.rate * np.maximum(1 - done, 1e-4)).astype(np.float32),
+            self.sampling.rates(done),
         )

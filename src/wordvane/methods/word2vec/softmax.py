@@ -1,6 +1,5 @@
-"""The exact softmax and its gradients. Training and `explain` both use this."""
+"""The exact softmax and its gradients. Training, `explain` and `predict` all use this."""
 
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -8,27 +7,35 @@ import numpy as np
 from wordvane.arrays import Array, Longs
 
 
-class Pairs(NamedTuple):
-    """Weighted links between the cases of a batch and words."""
+class Links(NamedTuple):
+    """The weights of some words in the cases of a batch."""
 
-    cases: Longs
-    words: Longs
-    weights: Array
+    words: Longs  # distinct
+    weights: Array  # cases by these words
+
+    @classmethod
+    def of(cls, cases: Longs, words: Longs, weights: Array) -> "Links":
+        """Add up the weights of pairs of a case and a word."""
+        distinct, columns = np.unique(words, return_inverse=True)
+        table = np.bincount(cases * len(distinct) + columns, weights, (cases.max() + 1) * len(distinct))
+        return cls(distinct, table.reshape(-1, len(distinct)).astype(weights.dtype))
+
+    def sums(self, matrix: Array) -> Array:
+        """For each case, the weighted sum of its words' rows."""
+        return np.asarray(self.weights @ matrix[self.words])
 
 
-@dataclass(frozen=True)
-class Forward:
-    """The forward pass of a batch. Each array has a row for each case."""
+class Forward(NamedTuple):
+    """The forward pass of a batch."""
 
-    hidden: Array
-    scores: Array  # less each row's highest, which the softmax does not notice
-    highest: Array
-    probabilities: Array
+    hidden: Array  # a row for each case
+    outputs: Array  # a row for each word
+    probabilities: Array  # cases by words
+    log_totals: Array  # of each case's exponentials
 
-    def loss(self, targets: Pairs) -> float:
+    def loss(self, targets: Links) -> float:
         """The weighted sum of -log P(target)."""
-        log_totals = -np.log(self.probabilities.max(axis=1))  # the highest score is 0
-        return float(targets.weights @ (log_totals[targets.cases] - self.scores[targets.cases, targets.words]))
+        return float(targets.weights.sum(axis=1) @ self.log_totals - np.vdot(targets.sums(self.outputs), self.hidden))
 
 
 class Gradients(NamedTuple):
@@ -37,32 +44,21 @@ class Gradients(NamedTuple):
     outputs: Array
 
 
-def hidden_layer(inputs: Array, sources: Pairs, size: int) -> Array:
-    """For each of `size` cases, the weighted sum of its input words' rows."""
-    hidden = np.zeros((size, inputs.shape[1]), inputs.dtype)
-    add_rows(hidden, sources.cases, inputs[sources.words] * sources.weights[:, None])
-    return hidden
-
-
-def add_rows(matrix: Array, rows: Longs, values: Array) -> None:
-    """matrix[rows] += values, where a row may be named several times. Much faster than np.add.at."""
-    order = np.argsort(rows, kind="stable")
-    distinct, firsts = np.unique(rows[order], return_index=True)
-    matrix[distinct] += np.add.reduceat(values[order], firsts)
-
-
 def forward(hidden: Array, outputs: Array) -> Forward:
-    scores = hidden @ outputs.T
-    highest = scores.max(axis=1, keepdims=True)
-    scores -= highest
-    probabilities = np.exp(scores)
-    probabilities /= probabilities.sum(axis=1, keepdims=True)
-    return Forward(hidden, scores, highest, probabilities)
+    table = hidden @ outputs.T
+    highest = table.max(axis=1)
+    table -= highest[:, None]
+    totals = np.exp(table, out=table) @ np.ones(len(outputs), table.dtype)
+    table *= 1 / totals[:, None]
+    return Forward(hidden, outputs, table, highest + np.log(totals))
 
 
-def backward(passed: Forward, outputs: Array, targets: Pairs) -> Gradients:
-    """The gradients of `passed.loss(targets)`. One hidden vector serves all of a case's targets."""
-    totals = np.bincount(targets.cases, targets.weights, len(passed.hidden)).astype(outputs.dtype)
-    error = passed.probabilities * totals[:, None]
-    np.subtract.at(error, (targets.cases, targets.words), targets.weights)
-    return Gradients(error, error @ outputs, error.T @ passed.hidden)
+def backward(passed: Forward, targets: Links) -> Gradients:
+    """The gradients of `passed.loss(targets)`. The error takes the place of the probabilities.
+
+    One hidden vector serves all of a case's targets.
+    """
+    error = passed.probabilities
+    error *= targets.weights.sum(axis=1, keepdims=True)
+    error[:, targets.words] -= targets.weights
+    return Gradients(error, error @ passed.outputs, error.T @ passed.hidden)

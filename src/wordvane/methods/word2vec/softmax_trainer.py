@@ -10,14 +10,17 @@ from wordvane.errors import WordvaneError
 from wordvane.kernels.tile import CAP
 from wordvane.kernels.windows import new_passage, passage_of
 from wordvane.methods.word2vec.options import Word2Vec
+from wordvane.methods.word2vec.sampling import randomize
 from wordvane.methods.word2vec.slices import Lesson, SliceTrainer
-from wordvane.methods.word2vec.softmax import Pairs, add_rows, backward, forward, hidden_layer
+from wordvane.methods.word2vec.softmax import Links, backward, forward
 from wordvane.options import spelled
 from wordvane.run import Run
 from wordvane.text.corpus import Corpus
 
 _MOST_WORDS = 50_000
-_SLICE_LENGTH = 256
+_SLICE_LENGTH = 256  # longer ones are quicker, but the cap then holds learning back
+_PRODUCTS_A_SLICE = 1 << 31  # shortens the slices of extreme settings, to keep Ctrl-C prompt
+_PAIR_COST = 1000  # of listing a pair, in products
 _FEWEST_STEPS = 32  # an epoch of a tiny corpus is still many batches
 
 
@@ -30,13 +33,16 @@ class SoftmaxTrainer(SliceTrainer):
                 f"Set {spelled('max_words')} to at most {_MOST_WORDS:,}, or use --objective negative."
             )
         super().__init__(method, corpus, run)
-        self.cut(min(_SLICE_LENGTH, len(self.ids) // _FEWEST_STEPS + 1))
+        self.window = window = self.sampling.window
+        products = method.dim * size + 2 * window * _PAIR_COST
+        self.cut(min(_SLICE_LENGTH, _PRODUCTS_A_SLICE // products + 1, len(self.ids) // _FEWEST_STEPS + 1))
         self.frozen, self.worst_loss, self.blas = frozen, 1.5 * math.log(size), ThreadpoolController()
+        run.require_room(4 * size * method.dim * (2 + run.threads), "The weights and their gradients")
         self.weights = {name: np.zeros((size, method.dim), np.float32) for name in ("word", "context")}
-        self.randomize(self.weights["word"])
-        self.offsets = np.r_[-self.window : 0, 1 : self.window + 1]
-        ramp = (self.window + 1 - np.abs(self.offsets)) / self.window
-        self.offset_weights = (np.ones_like(ramp) if self.fixed_window else ramp).astype(np.float32)
+        randomize(self.weights["word"], run.seed)
+        self.offsets = np.r_[-window:0, 1 : window + 1]
+        ramp = (window + 1 - np.abs(self.offsets)) / window
+        self.offset_weights = (np.ones_like(ramp) if self.sampling.fixed_window else ramp).astype(np.float32)
         self.cap = CAP / max(run.threads / 2, 1)  # the threads' batches add up
 
     def advance(self, epoch: int, steps: range) -> Array:
@@ -44,42 +50,43 @@ class SoftmaxTrainer(SliceTrainer):
         with self.blas.limit(limits=1):
             return np.array(self.run.map(lambda step: self._learn(lesson, step), range(len(steps)))).reshape(-1, 2)
 
-    def _cases(self, lesson: Lesson, step: int) -> tuple[Pairs, Pairs]:
-        """The inputs and the targets of the slice's positions that have a context."""
+    def _cases(self, lesson: Lesson, step: int) -> tuple[Links, Links] | None:
+        """The inputs and the targets of the slice's positions that have a context, if any has."""
         start, passage = int(lesson.starts[step]), new_passage(self.slice_length, self.window)
         stop = min(start + self.slice_length, len(lesson.ids))
-        first, last, size = passage_of(lesson.ids, start, stop, self.window, self.keep, lesson.seed, passage)
+        first, last, size = passage_of(lesson.ids, start, stop, self.window, self.sampling.keep, lesson.seed, passage)
         centres = np.arange(first, last)
         around = centres[:, None] + self.offsets
         inside = (around >= 0) & (around < size) & (passage.lines[around] == passage.lines[centres, None])
         live = inside.any(axis=1)
+        if not live.any():
+            return None
         cases, columns = np.nonzero(inside[live])
-        context = Pairs(cases, passage.words[around[live][cases, columns]], self.offset_weights[columns])
-        own = Pairs(np.arange(live.sum()), passage.words[centres[live]], np.ones(live.sum(), np.float32))
-        if not self.cbow:
-            return own, context
-        shares = context.weights / np.bincount(cases, context.weights)[cases]
-        return context._replace(weights=shares.astype(np.float32)), own
+        own, context = passage.words[centres[live]], passage.words[around[inside]]
+        weights = self.offset_weights[columns]
+        if self.cbow:
+            weights /= np.bincount(cases, weights)[cases]
+        else:  # a word's positions all have the same softmax
+            own, places = np.unique(own, return_inverse=True)
+            cases = places[cases]
+        sides = Links.of(np.arange(len(own)), own, np.ones(len(own), np.float32)), Links.of(cases, context, weights)
+        return sides[::-1] if self.cbow else sides
 
     def _learn(self, lesson: Lesson, step: int) -> tuple[float, float]:
-        inputs, outputs, rate = self.weights["word"], self.weights["context"], lesson.rates[step]
-        sources, targets = self._cases(lesson, step)
-        if not len(targets.cases):
+        if not (cases := self._cases(lesson, step)):
             return 0.0, 0.0
+        (sources, targets), inputs, outputs = cases, self.weights["word"], self.weights["context"]
         with np.errstate(all="ignore"):  # the loop reports divergence
-            passed = forward(hidden_layer(inputs, sources, int(targets.cases[-1]) + 1), outputs)
-            loss, gradients = passed.loss(targets), backward(passed, outputs, targets)
-            # As in a tile, each row's summed step is capped.
-            sizes = np.abs(gradients.error, out=gradients.error)
-            input_strain = np.bincount(sources.words, sources.weights * sizes.sum(axis=1)[sources.cases])
-            input_steps = sources.weights * self._steps(rate, input_strain[sources.words] / 2)
+            passed = forward(sources.sums(inputs), outputs)
+            loss, (error, hidden_gradient, output_gradient) = passed.loss(targets), backward(passed, targets)
+            sizes, rate = np.abs(error, out=error), lesson.rates[step]
+            input_steps = self._steps(rate, sizes @ np.full_like(sizes[0], 0.5) @ sources.weights)
             moving = ~self.frozen[sources.words]
-            changes = -input_steps[moving, None] * gradients.hidden[sources.cases[moving]]
-            add_rows(inputs, sources.words[moving], changes)
-            outputs -= np.multiply(
-                gradients.outputs, self._steps(rate, sizes.sum(axis=0))[:, None], out=gradients.outputs
-            )
+            inputs[sources.words[moving]] -= (input_steps * (sources.weights.T @ hidden_gradient))[moving]
+            output_gradient *= self._steps(rate, np.ones_like(sizes[:, 0]) @ sizes)
+            outputs -= output_gradient
         return loss, float(targets.weights.sum())
 
     def _steps(self, rate: float, strain: Array) -> Array:
-        return np.asarray(rate * self.cap / np.maximum(rate * strain, self.cap), np.float32)
+        """A column of step sizes. As in a tile, each row's summed step is capped."""
+        return np.asarray(rate * self.cap / np.maximum(rate * strain, self.cap), np.float32)[:, None]

@@ -9,7 +9,7 @@ from wordvane import machine
 from wordvane.arrays import Array, Floats, Ids, Longs, Mask
 from wordvane.errors import WordvaneError
 from wordvane.kernels.blocks import ROWS
-from wordvane.kernels.chance import CERTAIN, alias_table
+from wordvane.kernels.chance import alias_table
 from wordvane.kernels.huffman import Tree, huffman_links
 from wordvane.kernels.ngrams import new_composed
 from wordvane.kernels.replicas import exchange_all, hot_rows, timetable
@@ -20,6 +20,7 @@ from wordvane.kernels.word2vec import SCRATCH_ROWS, Plan, Tables, new_workspace,
 from wordvane.methods.trainer import squeeze_in_place
 from wordvane.methods.word2vec.ngrams import Ngrams
 from wordvane.methods.word2vec.options import Word2Vec
+from wordvane.methods.word2vec.sampling import randomize
 from wordvane.methods.word2vec.slices import SliceTrainer
 from wordvane.methods.word2vec.tree import word_paths
 from wordvane.options import spelled
@@ -31,8 +32,7 @@ if TYPE_CHECKING:
 
 _SLICE_LENGTH = 512  # short slices in a scattered order learn better than long passages
 _PRODUCTS_A_SLICE = 1 << 27  # shortens the slices of extreme settings, to keep Ctrl-C prompt
-_TOKENS_IN_LOSS = 100_000  # of each epoch
-_NOISE_LIFETIME = 20  # positions for which a shared noise word stays
+_ROW_COST = 100  # of listing a row in a tile, in products
 _TYPICAL_PATH = 12
 
 
@@ -45,17 +45,15 @@ class TileTrainer(SliceTrainer):
         super().__init__(method, corpus, run)
         if method.subwords and frozen.any():
             raise WordvaneError(f"Words share their n-grams, so {spelled('freeze')} cannot apply with subwords.")
-        size, stride = len(corpus.words), round_up(method.dim, LINE)
-        shared = self._shared_noise(corpus)
-        fresh = math.ceil(shared * ROWS / _NOISE_LIFETIME - 0.25)
-        products = stride * (2 * self.window + shared) * (1 if method.negative else _TYPICAL_PATH)
-        self.cut(min(_SLICE_LENGTH, round_up(_PRODUCTS_A_SLICE // products + 1, LINE)))
+        sampling, uses = self.sampling, self.sampling.uses
+        stride, shared = round_up(method.dim, LINE), self._shared_noise()
+        fresh = sampling.fresh_noise(shared)
+        products = (stride + _ROW_COST) * (2 * sampling.window + shared) * (1 if method.negative else _TYPICAL_PATH)
+        self.cut(min(_SLICE_LENGTH, round_up(_PRODUCTS_A_SLICE // products + 1, ROWS)))
 
-        output_uses = (
-            self._prepare_noise(corpus.counts, fresh) if method.negative else self._prepare_tree(corpus.counts)
-        )
-        self.ngrams = Ngrams(method, corpus.words, self.uses / self.steps * run.threads) if method.subwords else None
-        inputs = size + (len(self.ngrams.used) if self.ngrams else 0)
+        output_uses = self._prepare_noise(fresh) if method.negative else self._prepare_tree(corpus.counts)
+        self.ngrams = Ngrams(method, corpus.words, uses / self.steps * run.threads) if method.subwords else None
+        inputs = len(self.ngrams.terms) if self.ngrams else len(corpus.words)
 
         # A thread that waits for a core would sit on stale copies.
         copying = run.threads if run.threads <= machine.cores() else 1
@@ -64,56 +62,58 @@ class TileTrainer(SliceTrainer):
             width=round_up(method.dim, LANES),
             stride=stride,
             output_base=inputs * stride,
-            hot_inputs=0 if self.ngrams or frozen.any() else hot_rows(self.uses * self.epochs, copying),
-            hot_outputs=hot_rows((self.uses if method.negative else output_uses) * self.epochs, copying),
-            window=self.window,
-            fixed_window=self.fixed_window,
+            hot_inputs=0 if self.ngrams or frozen.any() else hot_rows(uses * self.epochs, copying),
+            hot_outputs=hot_rows((uses if method.negative else output_uses) * self.epochs, copying),
+            window=sampling.window,
+            fixed_window=sampling.fixed_window,
             negative=method.negative or 0,
             shared=shared,
             fresh=fresh,
             slice_length=self.slice_length,
-            loss_chance=int(CERTAIN * min(_TOKENS_IN_LOSS / corpus.tokens, 1)),
+            loss_chance=sampling.loss_chance,
         )
         hot = np.r_[: plan.hot_inputs, inputs : inputs + plan.hot_outputs]
-        hot_uses = np.r_[self.uses[: plan.hot_inputs], output_uses[: plan.hot_outputs]] / self.steps
+        hot_uses = np.r_[uses[: plan.hot_inputs], output_uses[: plan.hot_outputs]] / self.steps
         exchanges = timetable(hot * stride, hot_uses, run.threads)
-        self.tables = Tables(self.keep, band(self.window, fixed=self.fixed_window), frozen, exchanges)
+        self.tables = Tables(sampling.keep, band(sampling.window, fixed=sampling.fixed_window), frozen, exchanges)
         machine.return_freed_memory()
-        self._allocate(size, inputs, len(output_uses))
+        self._allocate(inputs, len(output_uses))
 
-    def _shared_noise(self, corpus: Corpus) -> int:
-        """The more negatives a position has, the more shared words it takes to stand in for them."""
+    def _shared_noise(self) -> int:
+        """How many noise words stand in for all the negatives of a tile."""
         if not self.method.negative:
             return 0
-        pairs = min(2 * self.window if self.fixed_window else self.window + 1, corpus.tokens / corpus.lines)
-        if self.cbow:  # long vectors gain nothing measurable from spare ones
-            spare = 3 if self.method.dim < 200 else 1
-            return round(min(self.method.negative + spare, 5.2 * math.sqrt(self.method.negative)))
-        return round(max(3 * math.sqrt(self.method.negative * pairs), 8))
+        if not self.cbow:
+            return self.sampling.shared_noise(self.sampling.pairs_a_token)
+        spare = 3 if self.method.dim < 200 else 1  # long vectors gain nothing measurable from more
+        return round(min(self.method.negative + spare, 5.2 * math.sqrt(self.method.negative)))
 
-    def _prepare_noise(self, counts: Longs, fresh: int) -> Array:
+    def _prepare_noise(self, fresh: int) -> Array:
         """Returns how often each output row is used in an epoch."""
-        weights = np.where(counts > 0, np.maximum(counts, 1.0) ** self.method.negative_exponent, 0)
-        self.noise = alias_table(weights)
-        self.worst_loss = 1.5 * (1 + (self.method.negative or 0)) * math.log(2)
-        return np.asarray(self.uses + weights / weights.sum() * self.uses.sum() / ROWS * fresh)
+        sampling = self.sampling
+        self.noise, self.worst_loss = alias_table(sampling.noise), sampling.worst_loss
+        return np.asarray(sampling.uses + sampling.noise * sampling.uses.sum() / ROWS * fresh)
 
     def _prepare_tree(self, counts: Longs) -> Array:
         """Returns how often each node is used in an epoch."""
         self.links = huffman_links(counts)
         owners, paths = word_paths(self.links)
         self.tree = Tree(np.searchsorted(owners, np.arange(len(counts) + 1)), paths)
-        self.worst_loss = 1.5 * self.uses[owners].sum() / self.uses.sum() * math.log(2)
-        return np.bincount(paths >> 1, self.uses[owners])
+        node_uses = np.bincount(paths >> 1, self.sampling.uses[owners])
+        self.worst_loss = 1.5 * node_uses.sum() / self.sampling.uses.sum() * math.log(2)
+        return node_uses
 
-    def _allocate(self, size: int, inputs: int, outputs: int) -> None:
+    def _allocate(self, inputs: int, outputs: int) -> None:
         plan, threads = self.plan, self.run.threads
         passage = plan.slice_length + 2 * plan.window if self.ngrams else 0
         own = SCRATCH_ROWS + 2 * (plan.hot_inputs + plan.hot_outputs + passage)
+        self.run.require_room(4 * (inputs + outputs) * plan.stride, "The weights")
         self.flat = aligned_zeros((inputs + outputs + threads * own) * plan.stride)
         rows = self.flat.reshape(-1, plan.stride)[:, : self.method.dim]
-        self.randomize(rows[:inputs])
-        self.weights = {"word": rows[:size]} | ({"ngrams": rows[size:inputs]} if self.ngrams else {})
+        randomize(rows[:inputs], self.run.seed)
+        if self.ngrams:
+            self.ngrams.scale_start(rows[:inputs])
+        self.weights = {"ngrams" if self.ngrams else "word": rows[:inputs]}
         self.weights["nodes" if self.tree else "context"] = rows[inputs : inputs + outputs]
         longest_path = int(np.diff(self.tree.starts).max()) if self.tree else 0
         cycle = len(self.tables.timetable.order)
@@ -129,49 +129,38 @@ class TileTrainer(SliceTrainer):
 
     def advance(self, epoch: int, steps: range) -> Array:
         ids, seed, starts, rates = self.lesson(epoch, steps)
+        flat, plan, tables = self.flat, self.plan, self.tables
+        features = self.noise, self.tree, self.ngrams.parts if self.ngrams else None
         tickets, losses = np.zeros(1, np.int64), np.zeros((len(steps), 2))
-        flat, plan, tables, parts = self.flat, self.plan, self.tables, self.ngrams.parts if self.ngrams else None
 
         def work(thread: int) -> None:
             space, composed = self.workspaces[thread]
             copies = (flat, tables.timetable, space.base + SCRATCH_ROWS * plan.stride, plan.stride)
             exchange_all(*copies)
-            train_slices(
-                flat,
-                ids,
-                plan,
-                tables,
-                space,
-                self.noise,
-                self.tree,
-                parts,
-                composed,
-                seed,
-                starts,
-                rates,
-                tickets,
-                losses,
-            )
+            train_slices(flat, ids, plan, tables, space, *features, composed, seed, starts, rates, tickets, losses)
             exchange_all(*copies)
 
         if steps:
             self.run.map(work, range(min(self.run.threads, len(steps))))
         else:
-            work(0)
+            work(0)  # compiles, on the thread that Ctrl-C reaches
         return losses
 
     def restore(self, model: "Model") -> None:
-        super().restore(model)
-        if self.ngrams and model.subwords and model.subwords.used is not None:
-            # A grown vocabulary uses more buckets, so the rows move.
-            self.weights["ngrams"][np.searchsorted(self.ngrams.used, model.subwords.used)] = model.subwords.matrix
+        if self.ngrams and model.subwords:
+            self.ngrams.restore(self.weights["ngrams"], model.state["word"], model.subwords)
+            outputs = model.state["nodes"] if model.context_vectors is None else model.context_vectors
+            self.weights["nodes" if self.tree else "context"][: len(outputs)] = outputs
+        else:
+            super().restore(model)
         if self.links is not None and not np.array_equal(self.links, model.parameters["tree"]):
             self.weights["nodes"][:] = 0  # they belong to another tree
 
     def place(self, rows: Longs, vectors: Floats) -> None:
         if self.ngrams:
-            vectors = vectors * self.ngrams.sizes[rows, None] - self.ngrams.sums(self.weights["ngrams"])[rows]
-        super().place(rows, vectors)
+            self.ngrams.place(self.weights["ngrams"], rows, vectors)
+        else:
+            super().place(rows, vectors)
 
     def release(self) -> dict[str, Array]:
         return squeeze_in_place(self.flat, self.weights)
@@ -180,10 +169,7 @@ class TileTrainer(SliceTrainer):
         extras: dict[str, Any] = {} if self.links is None else {"parameters": {"tree": self.links}}
         if not self.ngrams:
             return super().model_parts(weights, exact=exact) | extras
-        rows = weights.pop("ngrams")
-        composed = self.ngrams.sums(rows)
-        composed += weights["word"]
-        composed /= self.ngrams.sizes[:, None]
-        parts = super().model_parts(weights | {"word": composed}, exact=False)
-        parts["state"]["word"] = weights["word"]
-        return parts | extras | {"subwords": self.ngrams.subwords(rows)}
+        inputs = weights.pop("ngrams")
+        parts = super().model_parts(weights | {"word": self.ngrams.vectors(inputs)}, exact=False)
+        parts["state"]["word"] = inputs[: len(parts["matrix"])]
+        return parts | extras | {"subwords": self.ngrams.subwords(inputs)}

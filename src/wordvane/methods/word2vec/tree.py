@@ -16,8 +16,9 @@ def word_paths(links: Ids) -> tuple[Longs, Ids]:
         steps.append(level)
         above = links[size + (level >> 1)]
         words, level = words[above >= 0], above[above >= 0]
-    order = np.argsort(np.concatenate(owners), kind="stable")
-    return np.concatenate(owners)[order], np.concatenate(steps)[order]
+    words = np.concatenate(owners)
+    order = np.argsort(words, kind="stable")
+    return words[order], np.concatenate(steps)[order]
 
 
 def log_probabilities(owners: Longs, paths: Ids, node_scores: Array) -> Array:

@@ -1,0 +1,65 @@
+"""N-grams that share a row behave as if each had its own."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import wordvane
+from wordvane.methods.word2vec.ngrams import Ngrams
+from wordvane.vectors.subwords import Subwords, ngram_buckets
+
+WORDS = ["banana", "bandana", "band", "a", "aaaaaaa", "котёнок", "котик"]
+METHOD = wordvane.SkipGram(subwords=True, shortest_ngram=3, longest_ngram=6, buckets=2_000_000)
+
+
+def spelt(words):
+    return [word.encode() for word in words]
+
+
+def means_of_terms(words, own, subwords):
+    sums, sizes = subwords.sums(spelt(words))
+    return (sums + own) / (sizes + 1)[:, None]
+
+
+@pytest.mark.parametrize("buckets", [1, 11, 2_000_000])
+def test_a_word_is_the_mean_of_its_terms(buckets):
+    ngrams = Ngrams(replace(METHOD, buckets=buckets), WORDS, np.ones(len(WORDS)))
+    inputs = np.random.default_rng(0).normal(size=(len(ngrams.terms), 7)).astype(np.float32)
+    expected = means_of_terms(WORDS, inputs[: len(WORDS)], ngrams.subwords(inputs))
+    np.testing.assert_allclose(ngrams.vectors(inputs), expected, atol=1e-6)
+
+
+def test_terms_of_the_same_words_have_one_row():
+    ngrams = Ngrams(METHOD, ["walked", "walking", "talked"], np.ones(3))
+    assert len(ngrams.terms) == 3 + 3  # then walk..., ...alked, and alk
+    assert ngrams.terms.sum() == 3 + len(ngrams.used)
+
+
+def test_an_ngram_takes_the_changes_of_all_its_words():
+    rng = np.random.default_rng(0)
+    words = ["".join(letters) for letters in rng.choice(list("abcdefghijklmnopqrst"), (2000, 5))] + ["xxxxxx"]
+    corpus = wordvane.Corpus(rng.choice(words, (2000, 10)).tolist(), min_count=1, progress=False)
+    options = {"subwords": True, "dim": 7, "epochs": 2, "threads": 1, "progress": False}
+    before, after = (wordvane.train(corpus, learning_rate=rate, **options) for rate in (1e-20, 0.1))
+    owners, rows = after.subwords.rows(spelt(after.words))
+    changes = after.state["word"] - before.state["word"]
+    assert abs(changes).mean() > 1e-3
+    buckets = ngram_buckets(spelt(after.words), 3, 6, 2_000_000)[1]
+    expected = np.zeros((2_000_000, 7), np.float32)
+    np.add.at(expected, buckets, changes[owners])
+    np.testing.assert_allclose((after.subwords.matrix - before.subwords.matrix)[rows], expected[buckets], atol=1e-4)
+
+
+def test_a_model_with_a_row_for_every_term_keeps_its_vectors_as_the_vocabulary_grows():
+    old, rng = Ngrams(METHOD, WORDS, np.ones(len(WORDS))), np.random.default_rng(0)
+    own = rng.normal(size=(len(WORDS), 20)).astype(np.float32)
+    saved = Subwords(
+        3, 6, 2_000_000, rng.normal(size=(len(old.used), 20)).astype(np.float32), old.used.astype(np.int64)
+    )
+    grown = Ngrams(METHOD, [*WORDS, "bananas", "zebra"], np.ones(len(WORDS) + 2))
+    inputs = np.full((len(grown.terms), 20), 5, np.float32)
+    grown.restore(inputs, own, saved)
+    vectors = grown.vectors(inputs)
+    np.testing.assert_allclose(vectors[: len(WORDS)], means_of_terms(WORDS, own, saved), atol=1e-6)
+    assert (vectors[-1] == 5).all()
