@@ -4,7 +4,6 @@ import mmap
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -13,12 +12,6 @@ from scipy.sparse import csr_array, vstack
 from wordvane.arrays import Array, Floats, Longs
 from wordvane.kernels.sparse import Band, Margins, add_margins
 from wordvane.spilling import Shelf
-
-
-def even_slices(starts: Longs, count: int) -> list[slice]:
-    """At most `count` slices of the rows, with about equally many cells."""
-    inner = np.searchsorted(starts, np.linspace(0, starts[-1], count + 1)[1:-1])
-    return [slice(*ends) for ends in pairwise(sorted({0, *inner.tolist(), len(starts) - 1}))]
 
 
 class Shelved(NamedTuple):
@@ -71,7 +64,7 @@ class Banded:
             yield Band(start, self.starts[start : stop + 1] - self.starts[self.edges[at]], *self.fetch(at))
 
     def sparse(self, rows: slice = slice(None)) -> csr_array:
-        return vstack([as_sparse(band, self.shape[1]) for band in self.bands(rows)], "csr")
+        return vstack([_as_sparse(band, self.shape[1]) for band in self.bands(rows)], "csr")
 
     def margins(self) -> Margins:
         margins = Margins(np.zeros(self.shape[0]), np.zeros(self.shape[1]), np.zeros(self.shape[0]))
@@ -80,7 +73,7 @@ class Banded:
         return margins
 
 
-def as_sparse(band: Band, columns: int) -> csr_array:
+def _as_sparse(band: Band, columns: int) -> csr_array:
     cells = slice(band.starts[0], band.starts[-1])
     parts = band.values[cells], band.columns[cells], (band.starts - band.starts[0]).astype(np.int32)
     return csr_array(parts, shape=(len(band.starts) - 1, columns))

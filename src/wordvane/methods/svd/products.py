@@ -8,8 +8,9 @@ import numpy as np
 from wordvane.arrays import Array, Floats
 from wordvane.kernels.simd import LINE, aligned_zeros
 from wordvane.kernels.sparse import add_gram_product, multiply
-from wordvane.methods.svd.banded import Banded, even_slices
+from wordvane.methods.svd.banded import Banded
 from wordvane.run import Run
+from wordvane.text.weighting import even_cuts
 
 _STRIPE_ROWS = 4096
 _MOST_SHARES = 64
@@ -67,7 +68,7 @@ class GramProduct:
 
     def __init__(self, matrix: Banded, width: int, run: Run) -> None:
         self.matrix, self.run = matrix, run
-        self.shares = even_slices(matrix.starts, share_count(matrix.cells, matrix.shape[1]))
+        self.shares = [slice(*ends) for ends in even_cuts(matrix.starts, share_count(matrix.cells, matrix.shape[1]))]
         self.source = aligned_matrix(matrix.shape[1], width)
         self.sums = [aligned_matrix(matrix.shape[1], width) for _ in self.shares[: run.threads]]
 

@@ -4,17 +4,17 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from wordvane.arrays import Floats, Longs
-from wordvane.kernels.simd import aligned_zeros, round_up
+from wordvane.kernels.simd import round_up
 from wordvane.kernels.target import LANES
 from wordvane.kernels.topics import Batch, Cells, infer
+from wordvane.methods.svd.products import aligned_matrix
 
 _FOLD_IN_ROUNDS = 40
 _FLOATS_A_PIECE = 1 << 19
 
 
 def padded_zeros(rows: int, topics: int) -> Floats:
-    width = round_up(topics, LANES)
-    return aligned_zeros(rows * width).reshape(rows, width)
+    return aligned_matrix(rows, round_up(topics, LANES))
 
 
 def padded(value: float | Floats, topics: int) -> Floats:
@@ -53,17 +53,9 @@ def fold_in(matrix: csr_array, basis: Floats, topic_prior: float) -> Floats:
     cells = cells_of(matrix)._replace(words=renumbered)
     mixtures = np.zeros((documents, topics), np.float32)
     filled, piece = np.flatnonzero(np.diff(cells.starts)), documents_a_piece(topics)
+    scales, prior = padded(1, topics), padded(topic_prior, topics)
     for start in range(0, len(filled), piece):
         batch = new_batch(cells, filled[start : start + piece], topics)
-        infer(
-            table,
-            padded(1, topics),
-            padded(topic_prior, topics),
-            cells,
-            batch,
-            0,
-            len(batch.documents),
-            _FOLD_IN_ROUNDS,
-        )
+        infer(table, scales, prior, cells, batch, 0, len(batch.documents), _FOLD_IN_ROUNDS)
         mixtures[batch.documents] = batch.mixtures[:, :topics]
     return mixtures

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from wordvane.text.corpus import Corpus
 
 _UPDATES = 150  # of the topics, in a run of LDA
+_LEAST_EPOCHS, _MOST_EPOCHS = 5, 50  # with more, a small corpus is learnt by heart and new text is predicted worse
 _PRIOR_SHARE = 0.06  # of an average document's length: the sum of topic_prior over the topics
 
 
@@ -116,10 +117,11 @@ class LDA(MixtureMethod):
 
     def resolve(self, corpus: "Corpus") -> Self:
         documents = self._documents(corpus)
+        epochs = min(max(-(-_UPDATES // self.batches(corpus, documents)), _LEAST_EPOCHS), _MOST_EPOCHS)
         topic_prior = _PRIOR_SHARE * int(corpus.counts.sum()) / documents / self.dim
         return replace(
             self,
-            epochs=self.epochs or max(-(-_UPDATES // self.batches(corpus, documents)), 5),
+            epochs=self.epochs or epochs,
             topic_prior=self.topic_prior or float(f"{min(max(topic_prior, 1e-4), 0.5):.2g}"),
             word_prior=self.word_prior or float(f"{min(2 / self.dim, 0.1):.2g}"),
         )
