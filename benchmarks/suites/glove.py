@@ -8,11 +8,12 @@ from pathlib import Path
 
 from benchmarks.harness import Contender, Setup, call
 from benchmarks.quality import scores, scoring
-from benchmarks.suites.word2vec import ours
+from benchmarks.training import ours, warm_up
 
 WINDOW, EPOCHS, BUDGET = 10, 15, "300MB"
 STANDARD = {"dim": 100, "window": WINDOW, "x_max": 10, "epochs": EPOCHS, "tokenizer": "whitespace"}
 _CELLS_A_PIECE = 1 << 22
+_WARM_UP = warm_up(method="glove", memory=1)  # so that it spills
 
 
 def _stanford(build: str, scratch: str, name: str, source: object, target: str, *flags: object) -> str:
@@ -61,12 +62,6 @@ def count(corpus: str, threads: int, memory: str | None) -> dict[str, float]:
     return {"million cells": _counts(corpus, threads, memory)[1].nnz / 1e6}
 
 
-def warm_up() -> None:
-    import wordvane
-
-    wordvane.train(wordvane.Corpus(["fill the cache of kernels"] * 500), "glove", memory=1)  # so that it spills
-
-
 def difference_from_stanford(corpus: str, scratch: str, threads: int) -> dict[str, float]:
     """The greatest relative difference between a cell of Stanford's and ours, in millionths."""
     import numpy as np
@@ -100,12 +95,12 @@ def quality(path: str, sets: str | None, same_as: str | None) -> dict[str, float
 def _glove(setup: Setup, name: str, options: dict[str, object], same_as: str | None = None) -> Contender:
     path, other = (stem and setup.scratch / f"{stem}.safetensors" for stem in (name, same_as))
     command = ours(setup, "glove", options, name).command
-    return Contender(name, command, call(quality, path, None if same_as else setup.sets, other), call(warm_up))
+    return Contender(name, command, call(quality, path, None if same_as else setup.sets, other), _WARM_UP)
 
 
 def cases(setup: Setup) -> dict[str, list[Contender]]:
     corpus, scratch, threads = setup.corpus, setup.scratch, setup.threads
-    counting = Contender("wordvane", call(count, corpus, threads, None), prepare=call(warm_up))
+    counting = Contender("wordvane", call(count, corpus, threads, None), prepare=_WARM_UP)
     tight = f"wordvane, {BUDGET}"
     found = {
         "glove": [_glove(setup, "wordvane", STANDARD), _glove(setup, tight, STANDARD | {"memory": BUDGET}, "wordvane")],

@@ -8,23 +8,12 @@ from typing import Any
 
 from benchmarks.harness import Contender, Setup, call
 from benchmarks.quality import scoring
-from benchmarks.suites import word2vec
+from benchmarks.training import ours
 
 TOPICS, MIN_COUNT = 100, 5
 HELD_OUT_EVERY, MOST_HELD_OUT = 20, 2000  # lines
 SHORT_PART = 20  # in a short run, slow peers train on one document or sweep in this many
 SWEEPS = 100
-
-
-def warm_up(corpus: str, method: str) -> None:
-    import wordvane
-
-    with Path(corpus).open(encoding="utf-8") as lines:
-        wordvane.train(itertools.islice(lines, 1000), method, dim=10, min_count=2)
-
-
-def ours(setup: Setup, method: str, options: dict[str, Any], name: str = "wordvane") -> Contender:
-    return replace(word2vec.ours(setup, method, options, name), prepare=call(warm_up, setup.corpus, method))
 
 
 def count_sklearn(corpus: str) -> tuple[list[str], Any]:

@@ -6,43 +6,31 @@ from typing import Any
 
 from benchmarks.harness import Contender, Setup, call, wordvane
 from benchmarks.quality import scoring
+from benchmarks.training import ours
 
 STANDARD = {"dim": 100, "window": 5, "negative": 5, "epochs": 5, "sample": 1e-3}
 SHAPES = {"": {}, "-300": {"dim": 300}, "-wide": {"window": 10, "negative": 15}}
 
 
-def warm_up(options: dict[str, Any]) -> None:
-    import wordvane
-
-    wordvane.train(["fill the cache of kernels"] * 50, **options)
-
-
-def ours(setup: Setup, method: str | None, options: dict[str, Any], name: str = "wordvane") -> Contender:
-    path = setup.scratch / f"{name}.safetensors"
-    options = {"threads": setup.threads, **options} | ({"method": method} if method else {})
-    flags = [f"--{key.replace('_', '-')}={value}" for key, value in options.items()]
-    command = wordvane("train", setup.corpus, "-o", path, *flags)
-    return Contender(name, command, scoring(path, setup), call(warm_up, options))
-
-
-def train_gensim(corpus: str, path: str, options: dict[str, Any], short: bool) -> dict[str, float]:
-    from gensim.models import Word2Vec
+def train_gensim(corpus: str, path: str, options: dict[str, Any], short: bool, in_pieces: bool) -> dict[str, float]:
+    from gensim.models.word2vec import LineSentence, Word2Vec
 
     model = Word2Vec(**options)
-    model.build_vocab(corpus_file=corpus)
+    text = {"corpus_iterable": LineSentence(corpus)} if in_pieces else {"corpus_file": corpus}
+    model.build_vocab(**text)
     epochs, started = 1 if short else options["epochs"], time.perf_counter()
-    model.train(corpus_file=corpus, total_words=model.corpus_total_words, epochs=epochs)
+    model.train(**text, total_words=model.corpus_total_words, epochs=epochs)
     seconds = time.perf_counter() - started
     model.wv.save_word2vec_format(path, binary=True)
     return {"skipped_seconds": seconds * (options["epochs"] - epochs)}
 
 
-def gensim(setup: Setup, method: str, options: dict[str, Any]) -> Contender:
+def gensim(setup: Setup, method: str, options: dict[str, Any], *, in_pieces: bool = False) -> Contender:
+    """In its fastest mode, `corpus_file`, unless long lines must be read `in_pieces`."""
     path = setup.scratch / "gensim.bin"
     theirs = {"vector_size" if key == "dim" else key: value for key, value in options.items()}
-    command = call(
-        train_gensim, setup.corpus, path, {**theirs, "sg": method == "skipgram", "workers": setup.threads}, setup.short
-    )
+    theirs |= {"sg": method == "skipgram", "workers": setup.threads}
+    command = call(train_gensim, setup.corpus, path, theirs, setup.short, in_pieces)
     return Contender("gensim", command, None if setup.short else scoring(path, setup))
 
 
