@@ -2,7 +2,9 @@
 
 from typing import TYPE_CHECKING, Any
 
-from wordvane.api.reading import corpus_of
+from wordvane.api.placing import corpus_on
+from wordvane.backends.cluster.connection import connect
+from wordvane.backends.placement import Placement
 from wordvane.options import checked, refuse_rest
 from wordvane.run import RunOptions
 from wordvane.text.cooccurrence import Side, Weighting, cooccurrence_matrix
@@ -26,12 +28,19 @@ def cooccurrences(
         window: the greatest distance, measured after rare words are removed.
         side: "left" counts the words before the row's word, "right" those after it.
         weighting: a pair at distance d adds 1 ("flat"), 1 / d ("harmonic") or window - d + 1 ("ramp").
-        **options: those of `train` that concern reading or running, such as `min_count`, `threads` or `memory`.
+        **options: those of `train` that concern reading or running, such as `min_count`, `memory` or `cluster`.
     """
     window = checked("window", window, int, at_least=1, at_most=10_000)
     side, weighting = checked("side", side, Side), checked("weighting", weighting, Weighting)
     reading, run_options = Reading.own(options), RunOptions.take(options)
-    refuse_rest(options, "cooccurrences", ["window", "side", "weighting", *Reading.names(), *RunOptions.names()])
-    with compiling_run(run_options) as run:
-        corpus = corpus_of(source, reading, run)
+    placement = Placement(cluster=options.pop("cluster", None), workers=options.pop("workers", None))
+    known = ["window", "side", "weighting", *Reading.names(), *RunOptions.names(), "cluster", "workers"]
+    refuse_rest(options, "cooccurrences", known)
+    Reading(**reading)
+    with compiling_run(run_options) as run, connect(placement, run_options, run) as crew:
+        corpus = corpus_on(crew, source, reading, run)
+        if crew is not None:
+            from wordvane.backends.cluster.counting import cluster_matrix
+
+            return cluster_matrix(crew, corpus, window=window, side=side, weighting=weighting)
         return cooccurrence_matrix(corpus, run, window=window, side=side, weighting=weighting)

@@ -1,12 +1,13 @@
 """Train a model."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from wordvane.api.files import as_vectors
-from wordvane.api.reading import corpus_of
-from wordvane.api.updating import corpus_for_update, model_to_update
-from wordvane.arrays import Mask
+from wordvane.api.placing import check_placement, corpus_on, regrouped, trainer_on
+from wordvane.api.updating import corpus_for_update, iterative_names, model_to_update
+from wordvane.backends.cluster.connection import connect
 from wordvane.backends.placement import Placement
 from wordvane.errors import WordvaneError
 from wordvane.methods.checkpoints import supervise
@@ -15,11 +16,10 @@ from wordvane.methods.loop import Loop
 from wordvane.methods.method import IterativeMethod, Method
 from wordvane.methods.model import Model
 from wordvane.methods.presets import Preset, best, best_epochs
-from wordvane.methods.registry import METHODS, method_named
+from wordvane.methods.registry import method_named
 from wordvane.methods.start import from_model, from_pretrained
-from wordvane.methods.trainer import Trainer
 from wordvane.options import checked, refuse_rest, spelled
-from wordvane.run import RunOptions
+from wordvane.run import Run, RunOptions
 from wordvane.storage import check_writable
 from wordvane.text.collocations import find_phrases
 from wordvane.text.corpus import Corpus, compiling_run
@@ -28,6 +28,7 @@ from wordvane.text.phrasing import Phrasing
 from wordvane.text.reading import Reading
 from wordvane.text.sources import Source
 from wordvane.text.tokenizer import Key
+from wordvane.vectors.vectors import Vectors
 
 
 def train(
@@ -46,6 +47,7 @@ def train(
         preset: "best" trades some speed for quality.
         phrases: join pairs such as `new york` first.
         **options: any flag of `wordvane train`, such as `dim`, `min_count`, `threads` or `seed`, and `callback`.
+            `cluster` may also be a Dask `Client`.
     """
     reading, run_options, given = Reading.own(options), RunOptions.take(options), Continuing.own(options)
     phrasing, continuing, placement = _phrasing(phrases, options), Continuing(**given), Placement.take(options)
@@ -62,9 +64,16 @@ def train(
     chosen = _method(method, preset, options)
     if not isinstance(chosen, IterativeMethod):
         for name in given:
-            able = ", ".join(name for name, kind in METHODS.items() if issubclass(kind, IterativeMethod))
-            raise WordvaneError(f"{spelled(name)} does not apply to {chosen.name}. It is for: {able}.")
-    if pretrained and continuing.freezes:
+            raise WordvaneError(f"{spelled(name)} does not apply to {chosen.name}. It is for: {iterative_names()}.")
+    check_placement(chosen, placement)
+    if placement.cluster is not None and not isinstance(source, Corpus):
+        Reading(**reading)
+        if phrasing or (earlier and earlier.phrases):
+            raise WordvaneError(
+                f"The workers of a {spelled('cluster')} cannot join {spelled('phrases')}. Join them first with "
+                "`wordvane phrases`, or in Python pass a Corpus, which this machine holds."
+            )
+    if pretrained and continuing.freezes and "add_context" in chosen.names():
         if options.get("add_context"):
             raise WordvaneError(f"{spelled('add_context')} would change the frozen vectors.")
         chosen = replace(chosen, add_context=False)  # type: ignore[call-arg]
@@ -72,22 +81,22 @@ def train(
         check_writable(continuing.checkpoint)
     freeze = _frozen_words(continuing)
 
-    with compiling_run(run_options) as run:
+    with compiling_run(run_options) as run, connect(placement, run_options, run) as crew:
         run = replace(run, device=placement.device)
-        corpus = corpus_for_update(earlier, source, reading, run) if earlier else corpus_of(source, reading, run)
+        corpus = (
+            corpus_for_update(earlier, source, reading, run, crew) if earlier else corpus_on(crew, source, reading, run)
+        )
         corpus = find_phrases(corpus, phrasing, run) if phrasing else corpus
         if preset and "epochs" not in options:
             chosen = replace(chosen, epochs=best_epochs(corpus))  # type: ignore[call-arg]
         chosen = chosen.resolve(corpus)
         if not isinstance(chosen, IterativeMethod):
             return chosen.fit(corpus, run)
-
-        def make(corpus: Corpus, frozen: Mask | None) -> Trainer:
-            return chosen.trainer(corpus, run, frozen)
-
+        make = partial(trainer_on, crew, chosen, run)
         if earlier:
             return supervise(from_model(chosen, make, corpus, run, earlier, freeze), continuing)
         if pretrained:
+            corpus = _with_frozen_words(corpus, pretrained, freeze, run) if crew is not None and freeze else corpus
             return supervise(from_pretrained(chosen, make, corpus, run, pretrained, freeze), continuing)
         return supervise(Loop(chosen, corpus, run, make(corpus, None)), continuing)
 
@@ -114,6 +123,17 @@ def _method(method: Method | str | type[Method] | None, preset: Preset | None, o
     own = base.own(rest)
     refuse_rest(rest, f"The method {base.name}", base.names())
     return replace(base, **own)
+
+
+def _with_frozen_words(corpus: Corpus, start: Vectors, freeze: list[Key], run: Run) -> Corpus:
+    """`from_pretrained` would add those that the vocabulary lacks, but it cannot renumber the ids on a cluster."""
+    present = {start.find(word) for word in corpus.words}
+    missing = sorted({start.index(start.as_key(word)) for word in freeze} - present)
+    return (
+        regrouped(corpus, corpus.words + [start.keys[row] for row in missing], run)
+        if missing and present != {None}
+        else corpus
+    )
 
 
 def _frozen_words(continuing: Continuing) -> list[Key] | None:

@@ -13,9 +13,16 @@ class Placement(Options):
     cluster: object = option(
         None, "Train on a Dask cluster: its scheduler's address, or 'local' for workers on this machine.", flag=str
     )
+    workers: int | None = option(
+        None, "Worker processes of a local cluster, which share the threads. Default: 2.", at_least=1, at_most=256
+    )
 
     def __post_init__(self) -> None:
         super().__post_init__()
         check_device_name(self.device)
         if self.device != "cpu" and self.cluster is not None:
             raise WordvaneError(f"Give {spelled('device')} or {spelled('cluster')}, not both.")
+        if self.workers and not (isinstance(self.cluster, str) and self.cluster == "local"):
+            raise WordvaneError(
+                f"{spelled('workers')} applies only with --cluster local. For the cores, use {spelled('threads')}."
+            )

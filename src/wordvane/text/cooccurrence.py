@@ -7,12 +7,12 @@ order does not matter.
 
 import math
 from collections import deque
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence, Sized
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
 from functools import partial
 from itertools import pairwise
-from typing import TYPE_CHECKING, Literal, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Literal, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
@@ -63,38 +63,81 @@ def _weights(window: int, weighting: Weighting) -> Array:
     return {"flat": np.ones(window), "harmonic": 1 / distances, "ramp": window + 1 - distances}[weighting]
 
 
+class Text(Protocol):
+    """A `Corpus`, or a part of one."""
+
+    @property
+    def ids(self) -> Ids: ...
+    @property
+    def words(self) -> Sized: ...
+
+
+class Survey(NamedTuple):
+    counts: Longs
+    longest_line: int
+
+
+def survey_of(text: Text) -> Survey:
+    counts, lengths = np.zeros(len(text.words), np.int64), (2, 0)
+    for start in range(0, len(text.ids), _TOKENS_A_CALL):
+        ids = text.ids[start : start + _TOKENS_A_CALL]
+        count_words(ids, counts)
+        lengths = measure_lines(ids, *lengths)
+    return Survey(counts, lengths[0])
+
+
+class Windows:
+    """What the pairs of a text weigh, as integers. The counts of its parts add up if they all use its windows.
+
+    Attributes:
+        unit: what 1 stands for in the integer sums.
+    """
+
+    def __init__(self, survey: Survey, window: int, side: Side, weighting: Weighting) -> None:
+        # A vast window is a way to ask for whole lines, and should cost no more than they do.
+        weights = _weights(window, weighting)[: survey.longest_line - 1]
+        self.reach = len(weights)
+        largest_sum = 2 * weights.sum() * max(survey.counts.max(), 1)
+        self.unit = 2.0 ** (math.ceil(math.log2(largest_sum)) - 62)
+        fixed = np.rint(weights / self.unit).astype(np.int64)
+        self.left, self.right = fixed[: self.reach * (side != "right")], fixed[: self.reach * (side != "left")]
+
+    def pairs(self, counts: Longs) -> Longs:
+        """For each row, an upper bound on the pairs that it counts."""
+        return counts * (len(self.left) + len(self.right))
+
+
+def consecutive_bands(pairs: Longs, memory: int, threads: int) -> list[range]:
+    """All rows, in bands of about equal work."""
+    size = len(pairs)
+    work = np.cumsum(np.minimum(pairs, size) + pairs // _PAIRS_A_CELL)
+    fitting = int(memory * _BANDS_SHARE) // (_BYTES_A_CELL * (threads + 1))
+    edges = np.flatnonzero(np.diff(work // max(min(fitting, _CELLS_A_BAND), size))) + 1
+    return [range(*ends) for ends in pairwise([0, *edges.tolist(), size])]
+
+
 class Counter:
     """Counts in which a row is a word and a column its context. Rare words are removed before windows are formed.
+
+    For a part of a corpus, `whole` is the survey of all of it.
 
     Attributes:
         unit: what 1 stands for in the integer sums.
         pairs, most_cells: for each row, upper bounds on the pairs that it counts and on its cells that are not 0.
     """
 
-    def __init__(self, corpus: Corpus, run: Run, *, window: int, side: Side, weighting: Weighting) -> None:
+    def __init__(
+        self, corpus: Text, run: Run, *, window: int, side: Side, weighting: Weighting, whole: Survey | None = None
+    ) -> None:
         self._ids, self._size, self._run = corpus.ids, len(corpus.words), run
-        self._counts, lengths = np.zeros(self._size, np.int64), (2, 0)
-        for start in range(0, len(self._ids), _TOKENS_A_CALL):
-            ids = self._ids[start : start + _TOKENS_A_CALL]
-            count_words(ids, self._counts)
-            lengths = measure_lines(ids, *lengths)
-        # A vast window is a way to ask for whole lines, and should cost no more than they do.
-        weights = _weights(window, weighting)[: lengths[0] - 1]
-        self._window = window = len(weights)
-        self.pairs = self._counts * (2 * window if side == "both" else window)
+        own = survey_of(corpus)
+        windows = Windows(whole or own, window, side, weighting)
+        self._counts, self._window, self._left, self._right = own.counts, windows.reach, windows.left, windows.right
+        self.unit, self.pairs = windows.unit, windows.pairs(own.counts)
         self.most_cells = np.minimum(self.pairs, self._size)
 
-        largest_sum = 2 * weights.sum() * max(self._counts.max(), 1)
-        self.unit = 2.0 ** (math.ceil(math.log2(largest_sum)) - 62)
-        fixed = np.rint(weights / self.unit).astype(np.int64)
-        self._left, self._right = fixed[: window * (side != "right")], fixed[: window * (side != "left")]
-
     def consecutive_bands(self) -> list[range]:
-        """All rows, in bands of about equal work."""
-        work = np.cumsum(self.most_cells + self.pairs // _PAIRS_A_CELL)
-        fitting = int(self._run.memory * _BANDS_SHARE) // (_BYTES_A_CELL * (self._run.threads + 1))
-        edges = np.flatnonzero(np.diff(work // max(min(fitting, _CELLS_A_BAND), self._size))) + 1
-        return [range(*ends) for ends in pairwise([0, *edges.tolist(), self._size])]
+        return consecutive_bands(self.pairs, self._run.memory, self._run.threads)
 
     def count(self, bands: Sequence[range], finish: Callable[[range, Cells], Result]) -> Generator[Result, None, None]:
         """Yield `finish(band, its cells)` for each band in order. `finish` runs on the threads."""
@@ -127,7 +170,7 @@ class Counter:
 
         def merge(at: int) -> Result:
             parts = (_unpacked(shelf.get(number), len(bands[at])) for number in numbers[at])
-            return finish(bands[at], self._merged(parts, bands[at]))
+            return finish(bands[at], added(parts, self._size))
 
         try:
             for column, chunk in enumerate(self._chunks(length)):
@@ -181,32 +224,35 @@ class Counter:
     def _room(self, band: range) -> int:
         return int(self.most_cells[band.start : band.stop : band.step].sum())
 
-    def _filled(self, band: range, fill: Callable[..., None]) -> Cells:
-        room = self._room(band) + 1
-        out = Cells(np.empty(len(band) + 1, np.int64), np.empty(room, np.int32), np.empty(room, np.int64))
-        fill(new_tally(self._size), out)
-        return Cells(out.starts, out.columns[: out.starts[-1]], out.sums[: out.starts[-1]])
-
     def _count_band(self, chunk: _Chunk, band: range) -> Cells:
-        words = np.arange(band.start, band.stop, band.step)
-        return self._filled(band, partial(count_rows, *chunk, words, self._left, self._right))
+        fill = partial(count_rows, *chunk, np.arange(band.start, band.stop, band.step), self._left, self._right)
+        return _filled(len(band), self._room(band), self._size, fill)
 
-    def _merged(self, parts: Iterator[Cells], band: range) -> Cells:
-        """Add up the parts, holding only a few times the sum's size however many they are."""
 
-        def added(held: list[Cells]) -> Cells:
-            starts, columns, sums = zip(*held, strict=True)
-            offsets = np.cumsum([0, *map(len, columns[:-1])])[:, None]
-            joined = np.stack(starts) + offsets, np.concatenate(columns), np.concatenate(sums)
-            return self._filled(band, partial(merge_rows, *joined))
+def _filled(rows: int, room: int, size: int, fill: Callable[..., None]) -> Cells:
+    out = Cells(np.empty(rows + 1, np.int64), np.empty(room + 1, np.int32), np.empty(room + 1, np.int64))
+    fill(new_tally(size), out)
+    return Cells(out.starts, out.columns[: out.starts[-1]], out.sums[: out.starts[-1]])
 
-        held, waiting = [next(parts)], 0
-        for part in parts:
-            if waiting > 2 * len(held[0].sums):
-                held, waiting = [added(held)], 0
-            held.append(part)
-            waiting += len(part.sums) + len(band)
-        return added(held)
+
+def added(parts: Iterator[Cells], size: int) -> Cells:
+    """Add up counts of the same rows of `size` columns, holding only a few times the sum however many they are."""
+
+    def sum_of(held: list[Cells]) -> Cells:
+        starts, columns, sums = zip(*held, strict=True)
+        offsets = np.cumsum([0, *map(len, columns[:-1])])[:, None]
+        places = np.stack(starts)
+        room = int(np.minimum(np.diff(places).sum(0), size).sum())
+        fill = partial(merge_rows, places + offsets, np.concatenate(columns), np.concatenate(sums))
+        return _filled(places.shape[1] - 1, room, size, fill)
+
+    held, waiting = [next(parts)], 0
+    for part in parts:
+        if waiting > 2 * len(held[0].sums):
+            held, waiting = [sum_of(held)], 0
+        held.append(part)
+        waiting += len(part.sums) + len(part.starts)
+    return sum_of(held) if len(held) > 1 else held[0]
 
 
 def _packed(cells: Cells) -> Bytes:
@@ -220,26 +266,31 @@ def _unpacked(data: Bytes, rows: int) -> Cells:
 
 
 def cooccurrence_matrix(corpus: Corpus, run: Run, *, window: int, side: Side, weighting: Weighting) -> "csr_array":
-    """The float64 counts, with sorted indices. "left" counts the contexts that stand before the row's word.
+    """The float64 counts, with sorted indices. "left" counts the contexts that stand before the row's word."""
+    counter = Counter(corpus, run, window=window, side=side, weighting=weighting)
+    counted = counter.count(counter.consecutive_bands(), lambda band, cells: (band, cells, cells.sums * counter.unit))
+    with closing(counted):
+        return matrix_of(counted, len(corpus.words), run)
+
+
+def matrix_of(counted: Iterable[tuple[range, Cells, Array]], size: int, run: Run) -> "csr_array":
+    """Join consecutive bands, each with its cells and their values.
 
     A matrix that outgrows its share of the memory is mapped from anonymous temporary files.
     """
     from scipy.sparse import csr_array
 
-    counter = Counter(corpus, run, window=window, side=side, weighting=weighting)
     share = int(run.memory * RESULT_SHARE) // 3
     columns, values = Spool(np.int32, share, run.temp_dir), Spool(np.float64, 2 * share, run.temp_dir)
-    starts = np.zeros(len(corpus.words) + 1, np.int64)
-    counted = counter.count(counter.consecutive_bands(), lambda band, cells: (band, cells, cells.sums * counter.unit))
-    with closing(counted):
-        for band, cells, scaled in counted:
-            starts[band.start : band.stop + 1] = columns.size + cells.starts
-            columns.append(cells.columns)
-            values.append(scaled)
+    starts = np.zeros(size + 1, np.int64)
+    for band, cells, scaled in counted:
+        starts[band.start : band.stop + 1] = columns.size + cells.starts
+        columns.append(cells.columns)
+        values.append(scaled)
     # SciPy widens the columns to the type of the row starts.
     narrowest = starts.astype(np.int32) if starts[-1] < 1 << 31 else starts
     # It also copies a view of a much larger array, even one whose other pages were never touched, so hide that.
     data, indices = (np.asarray(spool.finish().data) for spool in (values, columns))
-    matrix = csr_array((data, indices, narrowest), shape=(len(corpus.words),) * 2)
+    matrix = csr_array((data, indices, narrowest), shape=(size, size))
     matrix.has_canonical_format = True
     return matrix

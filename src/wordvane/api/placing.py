@@ -1,0 +1,53 @@
+"""Send each step to where it is to be done: this processor, a GPU or a cluster."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from wordvane.api.reading import corpus_of
+from wordvane.arrays import Mask
+from wordvane.backends.cluster.connection import check_cluster
+from wordvane.backends.placement import Placement
+from wordvane.errors import WordvaneError
+from wordvane.methods.method import IterativeMethod, Method
+from wordvane.methods.trainer import Trainer
+from wordvane.options import spelled
+from wordvane.run import Run
+from wordvane.text.corpus import Corpus
+from wordvane.text.reading import Reading
+from wordvane.text.regrouping import with_vocabulary
+from wordvane.text.sources import Source
+from wordvane.text.tokenizer import Key
+
+if TYPE_CHECKING:
+    from wordvane.backends.cluster.crew import Crew
+
+
+def check_placement(method: Method, placement: Placement) -> None:
+    """Refuse, before any work, a method that cannot be trained there."""
+    if placement.cluster is not None:
+        check_cluster(method)
+    if placement.device != "cpu" and not method.on_torch:
+        raise WordvaneError(f"{spelled('device')} does not apply to {method.name}, which runs on the processor.")
+
+
+def trainer_on(crew: "Crew | None", method: IterativeMethod, run: Run, corpus: Corpus, frozen: Mask | None) -> Trainer:
+    if crew is not None:
+        from wordvane.backends.cluster.trainer import ClusterTrainer
+
+        return ClusterTrainer(crew, method, corpus, frozen)
+    return method.trainer(corpus, run, frozen)
+
+
+def corpus_on(crew: "Crew | None", source: Source | Corpus, reading: dict[str, Any], run: Run) -> Corpus:
+    """`reading` holds the reading options that the user gave."""
+    if crew is None or isinstance(source, Corpus):
+        return corpus_of(source, reading, run)
+    from wordvane.backends.cluster.vocabulary import read_corpus
+
+    return read_corpus(crew, source, Reading(**reading), run)
+
+
+def regrouped(corpus: Corpus, vocabulary: Sequence[Key], run: Run) -> Corpus:
+    """`with_vocabulary`, also for a corpus whose ids are on a cluster."""
+    own = getattr(corpus, "with_vocabulary", None)
+    return own(vocabulary) if own else with_vocabulary(corpus, vocabulary, run)

@@ -1,0 +1,1 @@
+"""Read, count and train on the workers of a Dask cluster."""

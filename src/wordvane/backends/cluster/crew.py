@@ -1,0 +1,229 @@
+"""The workers of one run, as its client sees them.
+
+Dask orders the jobs and moves their results from worker to worker. Its recomputation is not used: it would trace lost
+weights back to the start of the run, and could only do so if no job changed anything in place.
+"""
+
+import asyncio
+import itertools
+import time
+import uuid
+from collections.abc import Callable, Coroutine, Hashable, Mapping, Sequence
+from concurrent.futures import Future, wait
+from functools import partial
+from typing import Any, NamedTuple, TypeVar
+
+import dask
+
+from wordvane.backends.cluster.site import Means, Parcel, Site, WorkerLostError, open_site, perform
+from wordvane.errors import WordvaneError
+from wordvane.options import spelled
+from wordvane.run import Run, RunOptions
+
+Result = TypeVar("Result")
+Function = Callable[..., Any]  # takes the worker's site, and then the results of the job's inputs
+
+PATIENCE = 60.0  # seconds to wait for a first worker
+_POLL_SECONDS = 0.5
+_MOST_LOSSES = 8  # in a row, with nothing gained in between
+
+
+class Job(NamedTuple):
+    worker: int
+    function: Function
+    inputs: tuple[Hashable, ...] = ()
+
+
+def _pick(to: int, _: Site, parts: list[object]) -> object:
+    return parts[to]
+
+
+def _receive(function: Function, count: int, site: Site, *parts: object) -> object:
+    return function(site, parts[:count])
+
+
+class Crew:
+    """Attributes:
+
+    means: of each worker, by its number.
+    term: counts the times that the workers were chosen. Their numbers, and all that they keep, last one term.
+    """
+
+    def __init__(self, client: Any, options: RunOptions, run: Run, *, patient: bool = True) -> None:
+        self.client, self.options, self.run, self.patient = client, options, run, patient
+        self.addresses: list[str] = []
+        self.means: list[Means] = []
+        self.term = self._graphs = 0
+        self._name, self._scheduler, self._whole = "", client.scheduler.address, False
+        self._sites: list[Any] = []
+
+    def __len__(self) -> int:
+        return len(self.addresses)
+
+    def close(self) -> None:
+        self._sites.clear()
+
+    def surviving(self, action: Callable[[], Result]) -> Result:
+        """Do the action, and after the loss of a worker do it again with those that there are then."""
+        for _ in range(_MOST_LOSSES):
+            try:
+                if not self._whole:
+                    self._muster()
+                return action()
+            except WorkerLostError:
+                self._whole = False
+                self.run.remark("A worker was lost. Making up for it on the others...")
+        raise WordvaneError(
+            f"Workers keep dying. Their logs say why; if they run out of memory, lower {spelled('memory')}."
+        )
+
+    def each(self, functions: Sequence[Function], *, large: bool = False) -> list[Any]:
+        """Run a function on each of the first workers. `large` ones are kept out of the scheduler's graph."""
+        jobs: dict[Hashable, Job] = {worker: Job(worker, function) for worker, function in enumerate(functions)}
+        return self.graph(jobs, list(jobs), large=large)
+
+    def exchange(self, send: Sequence[Function], receive: Sequence[Function]) -> list[Any]:
+        """Every worker makes a list of one part for each worker, and then receives the list of those made for it."""
+        jobs: dict[Hashable, Job] = {("send", at): Job(at, function) for at, function in enumerate(send)}
+        for at, to in itertools.product(range(len(self)), repeat=2):
+            jobs[at, to] = Job(at, partial(_pick, to), (("send", at),))
+        for to, function in enumerate(receive):
+            # Its outgoing parts are inputs too, or the others might have to wait for them until it is done.
+            incoming, outgoing = (
+                [(at, to) for at in range(len(self))],
+                [(to, at) for at in range(len(self)) if at != to],
+            )
+            jobs[to] = Job(to, partial(_receive, function, len(self)), (*incoming, *outgoing))
+        return self.graph(jobs, range(len(receive)))
+
+    def graph(
+        self,
+        jobs: Mapping[Hashable, Job],
+        wanted: Sequence[Hashable],
+        *,
+        large: bool = False,
+        report: Callable[[int], None] = lambda _: None,
+    ) -> list[Any]:
+        """The results of the wanted jobs. `report` is told now and then how many of them are done."""
+        futures: list[Any] = []
+        try:
+            parcels = self._await(
+                self._compute(jobs, wanted, large, futures), lambda: report(sum(future.done() for future in futures))
+            )
+            return [parcel.content for parcel in parcels]
+        finally:
+            futures.clear()
+
+    async def _compute(
+        self, jobs: Mapping[Hashable, Job], wanted: Sequence[Hashable], large: bool, futures: list[Any]
+    ) -> Any:
+        self._graphs += 1
+        keys = {name: (f"{self._name}-{self._graphs}", number) for number, name in enumerate(jobs)}
+        places = {keys[name]: [self.addresses[job.worker]] for name, job in jobs.items()}
+        parcels = [Parcel(job.function) for job in jobs.values()]
+        if large:
+            sent = (
+                self.client.scatter([parcel], to, hash=False)
+                for parcel, to in zip(parcels, places.values(), strict=True)
+            )
+            parcels = [future for (future,) in await asyncio.gather(*sent)]
+        tasks = {}
+        for (name, job), parcel in zip(jobs.items(), parcels, strict=True):
+            call = partial(perform, self._name, self._graphs, keys[name])
+            start = (call, parcel) if large else (partial(call, parcel),)
+            tasks[keys[name]] = (*start, *(keys[other] for other in job.inputs))
+        with dask.annotate(workers=places.get):
+            futures += self.client.get(tasks, [keys[name] for name in wanted], sync=False)
+        return await self.client.gather(futures)
+
+    def _await(self, work: Coroutine[Any, Any, Result], meanwhile: Callable[[], None] = lambda: None) -> Result:
+        """A task whose worker has gone would wait for it for ever, so keep asking who is there."""
+        pending = self._started(work)
+        try:
+            while not wait([pending], _POLL_SECONDS).done:
+                self._check_roll()
+                meanwhile()
+            try:
+                return pending.result()
+            except (WordvaneError, WorkerLostError, MemoryError):
+                raise
+            except Exception:
+                time.sleep(_POLL_SECONDS)  # for the scheduler to hear of a death
+                self._check_roll()
+                raise
+        finally:
+            pending.cancel()
+
+    def _started(self, work: Coroutine[Any, Any, Result]) -> Future[Result]:
+        loop = getattr(self.client.loop, "asyncio_loop", None)
+        if self.client.status != "running" or loop is None:
+            work.close()
+            raise self._scheduler_lost()
+        return asyncio.run_coroutine_threadsafe(work, loop)
+
+    def _present(self) -> list[str]:
+        async def ask() -> list[str]:
+            return sorted(await self.client.nthreads())
+
+        pending = self._started(ask())
+        while not wait([pending], _POLL_SECONDS).done and self.client.status == "running":
+            pass
+        if pending.cancel() or pending.exception():
+            raise self._scheduler_lost()
+        return list(pending.result())
+
+    def _check_roll(self) -> None:
+        if not set(self.addresses) <= set(self._present()):
+            raise WorkerLostError
+
+    def _scheduler_lost(self) -> WordvaneError:
+        return WordvaneError(
+            f"The scheduler at {self._scheduler} was lost. Start the cluster again and repeat the run; "
+            f"with {spelled('resume')} it goes on from the last checkpoint."
+        )
+
+    def _muster(self) -> None:
+        """Start afresh on every worker that there is now."""
+        deadline = time.monotonic() + PATIENCE * self.patient
+        if not (present := self._present()) and self.patient:
+            self.run.remark(f"Waiting for a worker to join {self._scheduler}...")
+        while not present:
+            if time.monotonic() > deadline:
+                raise WordvaneError(
+                    f"The cluster at {self._scheduler} has no workers{' left' * bool(self.term)}. "
+                    + ("Start some, and repeat the run." if self.patient else f"Try a lower {spelled('memory')}.")
+                )
+            time.sleep(_POLL_SECONDS)
+            present = self._present()
+        self.close()
+        self.addresses, self.term, self._name = present, self.term + 1, f"wordvane{uuid.uuid4().hex}"
+        self._await(self._check_versions())
+        self._sites = [
+            self.client.submit(Site, self._name, key=f"{self._name}-site-{at}", workers=[address], actor=True)
+            for at, address in enumerate(present)
+        ]
+        self._await(self._sites_made())
+        self.means = self.each([partial(open_site, self.options)] * len(present))
+        self._whole = True
+
+    async def _sites_made(self) -> None:
+        while not all(site.done() for site in self._sites):  # Dask's `wait` needs a default client
+            await asyncio.sleep(0.005)
+        await self.client.gather([site for site in self._sites if site.status != "finished"])
+
+    async def _check_versions(self) -> None:
+        def version() -> str:  # a nested function travels as code, so it runs where wordvane is missing too
+            try:
+                return f"wordvane {__import__('wordvane').__version__}"
+            except ImportError:
+                return "no wordvane"
+
+        found = await self.client.run(version, workers=self.addresses)
+        found = {f"worker {address}": theirs for address, theirs in found.items()}
+        found[f"scheduler {self._scheduler}"] = await self.client.run_on_scheduler(version)
+        for who, theirs in found.items():
+            if theirs != version():
+                raise WordvaneError(
+                    f"The {who} has {theirs}, and this machine has {version()}. "
+                    "Install the same version on every machine of the cluster."
+                )
