@@ -105,11 +105,11 @@ def test_a_hundred_spills_share_one_file_and_leave_nothing(tmp_path, monkeypatch
     assert len(corpus.ids) > 100 * 256
     monkeypatch.setattr(tempfile, "TemporaryFile", lambda **where: files.append(create(**where)) or files[-1])
     spilled = count(corpus, memory=1, temp_dir=tmp_path)
-    assert len(files) == 3  # the parts, and the result's columns and values
+    assert len(files) == 4  # a trial of the folder, the parts, and the result's columns and values
     assert all(file.closed for file in files)
     assert not list(tmp_path.iterdir())
     assert_same_bits(spilled, count(corpus))
-    assert len(files) == 3
+    assert len(files) == 4
 
 
 def test_an_interruption_closes_the_spill(planted, monkeypatch):

@@ -30,6 +30,7 @@ from wordvane.kernels.cooccurrence import (
 from wordvane.progress import Event
 from wordvane.run import Run
 from wordvane.spilling import Shelf, Spool
+from wordvane.text import stream
 from wordvane.text.corpus import Corpus
 
 if TYPE_CHECKING:
@@ -79,8 +80,7 @@ class Survey(NamedTuple):
 
 def survey_of(text: Text) -> Survey:
     counts, lengths = np.zeros(len(text.words), np.int64), (2, 0)
-    for start in range(0, len(text.ids), _TOKENS_A_CALL):
-        ids = text.ids[start : start + _TOKENS_A_CALL]
+    for ids in stream.parts(text.ids):
         count_words(ids, counts)
         lengths = measure_lines(ids, *lengths)
     return Survey(counts, lengths[0])
@@ -209,8 +209,8 @@ class Counter:
         for start in range(0, len(ids), length):
             text[: 2 * window], end = text[end - 2 * window : end], 2 * window
             stop = min(start + length, len(ids))
-            for first in range(start, stop, _TOKENS_A_CALL):
-                end += drop_rare(ids[first : min(first + _TOKENS_A_CALL, stop)], self._size, text[end:])
+            for part in stream.parts(ids[start:stop]):
+                end += drop_rare(part, self._size, text[end:])
             if stop == len(ids):
                 text[end : end + window] = -1
                 end += window

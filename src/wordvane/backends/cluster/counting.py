@@ -21,6 +21,7 @@ from wordvane.kernels.pieces import DOCUMENT_END
 from wordvane.machine import return_freed_memory
 from wordvane.methods.blocks.objective import Objective
 from wordvane.progress import Event
+from wordvane.text import stream
 from wordvane.text.cooccurrence import (
     Counter,
     Side,
@@ -33,7 +34,6 @@ from wordvane.text.cooccurrence import (
     survey_of,
 )
 from wordvane.text.corpus import Corpus
-from wordvane.text.stream import id_spool
 from wordvane.text.tokenizer import Key
 
 if TYPE_CHECKING:
@@ -56,14 +56,15 @@ class Part(NamedTuple):
 
 def _prepare(vocabulary: list[Key] | None, size: int, objective: Objective | None, site: Site) -> Survey:
     numbers = None if vocabulary is None else places_in(vocabulary, site.store.tallies.words)
-    spool = id_spool(site.run)
+    spool = stream.id_spool(site.run)
     spool.append(np.array([DOCUMENT_END], np.int32))  # even a worker without a shard has a text
     for shard, pieces in site.store.shards(numbers):
-        own = id_spool(site.run) if objective else spool
+        own = stream.id_spool(site.run) if objective else spool
         for ids in pieces:
             own.append(ids)
         if objective:
-            spool.append(objective.text_to_count(sealed(own.finish()), shard, site.run))
+            for ids in stream.parts(objective.text_to_count(sealed(own.finish()), shard, site.run)):
+                spool.append(ids)
     site.forget("store")
     site.part = Part(sealed(spool.finish()), range(size))
     return survey_of(site.part)

@@ -10,7 +10,6 @@ from pathlib import Path
 from types import GeneratorType
 from typing import Any, NamedTuple
 
-from wordvane.backends.cluster.store import pieces_of
 from wordvane.errors import WordvaneError, file_errors
 from wordvane.kernels.pieces import DOCUMENT_END, LINE_END
 from wordvane.run import Run
@@ -20,6 +19,7 @@ from wordvane.text.numbering import Numbered, read_ids
 from wordvane.text.reading import Reading
 from wordvane.text.records import open_file
 from wordvane.text.sources import Source
+from wordvane.text.stream import parts
 from wordvane.text.tables.table import Table
 
 _MOST_BYTES = 1 << 30  # in a shard, where the files allow it
@@ -111,7 +111,7 @@ def read_shard(shard: Shard, reading: Reading, run: Run, worker: str) -> Numbere
     if shard.span is None:
         return read_ids([file for file, _ in shard.files], reading, run)
     found = read_ids(_texts(shard.files[0][0], shard.span), replace(reading, input_format=None), run)
-    for ids in pieces_of(found.ids):
+    for ids in parts(found.ids):
         ids[ids == LINE_END] = DOCUMENT_END  # each line of a file is a document
     return found
 

@@ -13,16 +13,11 @@ from wordvane.options import spelled
 from wordvane.run import Run
 from wordvane.spilling import Shelf
 from wordvane.text.numbering import Numbered
-from wordvane.text.stream import MOST_BYTES_IN_MEMORY
+from wordvane.text.stream import MOST_BYTES_IN_MEMORY, parts
 from wordvane.text.tokenizer import Key
 
 _NEVER = np.iinfo(np.int64).max
-_IDS_A_PIECE = 1 << 19
 _BYTES_A_WORD = 150
-
-
-def pieces_of(ids: Ids) -> Iterator[Ids]:
-    return (ids[start : start + _IDS_A_PIECE] for start in range(0, len(ids), _IDS_A_PIECE))
 
 
 def _table(new_ids: Ids) -> Ids:
@@ -69,10 +64,10 @@ class Store:
     def add(self, shard: int, found: Numbered) -> None:
         numbers = self.tallies.add(found.words, found.counts, (shard << 32) + np.arange(len(found.words)))
         table = _table(numbers)
-        self._pieces[shard] = [self._shelf.put(table.take(piece).view(np.uint8)) for piece in pieces_of(found.ids)]
+        self._pieces[shard] = [self._shelf.put(table.take(piece).view(np.uint8)) for piece in parts(found.ids)]
 
     def put(self, shard: int, ids: Ids) -> None:
-        self._pieces[shard] = [self._shelf.put(piece.copy().view(np.uint8)) for piece in pieces_of(ids)]
+        self._pieces[shard] = [self._shelf.put(piece.copy().view(np.uint8)) for piece in parts(ids)]
 
     def shards(self, new_ids: Ids | None) -> Iterator[tuple[int, Iterator[Ids]]]:
         """Each shard that is not empty, and its ids in pieces."""

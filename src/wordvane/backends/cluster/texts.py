@@ -4,7 +4,7 @@ import zlib
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import partial, reduce
 from pathlib import Path
 from typing import NamedTuple
 
@@ -23,9 +23,10 @@ from wordvane.options import spelled
 from wordvane.progress import Event
 from wordvane.text.encoder import RECORD_END, Block
 from wordvane.text.lexicon import plain_keys
-from wordvane.text.numbering import _HEAD_BYTES, Numbered, _runs_words_together
+from wordvane.text.numbering import _BOTH_KINDS, _HEAD_BYTES, Numbered, _runs_words_together
 from wordvane.text.reading import Reading
 from wordvane.text.sources import open_source
+from wordvane.text.stream import parts
 from wordvane.text.tokenizer import Key, Tokenizer, hidden_words
 
 _MOST_IDS = 1 << 24  # in a shard that is sent
@@ -98,7 +99,8 @@ class Found(NamedTuple):
 
 def _read(number: int, shard: Shard, reading: Reading, site: Site, *_: object) -> Found:
     found = read_shard(shard, reading, site.run, get_worker().address)
-    summary = Found(len(found.ids), zlib.crc32(found.ids.data), found.words[:1], found.tokenizer, found.are_items)
+    checksum = reduce(lambda so_far, part: zlib.crc32(part.data, so_far), parts(found.ids), 0)
+    summary = Found(len(found.ids), checksum, found.words[:1], found.tokenizer, found.are_items)
     site.store.add(number, found)
     del found
     return_freed_memory()
@@ -140,7 +142,7 @@ class ReadFiles(Spread):
         self._shards = self._shards or cut(self._files, self._reading, len(self.crew))
         found = self._read_all(self._reading)
         if len({shard.tokenizer.kind for shard in found}) > 1:
-            raise WordvaneError("The corpus has both texts and lists of items. Give it only one of the two.")
+            raise WordvaneError(_BOTH_KINDS)
         plain_keys(word for shard in found for word in shard.example)
         if len({shard.tokenizer for shard in found}) > 1:
             found = self._read_all(replace(self._reading, segment=False))
