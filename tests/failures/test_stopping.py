@@ -62,6 +62,13 @@ def test_a_stopped_command_goes_on_when_it_is_repeated(cli, monkeypatch, name):
     assert not Path("new.checkpoint").exists()
 
 
+def test_a_checkpoint_in_the_corpus_folder_is_not_read_as_text(cli):
+    Path("corpus").mkdir()
+    Path("text").rename("corpus/text")
+    wordvane.train("corpus", epochs=2, checkpoint="corpus/new.checkpoint", callback=lambda _: True, progress=False)
+    assert "Resuming after 1 of 2" in cli("train", "corpus", "-o", "corpus/new", "--epochs", 2).err
+
+
 @pytest.mark.parametrize("change", [["--no-resume"], ["--window", 2]])
 def test_other_options_start_anew(cli, change):
     wordvane.train("text", dim=7, epochs=4, checkpoint="new.checkpoint", callback=lambda _: True, progress=False)

@@ -46,12 +46,14 @@ def train(
     **options: Any,
 ) -> None:
     files, started = corpus_files(corpus), time.monotonic()
-    inputs = files + [path for name, path in options.items() if isinstance(path, Path) and name not in _REPLACEABLE]
-    check_output(output, inputs)
     own_checkpoint = "checkpoint" not in options and issubclass(method_named(method or "skipgram"), IterativeMethod)
     if own_checkpoint:
         options["checkpoint"] = checked("output", f"{output}.checkpoint", Path)
         options.setdefault("checkpoint_every", _SECONDS_BETWEEN_CHECKPOINTS)
+        # A stopped run may have left it in a folder of the corpus.
+        files = [file for file in files if file.absolute() != options["checkpoint"].absolute()]
+    inputs = files + [path for name, path in options.items() if isinstance(path, Path) and name not in _REPLACEABLE]
+    check_output(output, inputs)
     if "checkpoint" in options:
         check_apart(options["checkpoint"], inputs)
     model = wordvane.train(files, method, preset=preset, phrases=phrases, **options)
