@@ -105,6 +105,13 @@ def test_sif_weights_follow_the_paper():
     np.testing.assert_allclose(vectors.embed(["the emu, unknown emu"], weights="sif")[0], expected, rtol=1e-5)
 
 
+def test_sif_follows_new_counts():
+    vectors, other = make(["the", "cat"], counts=[900, 99]), make(["the", "cat"], counts=[5, 4])
+    vectors.embed(["the cat"], weights="sif")
+    vectors.counts = [5, 4]
+    np.testing.assert_array_equal(vectors.embed(["the cat"], weights="sif"), other.embed(["the cat"], weights="sif"))
+
+
 def test_sif_without_counts_goes_by_rank_unless_the_words_are_sorted():
     words = [f"w{number}" for number in range(3000)]
     zipf = make(words, counts=1e9 / np.arange(1, 3001)).embed(["w0 w5 w2500"], weights="sif")

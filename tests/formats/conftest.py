@@ -3,13 +3,14 @@ import struct
 import numpy as np
 import pytest
 
-from wordvane.formats import source, text
+from wordvane.formats import lines, source, text
 
 
 @pytest.fixture(params=["python", "kernel"])
 def either_parser(request, monkeypatch):
     """Small text goes through Python alone, and large text through the kernel first. Both must agree."""
     monkeypatch.setattr(text, "KERNEL_FROM", 0 if request.param == "kernel" else 2**60)
+    monkeypatch.setattr(lines, "KERNEL_VALUES", 0 if request.param == "kernel" else 2**60)
 
 
 @pytest.fixture

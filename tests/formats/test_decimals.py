@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from wordvane.formats.word2vec import text_lines
+from wordvane.formats.lines import compiled_lines
 from wordvane.kernels.decimals import read_rows
 
 
@@ -25,7 +25,7 @@ def read(numerals):
 
 
 def written(values):
-    return bytes(text_lines([""] * len(values), values[:, None])).decode().split()
+    return bytes(compiled_lines([""] * len(values), values[:, None])).decode().split()
 
 
 def test_every_float32_is_written_so_that_it_comes_back():

@@ -1,7 +1,10 @@
 import errno
 import gzip
+import itertools
 import json
 import os
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -30,6 +33,7 @@ def vectors():
     return wordvane.Vectors(["cat", "dog"], [[1, 0.1], [-2.5, 1e-7]], counts=[5, 3])
 
 
+@pytest.mark.usefixtures("either_parser")
 @pytest.mark.parametrize("to", FILES)
 @settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(vectors=any_vectors())
@@ -49,7 +53,7 @@ def test_comes_back_bit_for_bit_or_is_refused(tmp_path, to, vectors):
 @pytest.mark.usefixtures("either_parser")
 @pytest.mark.parametrize("name", ["v.txt", "v.bin", "v.vec.gz", "v.bin.bz2", "v.txt.xz", "v.txt.zst", "v.parquet"])
 def test_many_blocks_keep_their_order(tmp_path, monkeypatch, name):
-    monkeypatch.setattr("wordvane.formats.word2vec._VALUES_A_BLOCK", 1000)
+    monkeypatch.setattr("wordvane.formats.lines._VALUES_A_BLOCK", 1000)
     monkeypatch.setattr("wordvane.formats.source.BLOCK_BYTES", 5000)
     vectors = wordvane.Vectors([f"é{row}" for row in range(700)], np.random.default_rng(0).standard_normal((700, 17)))
     wordvane.export(vectors, tmp_path / name, threads=3)
@@ -57,7 +61,11 @@ def test_many_blocks_keep_their_order(tmp_path, monkeypatch, name):
     assert (back.words, back.matrix.tobytes()) == (vectors.words, vectors.matrix.tobytes())
 
 
-def test_the_layout_of_text(vectors, tmp_path):
+def test_the_layout_of_text(vectors, tmp_path, monkeypatch):
+    with np.printoptions(legacy="1.13"):  # which prints too few digits
+        wordvane.export(wordvane.Vectors(["a"], [[1, 0.1, 1 / 3, 1e-7]]), tmp_path / "v.txt")
+    assert (tmp_path / "v.txt").read_bytes() == b"1 4\na 1.0 0.1 0.33333334 1e-07\n"
+    monkeypatch.setattr("wordvane.formats.lines.KERNEL_VALUES", 0)
     wordvane.export(vectors, tmp_path / "v.txt.gz")
     assert gzip.decompress((tmp_path / "v.txt.gz").read_bytes()) == b"2 2\ncat 1.0 0.1\ndog -2.5 1.0e-07\n"
 
@@ -100,6 +108,28 @@ def test_a_failed_write_leaves_the_earlier_one(vectors, tmp_path, monkeypatch, t
     wordvane.export(other, tmp_path / "out", to)
     assert contents(tmp_path).keys() == before.keys()
     assert contents(tmp_path) != before
+
+
+@pytest.mark.parametrize("failure", [OSError(errno.ENOSPC, "No space left"), KeyboardInterrupt()], ids=repr)
+@pytest.mark.parametrize(("call", "nth"), [("fsync", 2), ("fsync", 3), ("replace", 3), ("rename", 1), ("rename", 2)])
+@pytest.mark.parametrize("to", ["projector", "static"])
+def test_a_folder_that_fails_half_way_leaves_the_earlier_one(vectors, tmp_path, monkeypatch, to, call, nth, failure):
+    def failing(*arguments):
+        if next(calls) == nth:
+            raise failure
+        return real(*arguments)
+
+    wordvane.export(vectors, tmp_path / "out", to)
+    before, real, calls = contents(tmp_path), getattr(os, call), itertools.count(1)
+    monkeypatch.setattr(os, call, failing)
+    with pytest.raises((WordvaneError, KeyboardInterrupt), match=r"^$|^Cannot write .*out: No space left"):
+        wordvane.export(wordvane.Vectors(["x"], [[1.0]]), tmp_path / "out", to)
+    assert contents(tmp_path) == before
+
+
+def test_a_small_export_waits_for_no_numba(tmp_path):
+    code = "import sys, wordvane; wordvane.export(wordvane.Vectors(['a'], [[1]]), sys.argv[1]); print(*sys.modules)"
+    assert b"numba" not in subprocess.check_output([sys.executable, "-c", code, tmp_path / "v.txt"]).split()
 
 
 @pytest.mark.parametrize("to", ["projector", "static"])

@@ -129,6 +129,34 @@ def test_of_duplicates_the_first_wins_and_later_rows_do_not_shift(load):
         assert_rows(load(b"4 2\na 1 0\nb 0 1\na 1 1\nc 2 2"), {"a": [1, 0], "b": [0, 1], "c": [2, 2]})
 
 
+@pytest.mark.usefixtures("small_blocks")
+@pytest.mark.parametrize("end", [b"", b"\n", None], ids=["gensim", "c", "text"])
+def test_duplicates_across_blocks_shift_nothing(load, end):
+    words = [f"w{number}" for number in np.random.default_rng(0).integers(150, size=300)]
+    lines = [
+        f"{word} {row} 1\n".encode() if end is None else binary({word: [row, 1]}, end)[4:]
+        for row, word in enumerate(words)
+    ]
+    with pytest.warns(UserWarning, match=rf"\({300 - len(set(words))} in all"):
+        assert_rows(load(b"300 2\n" + b"".join(lines)), {word: [words.index(word), 1] for word in words})
+
+
+def test_a_binary_word_may_be_empty_or_hold_a_line_feed(load):
+    rows = {"a\nb": [1, 2], "": [3, 4], "c": [5, 6]}
+    assert_rows(load(binary(rows)), rows)
+
+
+def test_a_pickle_is_not_run(load, tmp_path):
+    class Telltale:
+        def __reduce__(self):
+            return os.mkdir, (str(tmp_path / "ran"),)
+
+    for packed in (pickle.dumps(Telltale()), gzip.compress(pickle.dumps(Telltale()))):
+        with pytest.raises(WordvaneError, match=r"pickle.*save_word2vec_format"):
+            load(packed)
+    assert not (tmp_path / "ran").exists()
+
+
 def test_words_cut_inside_a_character_stay_distinct(load):
     stem = "я".encode() * 48
     content = b"3 1\n" + b"".join(stem + cut + b" \0\0\x80?\n" for cut in (b"\xd0", b"\xd1", b""))

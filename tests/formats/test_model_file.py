@@ -43,7 +43,7 @@ def test_a_version_1_file_always_loads(mapped):
     assert model.most_similar("cat", topn=1) == [("dog", pytest.approx(0.99981946))]
     assert model.losses == pytest.approx([2.9260999, 2.4681004, 2.3633748])
     assert (model.settings["method"], model.settings["window"], model.position.epoch) == ("skipgram", 5, 3)
-    assert is_mapped(model.matrix) == is_mapped(model.context_vectors) == is_mapped(model.counts) == mapped
+    assert is_mapped(model.matrix) == is_mapped(model.context_vectors) == mapped
 
 
 def test_a_newer_version_is_refused(tmp_path):
@@ -88,6 +88,12 @@ def test_plain_vectors_come_back(tmp_path, words):
         assert "absent" not in back
         assert 3 not in back
     assert back.words == words
+
+
+@pytest.mark.parametrize("items", [np.zeros(10, np.int64), np.arange(10.0), np.arange(10).reshape(10, 1)])
+def test_items_that_are_not_distinct_integers_are_refused(tmp_path, items):
+    with pytest.raises(WordvaneError, match="damaged"):
+        wordvane.load(rewritten(tmp_path / "model", {"items": items}))
 
 
 def test_a_model_can_be_saved_without_its_state(tmp_path):

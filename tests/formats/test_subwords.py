@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from wordvane.vectors.subwords import Subwords, ngram_buckets
+from wordvane.vectors.subwords import Subwords, ngram_buckets, word_buckets
 
 
 def fnv(ngram):
@@ -33,8 +33,19 @@ def test_rows_and_means_follow_the_definition(words, shortest, longest):
     expected = [[fnv(ngram) % 97 for ngram in ngrams(word, shortest, longest)] for word in words]
     owners, rows = subwords.rows([word.encode() for word in words])
     assert [rows[owners == place].tolist() for place in range(len(words))] == expected
+    assert [word_buckets(word.encode(), shortest, longest, 97) for word in words] == expected
     means = [subwords.matrix[own].sum(axis=0) / max(len(own), 1) for own in expected]
     np.testing.assert_allclose(subwords.vectors(words), np.reshape(means, (-1, 3)), rtol=1e-5)
+
+
+@pytest.mark.parametrize("dim", [1, 2, 50])
+@pytest.mark.parametrize("used", [None, np.arange(0, 97, 2), np.arange(0)])
+def test_a_word_has_the_same_bits_alone_and_among_many(dim, used):
+    matrix = np.random.default_rng(0).standard_normal((97 if used is None else len(used), dim), np.float32)
+    subwords, words = Subwords(1, 6, 97, matrix, used), ["", "a", "достопримечательность", "internationalisation", "猫"]
+    alone = np.vstack([subwords.vectors([word]) for word in words])
+    np.testing.assert_array_equal(subwords.vectors(words * 9)[:5], alone)
+    np.testing.assert_allclose(list(map(subwords.vector, words)), alone, atol=1e-6 * (dim == 1), rtol=0)
 
 
 def test_only_buckets_that_have_a_row_count():

@@ -40,6 +40,7 @@ def test_blocks_change_nothing_even_among_ties_and_zero_rows(seed, size, topn, s
         assert table.rows[row].tolist() == expected + [-1] * (table.rows.shape[1] - len(expected))
         assert rankings[row] == [(near, cosines[near]) for near in expected]
         assert rankings[row] == vectors.most_similar(row, topn=topn, among=listed)
+        assert [rankings[row]] == vectors.most_similar_each([row], topn=topn, among=listed)
 
 
 def test_a_table_for_every_word_is_exact():
@@ -80,4 +81,4 @@ def test_a_large_matrix_is_shared_between_threads(monkeypatch, cores):
     monkeypatch.setattr(search, "_BYTES_A_THREAD", 1000)
     monkeypatch.setattr(search.machine, "cores", lambda: cores)
     matrix = np.random.default_rng(3).standard_normal((101, 301), np.float32)
-    np.testing.assert_allclose(search.dot_products(matrix, matrix[7]), matrix @ matrix[7], atol=1e-3)
+    np.testing.assert_allclose(search.dot_products(matrix, matrix[7:9]), matrix[7:9] @ matrix.T, atol=1e-3)

@@ -139,6 +139,9 @@ def test_answers_follow_a_new_matrix_and_nothing_else():
 def test_a_copy_cannot_go_stale_either(vectors, copy):
     with pytest.raises(ValueError, match="read-only"):
         copy(vectors).matrix[0] = 1
+    with pytest.raises(ValueError, match="read-only"):
+        copy(Vectors(["a"], [[1]], counts=[5])).counts[0] = 1
+    assert copy(vectors).most_similar("w1") == vectors.most_similar("w1")
 
 
 def test_threads_get_the_answers_that_one_does(vectors, tmp_path):

@@ -1,11 +1,15 @@
+import pickle
 import random
 import shutil
+import threading
 import zipfile
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from support import require, require_module
 
 from wordvane import WordNet, WordvaneError
+from wordvane.wordnet.synset import Synset
 
 MEASURES = ("path", "wu-palmer", "leacock-chodorow")
 
@@ -94,6 +98,23 @@ def test_a_folder_its_parent_a_zip_and_the_environment_all_serve(tiny, monkeypat
 
 def test_a_loop_of_hypernyms_ends(tiny):
     assert WordNet(tiny).word_similarity("inhibit", "restrain") == 0.5
+
+
+def test_threads_that_meet_a_synset_together_get_the_same_one(tiny, monkeypatch):
+    def made_together(*parts):
+        together.wait(10)
+        return Synset(*parts)
+
+    together, wordnet = threading.Barrier(2), WordNet(tiny)
+    monkeypatch.setattr("wordvane.wordnet.database.Synset", made_together)
+    with ThreadPoolExecutor(2) as pool:
+        first, second = pool.map(wordnet.synsets, ["goose", "honker"])
+    assert first == second
+
+
+def test_a_database_in_use_can_be_pickled(tiny):
+    (wordnet := WordNet(tiny)).synsets("goose").clear()
+    assert pickle.loads(pickle.dumps(wordnet)).synonyms("goose") == wordnet.synonyms("goose") == ["Honker"]
 
 
 def test_a_missing_or_damaged_database_is_named(tiny):

@@ -1,6 +1,6 @@
 """Load and export vectors."""
 
-import re
+import string
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -9,13 +9,14 @@ from wordvane.errors import WordvaneError, file_errors
 from wordvane.formats.request import Request
 from wordvane.formats.targets import Format, choose_format, write
 from wordvane.methods.file import read_model_file
-from wordvane.options import checked
+from wordvane.options import checked, spelled
 from wordvane.progress import Report
 from wordvane.run import RunOptions
-from wordvane.storage import PathLike, is_tensor_file
-from wordvane.text.files import read_text
+from wordvane.storage import PathLike, check_apart, is_tensor_file
 from wordvane.text.tokenizer import Key
+from wordvane.vectors.mapped import MappedFile
 from wordvane.vectors.vectors import Vectors
+from wordvane.vectors.word_list import read_lines
 
 
 def load(
@@ -41,10 +42,22 @@ def load(
     file = checked("path", path, Path).expanduser()
     request = Request(limit=limit, words=words, member=member, encoding=encoding, mmap=mmap)  # type: ignore[arg-type]
     run_options = RunOptions(threads=threads, progress=progress)
+    try:
+        return _read(file, request, run_options)
+    except MemoryError:
+        raise WordvaneError(
+            f"There is not enough memory to load {file}. Read a part of it with {spelled('limit')} or words=."
+        ) from None
+
+
+def _read(file: Path, request: Request, run_options: RunOptions) -> Vectors:
     with file_errors("read", file):
-        own = member is None and file.is_file() and is_tensor_file(file)
+        own = request.member is None and file.is_file() and is_tensor_file(file)
+        mapped = MappedFile(file) if own and request.mmap else None
     if own:
-        return request.part_of(read_model_file(file, mmap=mmap), str(file))
+        vectors = read_model_file(file, mmap=request.mmap)
+        vectors.mapped = mapped
+        return request.part_of(vectors, str(file))
     from wordvane.formats.detect import read_any
 
     with run_options.start() as run:
@@ -78,7 +91,6 @@ def convert(source: Path, target: Path, to: Format | None, word_list: Path | Non
     """`load` and `export`, with the target checked before the source is read. `options` are those of `load`."""
     running = {"progress": True, **RunOptions.own(options)}
     choose_format(target, to)
-    if target.exists() and any(path and path.exists() and path.samefile(target) for path in (source, word_list)):
-        raise WordvaneError(f"The output {target} is also an input, and would be overwritten. Choose another name.")
-    words = re.findall(r"\S(?:[^\r\n]*\S)?", "".join(read_text(word_list)), re.ASCII) if word_list else None
+    check_apart(target, filter(None, (source, word_list)))
+    words = [word for line in read_lines(word_list) if (word := line.strip(string.whitespace))] if word_list else None
     export(load(source, words=words, **options, **running), target, to, **running)

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from wordvane.errors import WordvaneError, import_extra
+from wordvane.formats.spelling import visible
 from wordvane.storage import PathLike, atomic_write
 
 if TYPE_CHECKING:
@@ -27,7 +28,7 @@ _FALLBACK_FONTS = (
 
 def label(word: object, longest: int = 40) -> str:
     """A user's word or name as Matplotlib must be given it to draw it as it is: `$x$` is not mathematics."""
-    text = "".join(c if c.isprintable() or c in "\u200c\u200d" else ascii(c)[1:-1] for c in str(word))
+    text = visible(str(word))
     return (text if len(text) <= longest else text[: longest - 1] + "…").replace("$", r"\$")
 
 

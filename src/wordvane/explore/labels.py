@@ -16,8 +16,8 @@ _DOT, _MARGIN = 2.5, 1.0
 
 def _overlaps(boxes: Array, others: Array) -> Array:
     """For each box (left, bottom, right, top), whether it meets any of the others."""
-    apart = (boxes[:, None, :2] >= others[:, 2:]) | (boxes[:, None, 2:] <= others[:, :2])
-    return np.asarray(~np.all(np.any(apart, axis=2), axis=1))
+    (left, bottom, right, top), theirs = boxes.T[:, :, None], others.T
+    return np.asarray(((left < theirs[2]) & (bottom < theirs[3]) & (right > theirs[0]) & (top > theirs[1])).any(axis=1))
 
 
 def _candidates(point: Array, size: Array) -> tuple[Array, Array]:
@@ -26,6 +26,11 @@ def _candidates(point: Array, size: Array) -> tuple[Array, Array]:
     anchors = point + sides / np.linalg.norm(sides, axis=1, keepdims=True) * np.repeat(_GAPS, len(_SIDES))[:, None]
     corners = anchors + (sides - 1) * size / 2
     return np.hstack([corners, corners + size]), anchors
+
+
+def _near(boxes: Array, spot: Array, reach: Array) -> Array:
+    """The only boxes that a label can meet."""
+    return np.asarray(boxes[((boxes[:, :2] < spot + reach) & (boxes[:, 2:] > spot - reach)).all(axis=1)])
 
 
 def _specks(points: Array, radius: float) -> Array:
@@ -57,13 +62,15 @@ def place_labels(
                 label(word), point, (0, 0), textcoords="offset points", ha="center", va="center", **style
             )
             text.set_fontfamily(fonts())
-            boxes, anchors = _candidates(spot, text.get_window_extent().size / pixels + [2 * _MARGIN, 0])
+            size = text.get_window_extent().size / pixels + [2 * _MARGIN, 0]
+            (boxes, anchors), reach = _candidates(spot, size), size + _GAPS[-1] + 1
+            nearby = _near(taken, spot, reach)
             free = (boxes[:, :2] >= frame[:2]).all(axis=1) & (boxes[:, 2:] <= frame[2:]).all(axis=1)
-            free &= ~_overlaps(boxes, taken)
+            free &= ~_overlaps(boxes, nearby)
             leaders = np.linspace(spot, anchors, 8, axis=1)[:, 2:]
-            for choice in np.flatnonzero(free)[np.flatnonzero(free) >= len(_SIDES)]:
-                free[choice] = not _overlaps(_specks(leaders[choice], 0.5), taken).any()
-            clear = free & ~_overlaps(boxes, dots)
+            crossed = _overlaps(_specks(leaders[len(_SIDES) :].reshape(-1, 2), 0.5), nearby)
+            free[len(_SIDES) :] &= ~crossed.reshape(-1, leaders.shape[1]).any(axis=1)
+            clear = free & ~_overlaps(boxes, _near(dots, spot, reach))
             # A word that was asked for by name may cover a dot rather than go unlabelled.
             choices = np.flatnonzero(clear if clear.any() or word not in asked else free)
             if not len(choices):

@@ -40,8 +40,8 @@ def _spelling(vectors: Vectors, word: Key) -> Key:
 def common_words(vectors: Vectors, count: int) -> list[Key]:
     """The commonest words, or without counts the first."""
     if vectors.counts is None:
-        return [vectors.keys[row] for row in range(min(count, len(vectors)))]
-    return [vectors.keys[row] for row in np.argsort(-vectors.counts, kind="stable")[:count].tolist()]
+        return vectors.keys.at(range(min(count, len(vectors))))
+    return vectors.keys.at(np.argsort(-vectors.counts, kind="stable")[:count].tolist())
 
 
 def _check_size(count: int) -> None:
@@ -59,7 +59,8 @@ def _colours(vectors: Vectors, groups: list[list[Key]], topn: int) -> dict[Key, 
             colours.setdefault(word, colour)
     if topn:
         _check_size(len(colours) * (1 + min(topn, len(vectors) - 1)))
-        near = [(score, other, word) for word in colours for other, score in vectors.most_similar(word, topn=topn)]
+        rankings = zip(colours, vectors.most_similar_each(colours, topn=topn), strict=True)
+        near = [(score, other, word) for word, ranking in rankings for other, score in ranking]
         for _, other, word in sorted(near, key=lambda found: -found[0]):
             colours.setdefault(other, colours[word])
     return colours

@@ -14,9 +14,11 @@ Projection = Literal["pca", "tsne"]
 def _principal(rows: Array, count: int) -> Array:
     """Coordinates on the first principal components, with signs that do not depend on the LAPACK build."""
     centred = rows.astype(np.float64) - rows.mean(axis=0, dtype=np.float64)
-    # The product of the rows is small however wide they are, and word counts make very wide ones.
-    variances, axes = np.linalg.eigh(centred @ centred.T)
-    points = (axes * np.sqrt(np.where(variances > 1e-12, variances, 0)))[:, ::-1][:, :count]
+    # Take whichever product is smaller: a map may have thousands of words, and word counts make very wide rows.
+    wide = centred.shape[1] >= len(centred)
+    variances, axes = np.linalg.eigh(centred @ centred.T if wide else centred.T @ centred)
+    variances, axes = variances[::-1][:count], axes[:, ::-1][:, :count]
+    points = (axes * np.sqrt(np.abs(variances)) if wide else centred @ axes) * (variances > 1e-12)
     points = points * np.sign(points[np.abs(points).argmax(axis=0), range(points.shape[1])])
     return np.pad(points, [(0, 0), (0, count - points.shape[1])])
 

@@ -5,8 +5,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from wordvane.formats.rows import LONGEST_WORD, Batch, Layout
+from wordvane.formats.batches import LONGEST_WORD, Batch, Layout
 from wordvane.formats.source import Source
+
+_AFTER_WORD = re.compile(rb" \n*+")
 
 
 def binary_batches(source: Source, layout: Layout) -> Iterator[Batch]:
@@ -23,7 +25,7 @@ def binary_batches(source: Source, layout: Layout) -> Iterator[Batch]:
         if labels:
             at_any_byte = np.ndarray(used - width + 1, f"V{width}", data, strides=(1,))
             values = at_any_byte[ends - width].view("<f4").reshape(-1, layout.dim)
-            yield [label[:-1].lstrip(b"\n") for label in labels], values
+            yield _AFTER_WORD.split(b"".join(labels).lstrip(b"\n"))[:-1], values
         if len(rest) > width + LONGEST_WORD:
             break
     if rest.strip():

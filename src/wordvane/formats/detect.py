@@ -6,11 +6,11 @@ import re
 import tempfile
 from pathlib import Path
 
+from wordvane.formats.batches import MOST_DIMENSIONS, Layout, gather
 from wordvane.formats.binary import binary_batches
 from wordvane.formats.fasttext import is_fasttext, read_fasttext
 from wordvane.formats.parquet import read_parquet
 from wordvane.formats.request import Request
-from wordvane.formats.rows import MOST_DIMENSIONS, Layout, gather
 from wordvane.formats.source import Source, open_source
 from wordvane.formats.spelling import shown
 from wordvane.formats.text import is_number, text_batches
@@ -40,9 +40,9 @@ def read_any(path: Path, request: Request, run: Run) -> Vectors:
             if re.match(pattern, source.head, re.DOTALL):
                 raise source.fault(cause)
         if is_fasttext(source.head):
-            return read_fasttext(source, request)
+            return read_fasttext(path, source, request)
         if source.head.startswith(b"PAR1\x15"):
-            return read_parquet(source, request)
+            return read_parquet(source, request, run)
         if starts_as_tensors(source.head):
             return request.part_of(_read_packed_model(source), source.name)
         layout = _layout(source)

@@ -3,19 +3,24 @@
 import itertools
 import re
 import struct
+import threading
 from functools import cached_property
-from typing import NamedTuple
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from wordvane.arrays import Bytes, Floats, Longs, sealed
 from wordvane.errors import WordvaneError
-from wordvane.formats.request import Request, first_places
-from wordvane.formats.rows import MOST_DIMENSIONS
+from wordvane.formats.batches import MOST_DIMENSIONS
+from wordvane.formats.request import Request
+from wordvane.formats.rows import Chosen
 from wordvane.formats.source import Source
 from wordvane.formats.spelling import WordDecoder
-from wordvane.text.tokenizer import Key
+from wordvane.vectors.keys import Keys
+from wordvane.vectors.mapped import MappedFile
+from wordvane.vectors.space import Space
 from wordvane.vectors.subwords import Subwords
 from wordvane.vectors.vectors import Vectors
 
@@ -25,6 +30,8 @@ _ENTRY = re.compile(rb"[^\0]*+\0.{9}|.+", re.DOTALL)  # a word, its count and it
 _SUPERVISED = 3
 _LINE_END = b"</s>"  # only the oldest files give it n-grams
 _WORDS_A_BLOCK = 4096
+_REMEMBERED_VALUES = 1 << 23
+_COMPOSING = threading.Lock()  # or each thread that asks would make a matrix of its own
 
 
 class _Settings(NamedTuple):
@@ -81,7 +88,8 @@ class _Cursor:
         return self.take(4 * shape[0] * dim, what).view("<f4").reshape(shape)
 
 
-def read_fasttext(source: Source, request: Request) -> Vectors:
+def read_fasttext(path: Path, source: Source, request: Request) -> Vectors:
+    mapped = MappedFile(path) if request.mmap and source.size and path.is_file() else None
     with source.on_disk() as file:
         data = np.asarray(np.memmap(file, np.uint8, "r")) if request.mmap else np.fromfile(file, np.uint8)
     cursor = _Cursor(sealed(data), source)
@@ -102,20 +110,20 @@ def read_fasttext(source: Source, request: Request) -> Vectors:
     decoder = WordDecoder(source.name, request.encoding)
     words = decoder.decode([entry[:-10] for entry in entries])
     decoder.finish()
-    rows = request.choose(words)
-    request.check_found(source.name, len(rows))
-    if (firsts := first_places([words[row] for row in rows.tolist()], source.name)) is not None:
-        rows = rows[firsts]
+    chosen = Chosen(source, request)
+    rows = chosen.add(words)
     entries = [entries[row] for row in rows.tolist()]
     subwords = None
     if settings.buckets and settings.longest and (version, settings.model) != (11, _SUPERVISED):
         ngrams = inputs[settings.words :]
         subwords = Subwords(settings.shortest, settings.longest, settings.buckets, ngrams, encoding=request.encoding)
-    return FastTextVectors(
-        [words[row] for row in rows.tolist()],
+    vectors = FastTextVectors(
+        chosen.keys(),
         _Parts([entry[:-10] for entry in entries], rows, inputs, subwords, _LINE_END if version else None),
         np.frombuffer(b"".join([entry[-9:-1] for entry in entries]), "<i8"),
     )
+    vectors.mapped = mapped
+    return vectors
 
 
 class _Parts(NamedTuple):
@@ -141,35 +149,41 @@ class _Parts(NamedTuple):
 class FastTextVectors(Vectors):
     """A look-up reads only the rows that its word needs. The whole matrix is composed when something asks for it."""
 
-    def __init__(self, words: list[Key], parts: _Parts, counts: Longs) -> None:
+    def __init__(self, keys: Keys, parts: _Parts, counts: Longs) -> None:
         self._parts: _Parts | None = parts
-        super().__init__(words, parts.inputs, counts=counts, subwords=parts.subwords)
+        self._remembered: dict[int, Floats] = {}
+        super().__init__(keys, parts.inputs, counts=counts, subwords=parts.subwords)
 
     def _adopt(self, matrix: ArrayLike, norms: Floats | None = None) -> None:
         if not self._parts or matrix is not self._parts.inputs:
             super()._adopt(matrix, norms)
-            self._parts = None
+            self._parts, self._remembered = None, {}
 
-    def _composed(self) -> "FastTextVectors":
-        if parts := self._parts:
-            matrix = np.empty((len(self), self.dim), np.float32)
-            for start in range(0, len(self), _WORDS_A_BLOCK):
-                matrix[start : start + _WORDS_A_BLOCK] = parts.compose(start, start + _WORDS_A_BLOCK)
-            self._adopt(sealed(matrix))
-        return self
-
-    _matrix = cached_property(lambda self: self._composed()._matrix)
-    norms = cached_property(lambda self: self._composed().norms)
-    _inverse_norms = cached_property(lambda self: self._composed()._inverse_norms)
+    @cached_property
+    def _space(self) -> Space:  # type: ignore[override]
+        with _COMPOSING:
+            if parts := self._parts:
+                if self.mapped:
+                    self.mapped.check()
+                matrix = np.empty((len(self), self.dim), np.float32)
+                for start in range(0, len(self), _WORDS_A_BLOCK):
+                    matrix[start : start + _WORDS_A_BLOCK] = parts.compose(start, start + _WORDS_A_BLOCK)
+                self._adopt(sealed(matrix))
+        return self._space  # which _adopt has set
 
     @property
     def dim(self) -> int:
-        return int(self._parts.inputs.shape[1]) if self._parts else super().dim
+        return int(parts.inputs.shape[1]) if (parts := self._parts) else super().dim
 
-    def _vector(self, word: Key) -> Floats:
+    def _vector(self, word: Any) -> Floats:
         if not (parts := self._parts) or (row := self.find(word)) is None:
             return super()._vector(word)
-        vector: Floats = parts.compose(row, row + 1)[0]
-        if not np.isfinite(vector).all():
-            raise WordvaneError(f"The vector of {word!r} is not finite.")
+        if (vector := self._remembered.get(row)) is None:
+            if self.mapped:
+                self.mapped.check()
+            vector = parts.compose(row, row + 1)[0]
+            if not np.isfinite(vector).all():
+                raise WordvaneError(f"The vector of {word!r} is not finite.")
+            if len(self._remembered) * (len(vector) + 64) < _REMEMBERED_VALUES:
+                self._remembered[row] = vector
         return vector

@@ -1,13 +1,12 @@
 """Write a folder of files in one step."""
 
-import secrets
 import shutil
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from wordvane.errors import WordvaneError, file_errors
-from wordvane.storage import atomic_write
+from wordvane.storage import atomic_write, temporary_beside
 
 
 def check_folder(path: Path, names: Collection[str]) -> None:
@@ -28,7 +27,7 @@ def atomic_folder(path: Path, names: Collection[str]) -> Iterator[Path]:
     """Give a temporary folder to fill with the files `names`, which then takes the place of `path`."""
     with file_errors("write", path):
         target = path.resolve()
-        fresh = target.with_name(f".{target.name[:40]}.{secrets.token_hex(4)}.tmp")
+        fresh = temporary_beside(target)
         earlier = fresh.with_suffix(".old")
         fresh.mkdir()
         try:
@@ -38,6 +37,8 @@ def atomic_folder(path: Path, names: Collection[str]) -> Iterator[Path]:
                 shutil.copymode(target, fresh)
                 target.rename(earlier)
             fresh.rename(target)
+        except WordvaneError as error:  # name the user's folder, not a file in the temporary one
+            raise error.__cause__ if isinstance(error.__cause__, OSError) else error from None
         finally:
             if earlier.exists() and not target.exists():
                 earlier.rename(target)

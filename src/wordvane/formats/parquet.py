@@ -2,15 +2,14 @@
 
 from typing import Any
 
-import numpy as np
-
 from wordvane.errors import import_extra
 from wordvane.formats.request import Request
-from wordvane.formats.rows import assemble
+from wordvane.formats.rows import Rows
 from wordvane.formats.source import Source
 from wordvane.formats.spelling import SURROGATES, writable_words
+from wordvane.run import Run
 from wordvane.storage import PathLike, atomic_write
-from wordvane.text.tokenizer import Key
+from wordvane.text.lexicon import plain_keys
 from wordvane.vectors.vectors import Vectors
 
 _VALUES_A_GROUP = 1 << 22
@@ -19,7 +18,7 @@ _ROWS_A_BATCH = 4096
 
 def write_parquet(vectors: Vectors, path: PathLike) -> None:
     arrow, parquet = import_extra("pyarrow", "parquet"), import_extra("pyarrow.parquet", "parquet")
-    writable_words(vectors, SURROGATES, "Parquet")
+    writable_words(vectors, SURROGATES, "Parquet", empty=True)
     columns = {
         "word": arrow.array(vectors.words),
         "vector": arrow.FixedSizeListArray.from_arrays(vectors.matrix.reshape(-1), vectors.dim),
@@ -51,30 +50,34 @@ def _columns(source: Source, schema: Any) -> tuple[str, str]:
     return words[0], vectors[0]
 
 
-def read_parquet(source: Source, request: Request) -> Vectors:
+def _unpacked_bytes(metadata: Any) -> int:
+    groups = map(metadata.row_group, range(metadata.num_row_groups))
+    chunks = (group.column(place) for group in groups for place in range(group.num_columns))
+    return sum(max(chunk.total_uncompressed_size, 4 * chunk.num_values) for chunk in chunks)
+
+
+def read_parquet(source: Source, request: Request, run: Run) -> Vectors:
     arrow, parquet = import_extra("pyarrow", "parquet"), import_extra("pyarrow.parquet", "parquet")
-    kept: list[Key] = []
-    matrix, read = np.empty((0, 0), np.float32), 0
+    rows, dim = Rows(source, request, run), 0
     with source.on_disk() as file:
         try:
             table = parquet.ParquetFile(file, page_checksum_verification=True, pre_buffer=False)
             names = _columns(source, table.schema_arrow)
+            source.check_unpacked(_unpacked_bytes(table.metadata))
             for whole in table.iter_batches(_ROWS_A_BATCH, columns=names, use_threads=False):
-                batch = whole[: request.limit and request.limit - read]
+                batch = whole[: rows.rows_left]
                 words, lists = batch[names[0]].to_pylist(), batch[names[1]]
                 sizes = lists.value_lengths().fill_null(0).to_numpy()
-                dim = matrix.shape[1] if read else int(sizes[0])
+                dim = dim or int(sizes[0])
                 if (faulty := (sizes != (dim or -1)) | [word is None for word in words]).any():
-                    row = read + int(faulty.argmax()) + 1
+                    row = rows.read + int(faulty.argmax()) + 1
                     raise source.fault(f"has no word, no vector or a vector of another length in row {row:,}.")
-                places, read = request.choose(words), read + len(words)
-                if len(kept) + len(places) > len(matrix) or not matrix.size:
-                    matrix.resize(((len(kept) + len(places)) * 9 // 8, dim), refcheck=False)
                 values = lists.flatten().cast(arrow.float32(), safe=False).to_numpy(zero_copy_only=False)
-                matrix[len(kept) : len(kept) + len(places)] = values.reshape(-1, dim)[places]
-                kept += [words[place] for place in places]
-                if read == request.limit:
+                rows.extend(plain_keys(words), values.reshape(-1, dim))
+                if rows.complete:
                     break
+        except MemoryError:  # Arrow's own is also an ArrowException
+            raise
         except (arrow.ArrowException, OSError, ValueError, LookupError) as error:
             raise source.fault(f"is a Parquet file that is damaged or cut short ({error}). Fetch it again.") from error
-    return assemble(kept, matrix, source, request)
+    return rows.vectors()

@@ -1,17 +1,17 @@
 """What a user asks of `load`."""
 
-import warnings
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from wordvane.arrays import Array, Longs, sealed
+from wordvane.arrays import Longs
 from wordvane.errors import WordvaneError
 from wordvane.options import Options, option, spelled
 from wordvane.text.lexicon import plain_keys
 from wordvane.text.tokenizer import Key
+from wordvane.vectors.keys import as_item
 from wordvane.vectors.vectors import Vectors
 
 _ASCII = bytes(range(128))
@@ -60,34 +60,8 @@ class Request(Options):
             return vectors
         places: Iterable[int] = range(len(vectors))[: self.limit]
         if self.words is not None:
-            words = self.words if isinstance(vectors.keys[0], str) else map(_as_item, self.words)
+            words = self.words if vectors.keys.are_text else map(as_item, self.words)
             places = sorted({row for row in map(vectors.find, words) if row is not None and row in places})
         rows = np.fromiter(places, np.int64)
         self.check_found(name, len(rows))
-        return Vectors(
-            [vectors.keys[row] for row in rows.tolist()],
-            sealed(vectors.matrix[rows]),
-            counts=None if vectors.counts is None else vectors.counts[rows],
-            tokenizer=vectors.tokenizer,
-            splitter=vectors.splitter,
-            subwords=vectors.subwords,
-            phrases=vectors.phrases,
-        )
-
-
-def _as_item(word: Key) -> Key:
-    return int(word) if isinstance(word, str) and word.removeprefix("-").isdecimal() else word
-
-
-def first_places(words: Sequence[Key], name: str) -> Array | None:
-    """Where each word first stands, or None if no word is repeated. Repeats are reported."""
-    if len(set(words)) == len(words):
-        return None
-    firsts: dict[Key, int] = {}
-    repeats = [word for place, word in enumerate(words) if firsts.setdefault(word, place) != place]
-    warnings.warn(
-        f"{name} has rows that repeat an earlier word, such as {repeats[0]!r:.60} ({len(repeats):,} in all). "
-        "The first vector of each word was kept.",
-        stacklevel=2,
-    )
-    return np.fromiter(firsts.values(), np.int64)
+        return vectors.with_matrix(vectors.matrix[rows], rows)

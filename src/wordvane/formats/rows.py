@@ -1,98 +1,122 @@
-"""Gather the rows that a reader yields into `Vectors`."""
+"""Keep the rows of a file that a request wants."""
 
-from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+import warnings
+from collections.abc import Sequence
+from concurrent.futures import Future
 
 import numpy as np
 
-from wordvane.arrays import Floats, sealed
+from wordvane import machine
+from wordvane.arrays import Floats, Longs, sealed
 from wordvane.errors import WordvaneError
-from wordvane.formats.request import Request, first_places
+from wordvane.formats.request import Request
 from wordvane.formats.source import Source
-from wordvane.formats.spelling import WordDecoder, shown
-from wordvane.progress import Event
 from wordvane.run import Run
 from wordvane.text.tokenizer import Key
+from wordvane.vectors.keys import Keys
+from wordvane.vectors.search import row_norms
 from wordvane.vectors.vectors import Vectors
 
-MOST_DIMENSIONS = 1_000_000
-LONGEST_WORD = 1 << 20  # bytes
+MOST_REPEATS = 1_000_000
 
-_ROWS_A_MOVE = 4096
-
-Batch = tuple[list[bytes], Floats]
+_BYTES_A_WORD = 150  # a string, and its places in a list and a dict
+_UNCHECKED_BYTES = 1 << 26
 
 
-class Layout(NamedTuple):
-    start: int  # the offset of the first row
-    dim: int
-    promised: int | None  # rows, by the header
+class Chosen:
+    """The words that a request wants of a file. Of a repeated word, the first row counts."""
 
+    def __init__(self, source: Source, request: Request) -> None:
+        self._source, self._request = source, request
+        self._rows: dict[Key, int] = {}
+        self._repeats, self._first_repeat = 0, ""
+        self.read = 0
 
-def _as_promised(batches: Iterable[Batch], source: Source, promised: int) -> Iterator[Batch]:
-    count = 0
-    for words, values in batches:
-        room = max(promised - count, 0)
-        count += len(words)
-        # GloVe's header does not count the row that it adds for unknown words.
-        if len(words) > room and (count, words[-1]) != (promised + 1, b"<unk>"):
-            yield words[:room], values[:room]
-            raise source.fault(
-                f"has more than the {promised:,} rows that its header promises: {shown(words[room])} is one too many. "
-                "Correct the header."
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    @property
+    def complete(self) -> bool:
+        wanted = self._request.wanted
+        return self.read == self._request.limit or (wanted is not None and len(self) == len(wanted))
+
+    @property
+    def rows_left(self) -> int | None:
+        return self._request.limit and self._request.limit - self.read
+
+    def add(self, words: Sequence[Key]) -> Longs:
+        """Take the file's next words, and give the places of those that are kept."""
+        places, rows, start = self._request.choose(words), self._rows, len(self)
+        self.read += len(words)
+        if len(places) < len(words):
+            words = [words[place] for place in places.tolist()]
+        numbers = range(start, start + len(words))
+        firsts = list(map(rows.setdefault, words, numbers))
+        if len(rows) == numbers.stop:
+            return places
+        is_first = np.equal(firsts, numbers)
+        rows.update(zip((words[place] for place in np.flatnonzero(is_first).tolist()), numbers, strict=False))
+        self._first_repeat = self._first_repeat or repr(words[int(is_first.argmin())])[:60]
+        self._repeats += numbers.stop - len(rows)
+        if self._repeats > MOST_REPEATS:
+            raise self._source.fault(f"has over {MOST_REPEATS:,} rows that repeat an earlier word, so it is damaged.")
+        return places[is_first]
+
+    def keys(self) -> Keys:
+        """All the words that were kept. Repeats are reported."""
+        self._request.check_found(self._source.name, len(self))
+        if self._repeats:
+            warnings.warn(
+                f"{self._source.name} has rows that repeat an earlier word, such as {self._first_repeat} "
+                f"({self._repeats:,} in all). The first vector of each word was kept.",
+                stacklevel=2,
             )
-        yield words, values
-    if count < promised:
-        raise source.fault(
-            f"ends after {count:,} rows, but its header promises {promised:,}. "
-            "If it was cut short, fetch it again; otherwise correct the header."
-        )
+        return Keys.of_rows(self._rows)
 
 
-def gather(batches: Iterable[Batch], source: Source, layout: Layout, request: Request, run: Run) -> Vectors:
-    """Take batches until the request is met. Memory follows the rows that exist, whatever the header says."""
-    room = 0
-    if layout.promised is not None:
-        batches = _as_promised(batches, source, layout.promised)
-        if source.size and request.words is None:
-            room = min(layout.promised, source.size // (2 * layout.dim), request.limit or layout.promised)
-    matrix = np.empty((room, layout.dim), np.float32)
-    decoder, missing = WordDecoder(source.name, request.encoding), set(request.wanted or ())
-    kept: list[Key] = []
-    read, copying = 0, run.pool.submit(lambda: None)
-    for raw, values in batches:
-        run.report(Event("Loading", read, layout.promised, "words"))
-        words = decoder.decode(raw[: request.limit and request.limit - read])
-        read += len(words)
-        if request.words is not None:
-            places = request.choose(words)
-            words, values = [words[place] for place in places], values[places]
-            missing.difference_update(words)
-        start, stop = len(kept), len(kept) + len(words)
-        copying.result()
-        if stop > len(matrix):
-            matrix.resize((stop + stop // 8, layout.dim), refcheck=False)
-        # Writing to fresh memory takes as long as parsing, so another thread does it.
-        copying = run.pool.submit(np.copyto, matrix[start:stop], values[: len(words)])
-        kept += words
-        if read == request.limit or (request.words is not None and not missing):
-            break
-    copying.result()
-    run.report(Event("Loading", read, read, "words"))
-    decoder.finish()
-    return assemble(kept, matrix, source, request)
+class Rows(Chosen):
+    """The chosen words with their vectors. Memory follows the rows that exist, whatever a header says."""
 
+    def __init__(self, source: Source, request: Request, run: Run, expected: int = 0) -> None:
+        super().__init__(source, request)
+        self._run, self._expected = run, 0 if request.words else min(expected, request.limit or expected)
+        self._matrix, self._norms = np.empty((0, 0), np.float32), [np.empty(0, np.float32)]
+        self._storing: Future[None] | None = None
 
-def assemble(words: list[Key], matrix: Floats, source: Source, request: Request) -> Vectors:
-    """Vectors of the first row of each word. `matrix` may have spare rows, and is changed in place."""
-    request.check_found(source.name, len(words))
-    if (firsts := first_places(words, source.name)) is not None:
-        words = [words[place] for place in firsts.tolist()]
-        for start in range(0, len(firsts), _ROWS_A_MOVE):
-            moved = firsts[start : start + _ROWS_A_MOVE]
-            matrix[start : start + len(moved)] = matrix[moved]
-    matrix.resize((len(words), matrix.shape[1]), refcheck=False)
-    try:
-        return Vectors(words, sealed(matrix))
-    except WordvaneError as error:
-        raise source.fault(f"is damaged. {error}") from error
+    def extend(self, words: Sequence[Key], values: Floats) -> None:
+        start, places = len(self), self.add(words)
+        self._wait()
+        if len(self) > len(self._matrix):
+            self._grow(max(len(self) + len(self) // 8, self._expected), values.shape[1])
+        kept = values[: len(words)] if len(places) == len(words) else values[places]
+        if start and len(kept):  # writing to fresh memory takes as long as parsing, so another thread does it
+            self._storing = self._run.pool.submit(self._store, start, kept)
+        elif len(kept):
+            self._store(start, kept)
+
+    def _grow(self, size: int, dim: int) -> None:
+        more = (size - len(self._matrix)) * (4 * dim + _BYTES_A_WORD)
+        # Linux promises any amount, and kills the process that then uses it.
+        if more > _UNCHECKED_BYTES and (left := machine.memory_left()) is not None and more > left:
+            raise MemoryError
+        if len(self._matrix):
+            self._matrix.resize((size, dim), refcheck=False)
+        else:
+            self._matrix = np.empty((size, dim), np.float32)
+
+    def _store(self, start: int, values: Floats) -> None:
+        self._matrix[start : start + len(values)] = values
+        self._norms.append(row_norms(values))
+
+    def _wait(self) -> None:
+        if self._storing:
+            self._storing.result()
+
+    def vectors(self) -> Vectors:
+        self._wait()
+        keys = self.keys()
+        self._matrix.resize((len(keys), self._matrix.shape[1]), refcheck=False)
+        try:
+            return Vectors(keys, sealed(self._matrix), norms=np.concatenate(self._norms))
+        except WordvaneError as error:
+            raise self._source.fault(f"is damaged. {error}") from error

@@ -1,8 +1,8 @@
 """The bytes of a vector file, whether it is plain, compressed or in a zip."""
 
 import io
+import math
 import os
-import shutil
 import stat
 import tempfile
 import zipfile
@@ -16,6 +16,8 @@ from wordvane.options import spelled
 from wordvane.text.files import label, open_bytes
 
 BLOCK_BYTES = 1 << 20
+# Vectors compress to a third or so. Past these bytes, a file that grows by more than this factor is refused.
+FREELY_UNPACKED, MOST_EXPANSION = 128_000_000, 200
 
 _NOTICES = ("readme", "license", "licence", "copying", "notice")
 
@@ -29,21 +31,29 @@ class Source:
         size: its length, if it is a plain file on a disk.
     """
 
-    def __init__(self, name: str, file: IO[bytes]) -> None:
-        self.name, self._file, self.head = name, file, file.read(BLOCK_BYTES)
+    def __init__(self, name: str, file: IO[bytes], most_bytes: float) -> None:
+        self.name, self._file, self._most_bytes, self.head = name, file, most_bytes, file.read(BLOCK_BYTES)
         status = os.fstat(file.fileno()) if isinstance(getattr(file, "raw", None), io.FileIO) else None
         self.size = status.st_size if status and stat.S_ISREG(status.st_mode) else None
 
     def blocks(self, start: int) -> Iterator[bytes]:
         """The bytes from an offset in the head onwards."""
         yield self.head[start:]
+        passed = len(self.head)
         while block := self._file.read(BLOCK_BYTES):
+            self.check_unpacked(passed := passed + len(block))
             yield block
+
+    def check_unpacked(self, size: int) -> None:
+        if size > self._most_bytes:
+            raise self.fault(
+                f"unpacks to over {MOST_EXPANSION} times its size, which vectors do not. "
+                "If you trust it, store it without compression and load that."
+            )
 
     def copy_to(self, file: IO[bytes]) -> None:
         with file_errors("unpack", self.name):
-            file.write(self.head)
-            shutil.copyfileobj(self._file, file, BLOCK_BYTES)
+            file.writelines(self.blocks(0))
             file.flush()
 
     @contextmanager
@@ -65,7 +75,8 @@ def open_source(path: Path, member: str | None) -> Iterator[Source]:
     from xopen import xopen
 
     with open_bytes(path) as file:
-        source = Source(label(path), file)
+        most_bytes = max(FREELY_UNPACKED, MOST_EXPANSION * path.stat().st_size) if path.is_file() else math.inf
+        source = Source(label(path), file, most_bytes)
         if not source.head.startswith((b"PK\3\4", b"PK\5\6")):
             if member is not None:
                 raise source.fault(f"is not a zip, so it has no members. Leave out {spelled('member')}.")
@@ -79,7 +90,7 @@ def open_source(path: Path, member: str | None) -> Iterator[Source]:
             except (zipfile.BadZipFile, RuntimeError, ValueError) as error:
                 raise _unreadable(source, error) from error
             try:
-                yield Source(f"{name!r} in {source.name}", inner)
+                yield Source(f"{name!r} in {source.name}", inner, most_bytes)
             except zipfile.BadZipFile as error:
                 raise _unreadable(source, error) from error
 

@@ -2,17 +2,25 @@
 
 import re
 import warnings
+from contextlib import suppress
 
 from wordvane.errors import WordvaneError
 from wordvane.options import spelled
 from wordvane.vectors.vectors import Vectors
 
-SURROGATES = r"[\ud800-\udfff]"
+SURROGATES = r"\ud800-\udfff"
 
 
 def shown(raw: bytes) -> str:
     """The start of a file's bytes, for a message."""
     return repr(raw[:40].decode(errors="backslashreplace"))
+
+
+def visible(word: str) -> str:
+    """A word with escapes for what cannot be seen, except the joiners that some scripts spell with."""
+    if word.isprintable():
+        return word
+    return "".join(c if c.isprintable() or c in "\u200c\u200d" else ascii(c)[1:-1] for c in word)
 
 
 class WordDecoder:
@@ -24,12 +32,13 @@ class WordDecoder:
         self._foreign = self._beyond_ascii = 0
 
     def decode(self, raw: list[bytes]) -> list[str]:
-        try:
-            words = [word.decode(self._encoding) for word in raw]
-        except UnicodeDecodeError:
-            words = list(map(self._escape, raw))
-        self._beyond_ascii += len(raw) - sum(map(bytes.isascii, raw))
-        return words
+        joined = b"\n".join(raw)
+        if not joined.isascii():
+            self._beyond_ascii += len(raw) - sum(map(bytes.isascii, raw))
+        with suppress(UnicodeDecodeError):
+            if len(words := joined.decode(self._encoding).split("\n")) == len(raw):
+                return words
+        return list(map(self._escape, raw))
 
     def _escape(self, word: bytes) -> str:
         try:
@@ -50,11 +59,11 @@ class WordDecoder:
         warnings.warn(f"{fact} Their stray bytes were kept as \\xNN.", stacklevel=2)
 
 
-def writable_words(vectors: Vectors, unwritable: str, kind: str) -> list[str]:
-    """The words as text, unless the pattern `unwritable` is found in one."""
-    words = list(map(str, vectors.words))
-    if refused := list(filter(re.compile(unwritable).search, words)):
-        raise unwritable_error(refused, kind)
+def writable_words(vectors: Vectors, unwritable: str, kind: str, *, empty: bool = False) -> list[str]:
+    """The words as text, unless one has a character of the class `unwritable`, or is empty where none may be."""
+    words, find = list(map(str, vectors.words)), re.compile(f"[{unwritable}]").search
+    if find("".join(words)) or not (empty or all(words)):
+        raise unwritable_error([word for word in words if find(word) or not (empty or word)], kind)
     return words
 
 

@@ -38,7 +38,8 @@ def _tokenizer_file(tokenizer: Tokenizer, words: list[str]) -> dict[str, Any]:
             # The rules are unknown. Words that ours would break up, such as "u.s.", are looked for first.
             lower = all(word == word.lower() for word in words)
             spelling = Tokenizer("words", keep_case=True)
-            added = [word for word in words if spelling.split(word) != [word] and any(map(str.isalnum, word))]
+            unusual = (word for word in words if not (word.isascii() and word.isalnum()))
+            added = [word for word in unusual if spelling.split(word) != [word] and any(map(str.isalnum, word))]
         steps += [_replace({"String": form}, plain) for form, plain in rules.PLAIN_FORMS.items()]
         steps += [_replace({"Regex": _FINAL_SIGMA}, "ς"), {"type": "Lowercase"}] * lower + [{"type": "NFC"}]
     flags = {"single_word": True, "lstrip": False, "rstrip": False, "normalized": False, "special": False}
@@ -57,7 +58,7 @@ def write_static(vectors: Vectors, path: Path) -> None:
             "A static-embedding folder cannot hold your own tokenizer. "
             "To split text by general rules instead, export wordvane.Vectors(model.words, model.matrix)."
         )
-    words = writable_words(vectors, f"{SURROGATES}|^$", "A static-embedding folder")
+    words = writable_words(vectors, SURROGATES, "A static-embedding folder")
     if vectors.phrases:
         warnings.warn("The folder's tokenizer does not join phrases: write them as new_york.", stacklevel=2)
     if vectors.tokenizer.segment:

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from wordvane.arrays import Floats
+from wordvane.formats.batches import LONGEST_WORD, Batch, Layout
 from wordvane.formats.ordered import in_order
-from wordvane.formats.rows import LONGEST_WORD, Batch, Layout
 from wordvane.formats.source import Source
 from wordvane.formats.spelling import shown
 from wordvane.run import Run
@@ -45,8 +45,10 @@ def _split_line(line: bytes, dim: int) -> tuple[bytes, list[float]]:
         word, fields = line[: len(line) - len(line.lstrip()) - 1], [word, *fields]  # a blank word
     if len(fields) < dim:
         raise _LineError(f"{shown(word)} has {len(fields):,} values, not {dim:,}")
-    if len(pieces := word.split()) > 1 and is_number(pieces[-1]):
-        raise _LineError(f"{shown(pieces[0])} has more than {dim:,} values, or is a phrase that ends in a number")
+    if len(pieces := word.rsplit(None, 1)) > 1 and is_number(pieces[-1]):
+        raise _LineError(
+            f"{shown(word.split(None, 1)[0])} has more than {dim:,} values, or is a phrase that ends in a number"
+        )
     label = word.lstrip() or word
     try:
         values = list(map(float, fields))
@@ -105,6 +107,8 @@ def text_batches(source: Source, layout: Layout, run: Run, *, whole: bool) -> It
         nonlocal rest, passed
         for block in source.blocks(layout.start):
             passed += len(block) * (not whole or not source.size)
+            if len(block) >= LONGEST_WORD and block.isspace():
+                raise source.fault("has a megabyte of blank space, so it is damaged.")
             if cut := block.rfind(line_end) + 1:
                 lines, rest = b"".join([rest, memoryview(block)[:cut]]), b""
                 yield lines if line_end == b"\n" else lines.replace(line_end, b"\n"), passed > KERNEL_FROM

@@ -31,7 +31,7 @@ def shared_rows(models: Sequence[Vectors]) -> tuple[list[Key], Longs]:
 
     If a model is lower-cased, the others' words are too, and their first spelling of each is used.
     """
-    fold, as_text = any(map(is_lower_cased, models)), len({type(model.keys[0]) for model in models}) > 1
+    fold, as_text = any(map(is_lower_cased, models)), len({model.keys.are_text for model in models}) > 1
     tables = [_rows_by_word(model, fold=fold, as_text=as_text) for model in models]
     words = [word for word in min(tables, key=len) if all(word in table for table in tables)]
     if len(words) < 2:
@@ -80,13 +80,9 @@ def align(
             f"but both models have only {rows.shape[1]:,} of them. Give more."
         )
     rotation = procrustes(unit(source.matrix[rows[0]]), unit(target.matrix[rows[1]]))
-    subwords = source.subwords and replace(source.subwords, matrix=sealed(source.subwords.matrix @ rotation))
-    return Vectors(
-        source.keys,
-        sealed(source.matrix @ rotation),
-        counts=source.counts,
-        tokenizer=source.tokenizer,
-        splitter=source.splitter,
-        subwords=subwords,
-        phrases=source.phrases,
-    )
+    turned = source.with_matrix(source.matrix @ rotation)
+    if source.subwords:
+        used = None if source.subwords.used is None else source.subwords.used.copy()
+        turned.subwords = replace(source.subwords, matrix=sealed(source.subwords.matrix @ rotation), used=used)
+        turned.mapped = None
+    return turned

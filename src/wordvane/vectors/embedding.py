@@ -49,17 +49,17 @@ def embed(
     """
     if weights not in _WEIGHTS:
         checked("weights", weights, Weights)
-    parts, tally = [], Tally(coverage)
+    parts, tally, matrix = [], Tally(coverage), vectors.matrix
     for batch in number_texts(vectors, texts, tokenizer):
-        used, extra = _with_vectors(vectors, batch)
-        tally.add(batch, used, len(vectors))
+        used, extra = _with_vectors(vectors, batch) if batch.unknown else (batch, matrix[:0])
+        tally.add(batch, used, len(matrix))
         ids = used.ids
         if len(extra):  # renumber the composed words as the rows of `extra`
             outside = ids >= len(vectors)
             ids = ids.copy()
             ids[outside] = len(vectors) + np.unique(ids[outside], return_inverse=True)[1]
         factors = _sif_weights(vectors, ids) if weights == "sif" else None
-        parts.append(_means(ids, used.starts, factors, vectors.matrix, extra))
+        parts.append(_means(ids, used.starts, factors, matrix, extra))
     tally.finish()
     return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
@@ -87,7 +87,7 @@ def split_text(vectors: "Vectors", text: str | Iterable[Key], tokenizer: Splitte
 def _sif_weights(vectors: "Vectors", ids: Ids) -> Floats:
     """The smooth inverse frequency (Arora, Liang and Ma 2017) of each word. An unseen one has the weight 1."""
     if vectors.counts is not None:
-        shares = vectors.counts.take(ids, mode="clip") / max(vectors.counts.sum(), 1)
+        shares = vectors.counts.take(ids, mode="clip") / max(vectors.total_count, 1)
     else:
         first = map(vectors.keys.__getitem__, range(min(len(vectors), _ORDER_SAMPLE)))
         if len(vectors) > _SORTED_BY_CHANCE and all(itertools.starmap(operator.lt, itertools.pairwise(first))):
@@ -103,8 +103,6 @@ def _sif_weights(vectors: "Vectors", ids: Ids) -> Floats:
 def _with_vectors(vectors: "Vectors", batch: Numbered) -> tuple[Numbered, Floats]:
     """The words that have a vector, and the vectors of those that are composed from n-grams, by ascending id."""
     extra = vectors.matrix[:0]
-    if not batch.unknown:
-        return batch, extra
     kept = batch.ids < len(vectors)
     if vectors.subwords and not kept.all():
         ids, places = np.unique(batch.ids[~kept], return_inverse=True)
@@ -117,19 +115,21 @@ def _with_vectors(vectors: "Vectors", batch: Numbered) -> tuple[Numbered, Floats
 
 def _means(ids: Ids, starts: Longs, weights: Floats | None, matrix: Floats, extra: Floats) -> Floats:
     out = np.zeros((len(starts) - 1, matrix.shape[1]), np.float32)
-    if len(ids) >= KERNEL_WORDS:
+    if weights is None and not len(extra) and len(ids) <= len(out) and (sizes := np.diff(starts)).max(initial=0) <= 1:
+        out[sizes == 1] = matrix[ids]  # a list of words, not of texts
+    elif len(ids) >= KERNEL_WORDS:
         from wordvane.kernels.means import weighted_means
 
         factors = np.ones(len(ids), np.float32) if weights is None else weights
         weighted_means(ids, starts, factors, sealed(matrix), sealed(extra), np.empty(matrix.shape[1]), out)
-        return out
-    for text, (start, stop) in enumerate(itertools.pairwise(starts.tolist())):
-        if stop > start:
-            rows = ids[start:stop]
-            terms = matrix.take(rows, 0, mode="clip").astype(np.float64)
-            if len(extra):
-                terms[rows >= len(matrix)] = extra[rows[rows >= len(matrix)] - len(matrix)]
-            if weights is not None:
-                terms *= weights[start:stop, None]
-            np.multiply(np.add.reduce(terms), 1 / (stop - start), out=out[text])
+    else:
+        for text, (start, stop) in enumerate(itertools.pairwise(starts.tolist())):
+            if stop > start:
+                rows = ids[start:stop]
+                terms = matrix.take(rows, 0, mode="clip")
+                if len(extra):
+                    terms[rows >= len(matrix)] = extra[rows[rows >= len(matrix)] - len(matrix)]
+                if weights is not None:
+                    terms = np.multiply(terms, weights[start:stop, None], dtype=np.float64)
+                out[text] = np.add.reduce(terms, dtype=np.float64) * (1 / (stop - start))
     return out

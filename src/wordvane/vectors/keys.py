@@ -1,6 +1,8 @@
 """The words of a matrix's rows."""
 
 import itertools
+import re
+from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from functools import cached_property
@@ -15,16 +17,34 @@ from wordvane.text.tokenizer import Key
 
 _SCANS_BEFORE_INDEXING = 16
 _MOST_SUGGESTED_FROM = 200_000
+_INTEGER = re.compile(r"-?[0-9]{1,19}")
+
+
+def as_item(word: Key) -> Key:
+    """The integer that a text spells, or else the word as it is."""
+    return int(word) if isinstance(word, str) and _INTEGER.fullmatch(word) else word
 
 
 class Keys:
-    """Words by row, and rows by word."""
+    """Words by row, and rows by word.
+
+    Attributes:
+        are_text: whether the words are strings, not integers.
+    """
 
     def __init__(self, words: Iterable[object]) -> None:
         self.words = plain_keys(words)
+        self.are_text = not self.words or isinstance(self.words[0], str)
         if len(self.rows) < len(self.words):
             repeated = Counter(self.words).most_common(1)[0][0]
             raise WordvaneError(f"The word {repeated!r} is listed more than once. Each word can have one vector.")
+
+    @classmethod
+    def of_rows(cls, rows: dict[Key, int]) -> Self:
+        """The keys of a dict of plain words that are numbered in order. It is kept as the index."""
+        keys = cls(itertools.islice(rows, 1))
+        keys.words, keys.rows = list(rows), keys._indexed(rows)
+        return keys
 
     def __len__(self) -> int:
         return len(self.words)
@@ -32,9 +52,16 @@ class Keys:
     def __getitem__(self, row: int) -> Key:
         return self.words[row]
 
+    def at(self, rows: Iterable[int]) -> list[Key]:
+        return list(map(self.words.__getitem__, rows))
+
     @cached_property
     def rows(self) -> dict[Key, int]:
-        return dict(zip(self.words, range(len(self)), strict=True))
+        return self._indexed(dict(zip(self.words, range(len(self)), strict=True)))
+
+    def _indexed(self, rows: dict[Key, int]) -> dict[Key, int]:
+        self.find = rows.get  # type: ignore[method-assign, assignment]  # a call in Python would triple its time
+        return rows
 
     def find(self, word: Key) -> int | None:
         return self.rows.get(word)
@@ -42,10 +69,10 @@ class Keys:
     def nearest_spellings(self, word: Key) -> list[Key]:
         import difflib
 
-        other_kind = str(word) if not isinstance(word, str) else int(word) if word.isdecimal() else word
+        other_kind = str(word) if self.are_text else as_item(word)
         if self.find(other_kind) is not None:
             return [other_kind]
-        if not isinstance(word, str) or not isinstance(self[0], str):
+        if not isinstance(word, str) or not self.are_text:
             return []
         letters = set(word.lower())
         spellings: dict[str, Key] = {}
@@ -57,25 +84,67 @@ class Keys:
 
     def pack(self) -> dict[str, Array]:
         """The tensors that hold these words in a model file."""
-        if not isinstance(self[0], str):
+        if not self.are_text:
             return {"items": np.array(self.words, np.int64)}
         encoded = [str(word).encode("utf-8", "surrogatepass") for word in self.words]
         offsets = np.cumsum([0, *map(len, encoded)], dtype=np.int64)
         return {"word_bytes": np.frombuffer(b"".join(encoded), np.uint8), "word_offsets": offsets}
 
-    @classmethod
-    def unpack(cls, tensors: Mapping[str, Array]) -> "Self | PackedKeys":
+    @staticmethod
+    def unpack(tensors: Mapping[str, Array]) -> "Keys":
         if "items" in tensors:
-            return cls(tensors["items"].tolist())
-        return PackedKeys(tensors["word_bytes"].tobytes(), tensors["word_offsets"])
+            return _PackedItems(tensors["items"].copy())
+        return _PackedWords(tensors["word_bytes"].tobytes(), tensors["word_offsets"].copy())
 
 
-class PackedKeys(Keys):
-    """Words as a file holds them. A few look-ups scan the bytes; only more pay for strings and a dict."""
+class _Packed(Keys, ABC):
+    """Keys as a file holds them. A few look-ups scan them; only more pay for a list and a dict."""
+
+    _scans = 0
+
+    @abstractmethod
+    def _scan(self, word: Key) -> Longs: ...
+
+    def find(self, word: Key) -> int | None:
+        if isinstance(word, str) != self.are_text:
+            return None
+        self._scans += 1
+        if self._scans > _SCANS_BEFORE_INDEXING:
+            return self.rows.get(word)
+        rows = self._scan(word)
+        return int(rows[0]) if len(rows) else None
+
+    def at(self, rows: Iterable[int]) -> list[Key]:
+        return super().at(rows) if "words" in vars(self) else list(map(self.__getitem__, rows))
+
+
+class _PackedItems(_Packed):
+    are_text = False
+
+    def __init__(self, items: Longs) -> None:
+        self._items = items
+        if items.dtype != np.int64 or items.ndim != 1 or not np.diff(np.sort(items)).all():
+            raise ValueError("the items are not a list of distinct integers")
+
+    def __len__(self) -> int:
+        return len(self._items)
+
+    def __getitem__(self, row: int) -> Key:
+        return self._items.item(row)
+
+    @cached_property
+    def words(self) -> list[Key]:  # type: ignore[override]
+        return list(self._items.tolist())
+
+    def _scan(self, word: Key) -> Longs:
+        return np.flatnonzero(self._items == word)
+
+
+class _PackedWords(_Packed):
+    are_text = True
 
     def __init__(self, data: bytes, offsets: Longs) -> None:
         self._data, self._offsets, self._lengths = data, offsets, np.diff(offsets)
-        self._scans = 0
         if offsets.dtype != np.int64 or offsets[0] != 0 or offsets[-1] != len(data) or (self._lengths < 0).any():
             raise ValueError("the words' offsets do not fit their bytes")
         data.decode("utf-8", "surrogatepass")
@@ -86,20 +155,17 @@ class PackedKeys(Keys):
         return len(self._lengths)
 
     def __getitem__(self, row: int) -> Key:
-        return self._data[self._offsets[row] : self._offsets[row + 1]].decode("utf-8", "surrogatepass")
+        return self._data[self._offsets.item(row) : self._offsets.item(row + 1)].decode("utf-8", "surrogatepass")
 
     @cached_property
     def words(self) -> list[Key]:  # type: ignore[override]
         spans = itertools.pairwise(self._offsets.tolist())
         return [self._data[start:stop].decode("utf-8", "surrogatepass") for start, stop in spans]
 
-    def find(self, word: Key) -> int | None:
-        self._scans += 1
-        if self._scans > _SCANS_BEFORE_INDEXING or not isinstance(word, str):
-            return self.rows.get(word)
-        wanted, data = word.encode("utf-8", "surrogatepass"), np.frombuffer(self._data, np.uint8)
+    def _scan(self, word: Key) -> Longs:
+        wanted, data = str(word).encode("utf-8", "surrogatepass"), np.frombuffer(self._data, np.uint8)
         rows = np.flatnonzero(self._lengths == len(wanted))
         for place, byte in enumerate(wanted):
             if len(rows):
                 rows = rows[data[self._offsets[rows] + place] == byte]
-        return int(rows[0]) if len(rows) else None
+        return rows

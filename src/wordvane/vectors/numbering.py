@@ -14,6 +14,7 @@ from wordvane.arrays import Ids, Longs, Mask, sealed
 from wordvane.errors import WordvaneError
 from wordvane.text.phrases import JOINER, Phrases
 from wordvane.text.tokenizer import Key, Splitter, Tokenizer, hidden_words
+from wordvane.vectors.keys import as_item
 from wordvane.vectors.texts import Text, Texts, as_tokens, text_batches
 
 if TYPE_CHECKING:
@@ -28,7 +29,6 @@ _LANGUAGE_SAMPLE = 100  # words
 _PIECES, _CASED_WORDS = Tokenizer("whitespace"), Tokenizer("words", keep_case=True)
 _SEGMENTED = Tokenizer("words", keep_case=True, segment=True)
 _LINE = re.compile(r"[^\r\n]+")
-_INTEGER = re.compile(r"-?[0-9]{1,19}")
 
 
 class Numbered(NamedTuple):
@@ -47,7 +47,7 @@ class _Ids(dict[Any, int]):
     """The ids of tokens that are not in the vocabulary's index as they stand, worked out when first met."""
 
     def __init__(self, vectors: "Vectors") -> None:
-        self.vectors, self.has_words = vectors, isinstance(vectors.keys[0], str)
+        self.vectors, self.has_words = vectors, vectors.keys.are_text
         self.find = vectors.find if vectors.tokenizer.kind == "words" else vectors.keys.find
         self.unknown: list[Key] = []
 
@@ -61,7 +61,7 @@ class _Ids(dict[Any, int]):
 
     def _key(self, token: object) -> Key:
         if isinstance(token, str):
-            return str(token) if self.has_words or not _INTEGER.fullmatch(token) else int(token)
+            return str(token) if self.has_words else as_item(str(token))
         if self.has_words or isinstance(token, bool) or not isinstance(token, numbers.Integral):
             kind = "strings" if self.has_words else "integers"
             raise WordvaneError(f"The words of these vectors are {kind}, but a text has the token {token!r:.40}.")
@@ -123,11 +123,14 @@ class _Numbering:
             )
         return self._guess(text) if tokenizer.kind == "tokens" else tokenizer.split_lines(text)
 
-    def _guess(self, text: str) -> list[str]:
+    def _guess(self, text: str) -> list[Key]:
         """Split for vectors whose tokenizer is unknown. The exact piece wins, then its lower case, then its words."""
-        words = []
+        words: list[Key] = []
+        find = self.vectors.keys.find
         for piece in _PIECES.split_lines(text):
-            if known := piece if piece == "\n" else self._spelling(piece):
+            if not (self.ids.has_words or self.vectors.phrases) and isinstance(item := as_item(piece), int):
+                words.append(item)
+            elif known := piece if piece == "\n" or find(piece) is not None else self._spelling(piece):
                 words.append(known)
             else:
                 tokenizer = _SEGMENTED if not piece.isascii() and self._is_unspaced else _CASED_WORDS
@@ -151,7 +154,7 @@ class _Numbering:
             return True
         if self.vectors.phrases:
             return word in _phrase_parts(self.vectors.phrases)
-        return bool(_INTEGER.fullmatch(word)) and not self.ids.has_words
+        return not self.ids.has_words and isinstance(as_item(word), int)
 
     @cached_property
     def _encoded(self) -> Iterator[Ids]:
@@ -204,4 +207,6 @@ def _phrase_parts(phrases: Phrases) -> frozenset[Key]:
 
 def number_texts(vectors: "Vectors", texts: Texts, tokenizer: Splitter | None = None) -> Iterator[Numbered]:
     """The ids of every token, unknown ones included, in at least one batch."""
+    if vectors.mapped:  # every model comes here before it reads its own mapped weights for a text
+        vectors.mapped.check()
     return map(_Numbering(vectors, tokenizer), text_batches(texts))

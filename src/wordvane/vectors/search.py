@@ -1,7 +1,7 @@
 """Exact cosine search."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Literal, NamedTuple
 
@@ -13,6 +13,7 @@ from wordvane.arrays import Array, Floats, Longs
 Rule = Literal["add", "mul"]
 
 _MUL_EPSILON = 1e-6
+_LOWEST = float(np.finfo(np.float32).min)
 # A block of scores, 8 MB, is still in the processor's cache when it is searched.
 _QUERIES_A_BLOCK = 1024
 _CANDIDATES_A_BLOCK = 2048
@@ -40,26 +41,30 @@ def inverse(norms: Array) -> Floats:
 
 def unit(vectors: Array) -> Floats:
     """Each vector along the last axis at length 1, or still zero."""
+    if vectors.ndim == 1:
+        length = math.sqrt(vectors.dot(vectors))
+        return np.asarray(vectors * (length and 1 / length), np.float32)
     return np.asarray(vectors * inverse(np.linalg.norm(vectors, axis=-1, keepdims=True)), np.float32)
 
 
-def dot_products(matrix: Floats, vector: Floats) -> Floats:
-    """matrix @ vector. A large matrix is read faster row after row than by BLAS, which interleaves its rows."""
-    if matrix.nbytes < 2 * _BYTES_A_THREAD or matrix.shape[1] < _LONG_ROW:
-        return matrix @ vector
-    threads = min(machine.cores(), matrix.nbytes // _BYTES_A_THREAD, _MOST_THREADS)
-    products = np.empty(len(matrix), np.float32)
-    own, *others = zip(np.array_split(matrix, threads), np.array_split(products, threads), strict=True)
-
-    def multiply(rows: Floats, out: Floats) -> None:
-        np.vecdot(rows, vector, out=out)
-
+def in_parts(work: Callable[[Array, Array], object], matrix: Array, out: Array) -> None:
+    """Call `work` on matching runs of rows, on as many threads as the matrix is worth."""
+    threads = max(min(machine.cores(), matrix.nbytes // _BYTES_A_THREAD, _MOST_THREADS), 1)
+    own, *others = zip(np.array_split(matrix, threads), np.array_split(out, threads), strict=True)
     with ThreadPoolExecutor(threads) as pool:
-        running = [pool.submit(multiply, *part) for part in others]
-        multiply(*own)
+        running = [pool.submit(work, *part) for part in others]
+        work(*own)
     for future in running:
         future.result()
-    return products
+
+
+def dot_products(matrix: Floats, vectors: Sequence[Floats]) -> list[Floats]:
+    """matrix @ each vector. A large matrix is read faster row after row than by BLAS, which interleaves its rows."""
+    if matrix.nbytes < 2 * _BYTES_A_THREAD or matrix.shape[1] < _LONG_ROW:
+        return [matrix @ vector for vector in vectors]
+    stacked, products = np.array(vectors), np.empty((len(matrix), len(vectors)), np.float32)
+    in_parts(lambda rows, out: np.vecdot(rows[:, None], stacked, out=out), matrix, products)
+    return list(products.T)
 
 
 def analogy_scores(a: Floats, b: Floats, c: Floats, rule: Rule) -> Floats:
@@ -71,29 +76,49 @@ def analogy_scores(a: Floats, b: Floats, c: Floats, rule: Rule) -> Floats:
 
 def best_rows(scores: Floats, topn: int, barred: Iterable[int]) -> Longs:
     """The rows with the highest scores, best first, ties by row. Overwrites the barred scores."""
-    scores[list(barred)] = -np.inf
+    for row in barred:
+        scores[row] = -np.inf
     topn = min(topn, len(scores))
     # The best of a sample set a bar that few rows pass, which is far cheaper than partitioning them all.
-    sample = scores[:: math.isqrt(len(scores) // topn) // 2 + 1]
-    rows = np.flatnonzero(scores >= np.partition(sample, -topn)[-topn])
-    rows = rows[np.argsort(-scores[rows], kind="stable")[:topn]]
-    return rows[scores[rows] > -np.inf]
+    rows = (scores >= _bar(scores[:: math.isqrt(len(scores) // topn) // 2 + 1], topn)).nonzero()[0]
+    if len(rows) > 2 * topn + 200:
+        rows = rows[(passed := scores[rows]) >= _bar(passed, topn)]
+    return rows[(-scores[rows]).argsort(kind="stable")[:topn]]
 
 
-def nearest(
-    matrix: Floats, scales: Floats, queries: Floats, barred: Longs, topn: int, among: Longs | None = None
-) -> Neighbours:
-    """The nearest rows to each query by cosine, ties by row.
+def _bar(scores: Floats, topn: int) -> float:
+    """The lowest of the best scores, but above that of a barred row."""
+    ordered = scores.copy()
+    ordered.partition(-topn)
+    return max(ordered.item(-topn), _LOWEST)
+
+
+def best(scores: Floats, topn: int, barred: Sequence[int], among: Longs | None) -> Neighbours:
+    """`best_rows` and their scores, where `scores` are those of the ascending rows `among`, or of all rows."""
+    if among is None:
+        rows = best_rows(scores, topn, barred)
+        return Neighbours(rows, scores[rows])
+    spots = zip(among.searchsorted(barred).tolist(), barred, strict=True)
+    places = best_rows(scores, topn, [place for place, row in spots if place < len(among) and among[place] == row])
+    return Neighbours(among[places], scores[places])
+
+
+def unfilled(queries: int, topn: int) -> Neighbours:
+    return Neighbours(np.full((queries, topn), -1, np.int64), np.full((queries, topn), -np.inf, np.float32))
+
+
+def fill_nearest(
+    best: Neighbours, matrix: Floats, scales: Floats, queries: Floats, barred: Longs, among: Longs | None
+) -> None:
+    """Fill a table with the nearest rows to each query by cosine, ties by row.
 
     Args:
         scales: the inverse norms of the matrix's rows.
         barred: for each query, the row that may not answer it, or -1.
-        among: the rows that may answer, ascending. Default: all.
+        among: the rows that may answer, ascending. None stands for all.
     """
     candidates = np.arange(len(matrix)) if among is None else among
-    shape = len(queries), min(topn, len(candidates))
-    best = Neighbours(np.full(shape, -1, np.int64), np.full(shape, -np.inf, np.float32))
-    width = max(_CANDIDATES_A_BLOCK, shape[1])
+    width = max(_CANDIDATES_A_BLOCK * min(_QUERIES_A_BLOCK // (8 * len(queries)) or 1, 8), best.rows.shape[1])
     scratch = np.empty(min(len(queries), _QUERIES_A_BLOCK) * width, np.float32)
     for first in range(0, len(queries), _QUERIES_A_BLOCK):
         lines = slice(first, first + _QUERIES_A_BLOCK)
@@ -113,7 +138,6 @@ def nearest(
             scores[here, columns[here]] = -np.inf
             _merge(Neighbours(best.rows[lines], best.scores[lines]), scores, rows)
     np.clip(best.scores, -1, 1, out=best.scores, where=best.rows >= 0)
-    return best
 
 
 def _merge(best: Neighbours, scores: Floats, rows: Longs) -> None:
@@ -128,8 +152,7 @@ def _merge(best: Neighbours, scores: Floats, rows: Longs) -> None:
         passing &= scores >= np.partition(scores, -topn)[:, -topn, None]
     line, column = np.divmod(np.flatnonzero(passing), len(rows))
     places = topn + np.arange(len(line)) - np.searchsorted(line, line)
-    shape = len(lines), int(places.max()) + 1
-    all_rows, all_scores = np.full(shape, -1, np.int64), np.full(shape, -np.inf, np.float32)
+    all_rows, all_scores = unfilled(len(lines), int(places.max()) + 1)
     all_rows[:, :topn], all_scores[:, :topn] = best.rows[lines], best.scores[lines]
     all_rows[line, places], all_scores[line, places] = rows[column], scores[line, column]
     order = np.argsort(-all_scores, kind="stable")[:, :topn]

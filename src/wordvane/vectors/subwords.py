@@ -1,16 +1,19 @@
 """Vectors for unseen words, from their character n-grams. The hashing is fastText's."""
 
+import math
+from array import array
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from wordvane.arrays import Floats, Longs
+from wordvane.arrays import Floats, Longs, Mask
 from wordvane.errors import WordvaneError
 from wordvane.vectors.search import row_norms
 
 _FNV_START, _FNV_PRIME = 2166136261, 16777619
 _WORDS_A_BLOCK = 512
+_FEW_BYTES = 256  # of words, which plain Python hashes before NumPy has got going
 
 
 def ngram_buckets(words: Sequence[bytes], shortest: int, longest: int, buckets: int) -> tuple[Longs, Longs]:
@@ -41,6 +44,23 @@ def ngram_buckets(words: Sequence[bytes], shortest: int, longest: int, buckets: 
     return owners[starts[order]], np.concatenate(found)[order].astype(np.int64) % buckets
 
 
+def word_buckets(word: bytes, shortest: int, longest: int, buckets: int) -> list[int]:
+    """The buckets of `ngram_buckets` for one word."""
+    data = array("b", b"<%s>" % word)
+    edges = [place for place, byte in enumerate(data) if byte >= -64]
+    steps = list(
+        zip(data, [byte >= -64 for byte in data[1:]] + [True], strict=True)
+    )  # a byte; does it end a character?
+    stops, found = edges[longest:] + [len(data)] * min(longest, len(edges)), []
+    for start, stop in zip(edges, stops, strict=True):
+        digest, lacking = _FNV_START, shortest if 0 < start < edges[-1] else max(shortest, 2)  # no bracket on its own
+        for byte, ends in steps[start:stop]:
+            digest = (digest ^ byte) * _FNV_PRIME & 0xFFFFFFFF
+            if ends and (lacking := lacking - 1) <= 0:
+                found.append(digest % buckets)
+    return found
+
+
 @dataclass(frozen=True)
 class Subwords:
     """Rows for hashed n-grams of `shortest` to `longest` characters."""
@@ -55,17 +75,30 @@ class Subwords:
     def rows(self, words: Sequence[bytes]) -> tuple[Longs, Longs]:
         """For every n-gram that has a row: its word's place in `words`, ascending, and the row."""
         owners, buckets = ngram_buckets(words, self.shortest, self.longest, self.buckets)
+        known, rows = self._rows_of(buckets)
+        return owners[known], rows
+
+    def _rows_of(self, buckets: Longs) -> tuple[Mask | slice, Longs]:
+        """Which of the buckets have a row, and those rows."""
         if self.used is None:
-            return owners, buckets
-        rows = np.searchsorted(self.used, buckets)
-        known = rows < len(self.used)
-        known[known] = self.used[rows[known]] == buckets[known]
-        return owners[known], rows[known]
+            return slice(None), buckets
+        rows = self.used.searchsorted(buckets)
+        known = self.used.take(rows, mode="clip") == buckets if len(self.used) else rows < 0
+        return known, rows[known]
+
+    def _sum(self, word: bytes) -> tuple[Floats, int]:
+        _, rows = self._rows_of(np.array(word_buckets(word, self.shortest, self.longest, self.buckets), np.int64))
+        return np.add.reduce(self.matrix[rows]), len(rows)
 
     @np.errstate(over="ignore", invalid="ignore")  # mapped rows are unchecked, so callers check the result
     def sums(self, words: Sequence[bytes]) -> tuple[Floats, Longs]:
         """The sum of each word's n-gram rows, and how many they are."""
         sums, sizes = np.zeros((len(words), self.matrix.shape[1]), np.float32), np.zeros(len(words), np.int64)
+        # Both ways give the same bits, but NumPy would add a single column in another order.
+        if sum(map(len, words)) <= _FEW_BYTES and self.matrix.shape[1] > 1:
+            for place, word in enumerate(words):
+                sums[place], sizes[place] = self._sum(word)
+            return sums, sizes
         for start in range(0, len(words), _WORDS_A_BLOCK):
             owners, rows = self.rows(words[start : start + _WORDS_A_BLOCK])
             counts = np.bincount(owners)
@@ -77,12 +110,23 @@ class Subwords:
             sums[start + order], sizes[start : start + len(counts)] = block, counts
         return sums, sizes
 
+    def _encoded(self, word: str) -> bytes:
+        return word.encode(self.encoding, "surrogatepass" if self.encoding == "utf-8" else "replace")
+
+    @np.errstate(over="ignore", invalid="ignore")
+    def vector(self, word: str) -> Floats:
+        """`vectors` for one word, with less to set up."""
+        if len(encoded := self._encoded(word)) <= _FEW_BYTES:
+            total, size = self._sum(encoded)
+            if math.isfinite(total.dot(total)):
+                return total / np.float32(size or 1)
+        return np.asarray(self.vectors([word])[0])
+
     def vectors(self, words: Sequence[str]) -> Floats:
         """The mean of each word's n-gram rows; zeros if it has none."""
-        errors = "surrogatepass" if self.encoding == "utf-8" else "replace"
-        sums, sizes = self.sums([word.encode(self.encoding, errors) for word in words])
+        sums, sizes = self.sums(list(map(self._encoded, words)))
         if not (finite := np.isfinite(row_norms(sums))).all():
             raise WordvaneError(
                 f"The n-gram rows of {words[int(finite.argmin())]!r} are not finite: the file is damaged."
             )
-        return sums / np.maximum(sizes, 1).astype(np.float32)[:, None]
+        return np.divide(sums, np.maximum(sizes, 1)[:, None], dtype=np.float32)

@@ -2,9 +2,9 @@
 
 import itertools
 import re
-from collections.abc import Iterator
-from functools import partial
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
+from functools import cache, lru_cache, partial
+from typing import Any, NamedTuple
 
 from wordvane.errors import WordvaneError
 from wordvane.options import checked
@@ -16,6 +16,7 @@ from wordvane.wordnet.synset import Synset
 
 _SYNSET_NAME = re.compile(r"(.+)\.([nvasr])\.([0-9]{1,3})")
 _BY_LETTER: dict[str, PartOfSpeech] = {"n": "noun", "v": "verb", "a": "adjective", "s": "adjective", "r": "adverb"}
+_REMEMBERED_WORDS = 1 << 16
 # Regular endings, and what replaces them in the base form.
 _ENDINGS = {
     "noun": "s: ses:s ves:f xes:x zes:z ches:ch shes:sh men:man ies:y",
@@ -38,9 +39,14 @@ class WordNet:
     """
 
     def __init__(self, path: PathLike | None = None) -> None:
-        self.folder = find_database(path)
+        self._path, self.folder = path, find_database(path)
         self._files = {pos: Files(self.folder, pos) for pos in FILE_NAMES}
         self._synsets: dict[tuple[PartOfSpeech, str], Synset] = {}
+        self._senses = lru_cache(_REMEMBERED_WORDS)(self._find_senses)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A copy, such as another process gets, reads the files again."""
+        return WordNet, (self._path,)
 
     def __repr__(self) -> str:
         return f"<WordNet in {self.folder}>"
@@ -56,7 +62,8 @@ class WordNet:
             if offset not in senses:
                 raise damaged(str(self.folder), f"the index lacks a sense of {lemma}")
             name = f"{lemma}.{record.letter}.{senses.index(offset) + 1:02}"
-            self._synsets[pos, offset] = Synset(name, pos, record, partial(self._synset_at, pos))
+            # Synsets are compared by identity, so of two threads that make one, the first must win.
+            self._synsets.setdefault((pos, offset), Synset(name, pos, record, partial(self._synset_at, pos)))
         return self._synsets[pos, offset]
 
     def _offsets(self, spelling: str, pos: PartOfSpeech) -> list[str]:
@@ -71,8 +78,12 @@ class WordNet:
 
     def synsets(self, word: str, pos: PartOfSpeech | None = None) -> list[Synset]:
         """The senses of a word and of its base forms (geese: goose), commonest first in each part of speech."""
-        spelling = "_".join(Tokenizer("words").normalize(checked("word", word, str)).split())
-        parts = [pos] if checked("pos", pos, PartOfSpeech | None) and pos else list(FILE_NAMES)
+        if type(word) is not str or pos not in (None, *FILE_NAMES):
+            word, pos = checked("word", word, str), checked("pos", pos, PartOfSpeech | None)
+        return list(self._senses(word, pos))
+
+    def _find_senses(self, word: str, pos: PartOfSpeech | None) -> list[Synset]:
+        spelling, parts = "_".join(Tokenizer("words").normalize(word).split()), [pos] if pos else list(FILE_NAMES)
         return [self._synset_at(part, offset) for part in parts for offset in self._offsets(spelling, part)]
 
     def require(self, word: str, pos: PartOfSpeech | None = None) -> list[Synset]:
@@ -86,7 +97,8 @@ class WordNet:
     def synonyms(self, word: str, pos: PartOfSpeech | None = None) -> list[str]:
         """The other words of all of a word's senses."""
         words = dict.fromkeys(other for synset in self.synsets(word, pos) for other in synset.words)
-        return [other for other in words if other.lower() != "_".join(word.lower().split())]
+        own = "_".join(word.lower().split())
+        return [other for other in words if other.lower() != own]
 
     def is_a(self, word: str, kind: str) -> bool:
         """Whether a sense of `kind` is at or above a sense of `word`: an eagle is a bird."""
@@ -108,6 +120,13 @@ class WordNet:
         """The score of the closest senses. None for an unknown word, or unless both can be nouns or both verbs."""
         pair = self.closest_senses(a, b, measure, pos)
         return pair.score if pair else None
+
+    def all_words(self) -> Iterator[tuple[Sequence[str], Sequence[str]]]:
+        """The words of each synset, and those of its hypernyms. It is far quicker than `all_synsets`."""
+        for files in self._files.values():
+            record = cache(files.record)
+            for found in map(record, files.data):
+                yield found.words, [word for offset in found.hypernyms for word in record(offset).words]
 
     def all_synsets(self) -> Iterator[Synset]:
         return (self._synset_at(pos, offset) for pos, files in self._files.items() for offset in files.data)

@@ -3,11 +3,10 @@
 import os
 import zipfile
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import cached_property
 from importlib.resources.abc import Traversable
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from wordvane.errors import WordvaneError, file_errors
 from wordvane.storage import PathLike, damaged
@@ -50,8 +49,7 @@ def find_database(path: PathLike | None) -> Traversable:
     )
 
 
-@dataclass(frozen=True)
-class Record:
+class Record(NamedTuple):
     """A line of a data file. Its hypernyms are offsets in the same file."""
 
     letter: str

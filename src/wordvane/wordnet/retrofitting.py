@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from wordvane.arrays import Floats, Longs, sealed
+from wordvane.arrays import Floats, Longs
 from wordvane.errors import WordvaneError
 from wordvane.options import checked, spelled
 from wordvane.storage import PathLike
@@ -24,9 +24,8 @@ _FEWEST_TO_RESCALE = 1000  # the mean of a few words is their meaning, not a dir
 
 
 def _wordnet_entries(wordnet: WordNet, hypernyms: bool) -> Iterator[Sequence[Key]]:
-    for synset in wordnet.all_synsets():
-        above = [word for hypernym in synset.hypernyms for word in hypernym.words] if hypernyms else []
-        yield from ([word, *synset.words, *above] for word in synset.words)
+    for words, above in wordnet.all_words():
+        yield from ([word, *words, *(above if hypernyms else ())] for word in words)
 
 
 def _entries(lexicon: Lexicon | None, hypernyms: bool, encoding: str) -> Iterable[Sequence[Key]]:
@@ -73,7 +72,8 @@ def find_links(
             "Give synonyms in the vectors' language: on each line a word, then its synonyms."
         )
     pairs = np.array(links, np.int64)
-    return np.unique(np.concatenate([pairs, pairs[:, ::-1]]) if checked("mutual", mutual, bool) else pairs, axis=0)
+    pairs = np.concatenate([pairs, pairs[:, ::-1]]) if checked("mutual", mutual, bool) else pairs
+    return np.column_stack(np.divmod(np.unique(pairs[:, 0] * len(vectors) + pairs[:, 1]), len(vectors)))
 
 
 def _pull(matrix: Floats, links: Longs) -> None:
@@ -105,8 +105,7 @@ def apply_links(vectors: Vectors, links: Longs, rescale: bool | None = None) -> 
     _pull(matrix, links)
     if rescale:
         matrix[moving] = _rescaled(matrix[moving], start, common)
-    parts = {name: getattr(vectors, name) for name in ("counts", "tokenizer", "splitter", "subwords", "phrases")}
-    return Vectors(vectors.keys, sealed(matrix), **parts)
+    return vectors.with_matrix(matrix)
 
 
 def retrofit(

@@ -4,11 +4,11 @@ import re
 from pathlib import Path
 
 from wordvane.errors import WordvaneError
-from wordvane.text.files import label, read_text
+from wordvane.text.files import label
+from wordvane.vectors.word_list import read_lines
 
 _SEPARATOR = re.compile(r"[\t,;|]|:\s|=>")
 _SPACES = re.compile(r"\s+|,(?!\d)")  # 1,000 is one word
-_LINE_END = re.compile(r"\r\n?|\n")
 _NOT_AN_ENTRY = re.compile(r"\s*$|#(\s|$)|sep=.$")
 _SYNONYM_COLUMN = re.compile(r"synonyms?[ _]?\d*|(word|term)[ _]?(2|b)", re.IGNORECASE)
 _WORD_COLUMN = re.compile(r"(head)?word|term|lemma|(word|term)[ _]?(\d+|a)", re.IGNORECASE)
@@ -21,7 +21,7 @@ def _cell(text: str) -> str:
 
 def read_synonyms(path: Path, encoding: str) -> list[list[str]]:
     """For each line, a word and then its synonyms."""
-    numbered = enumerate(_LINE_END.split("".join(read_text(path, encoding))), 1)
+    numbered = enumerate(read_lines(path, encoding), 1)
     lines = {number: line for number, line in numbered if not _NOT_AN_ENTRY.match(line)}
     spaced = [number for number, line in lines.items() if " " in line.strip() and not _SEPARATOR.search(line)]
     separated = sum(bool(_SEPARATOR.search(line)) for line in lines.values()) >= len(spaced)

@@ -26,12 +26,12 @@ class Synset:
     @property
     def hypernyms(self) -> list["Synset"]:
         """What this is a kind or an instance of."""
-        return [self._synset_at(offset) for offset in self._record.hypernyms]
+        return list(map(self._synset_at, self._record.hypernyms))
 
     @property
     def hyponyms(self) -> list["Synset"]:
         """The kinds and instances of this."""
-        return [self._synset_at(offset) for offset in self._record.hyponyms]
+        return list(map(self._synset_at, self._record.hyponyms))
 
     @cached_property
     def chains(self) -> list[list["Synset"]]:
