@@ -15,7 +15,9 @@ def make_vectors(path: str) -> None:
     import numpy as np
 
     import wordvane
+    from wordvane.vectors.sketch import Sketch
 
+    Sketch(np.ones((1, 1), np.float32), np.ones(1, np.float32)).ceilings(np.ones(1, np.float32))  # compiles its kernel
     if not Path(path).exists():
         matrix = np.random.default_rng(0).standard_normal((WORDS, DIM), np.float32)
         wordvane.Vectors([f"word{row}" for row in range(WORDS)], matrix).save(path)
@@ -30,10 +32,7 @@ def _ready(library: str, path: str, threads: int) -> tuple[Any, list[str]]:
     vectors = wordvane.load(path)
     words = vectors.words
     if library == "gensim":
-        from gensim.models import KeyedVectors
-
-        matrix, vectors = vectors.matrix, KeyedVectors(vectors.dim)
-        vectors.add_vectors(words, matrix)
+        vectors = wordvane.to_gensim(vectors)
     threadpool_limits(threads)
     vectors.most_similar(words[0])
     return vectors, words
@@ -44,10 +43,12 @@ def _timed(started: float, step: int = 1) -> dict[str, float]:
     return {"seconds": seconds, "skipped_seconds": seconds * (step - 1)}
 
 
-def many_queries(library: str, path: str, threads: int, step: int) -> dict[str, float]:
+def many_queries(library: str, path: str, threads: int, step: int, together: bool) -> dict[str, float]:
+    """One by one, our time includes making the sketch that speeds up the later ones."""
     vectors, words = _ready(library, path, threads)
     queries, started = words[:: len(words) // QUERIES][:QUERIES], time.perf_counter()
-    if library == "wordvane":
+    step = 1 if library == "wordvane" else step
+    if library == "wordvane" and together:
         vectors.most_similar_each(queries)
         return _timed(started)
     for word in queries[::step]:
@@ -56,9 +57,10 @@ def many_queries(library: str, path: str, threads: int, step: int) -> dict[str, 
 
 
 def one_query(library: str, path: str, threads: int) -> dict[str, float]:
+    """The median of the first few, which read the whole matrix."""
     vectors, words = _ready(library, path, threads)
     times = []
-    for word in words[:: len(words) // 100]:
+    for word in words[:: len(words) // 25]:
         started = time.perf_counter()
         vectors.most_similar(word)
         times.append(time.perf_counter() - started)
@@ -89,7 +91,8 @@ def cases(setup: Setup) -> dict[str, list[Contender]]:
         return [Contender("wordvane", ours, prepare=prepare), Contender("gensim", theirs)]
 
     found = {
-        "queries-1000": both(call(make_vectors, large), many_queries, large, step),
+        "queries-1000": both(call(make_vectors, large), many_queries, large, step, True),
+        "queries-one-by-one": both(call(make_vectors, large), many_queries, large, step, False),
         "queries-one": both(call(make_vectors, large), one_query, large),
     }
     if setup.sets:
