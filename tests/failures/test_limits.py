@@ -14,7 +14,7 @@ from support import purity
 import wordvane
 from wordvane import WordvaneError, machine
 from wordvane.methods.loop import Loop
-from wordvane.methods.word2vec.slices import SliceTrainer
+from wordvane.methods.word2vec import tile_trainer
 from wordvane.run import RunOptions
 from wordvane.text.regrouping import with_vocabulary
 
@@ -137,7 +137,7 @@ def test_any_number_of_epochs_starts_at_once(planted, method):
 
 def test_offsets_pass_32_bits(planted, monkeypatch):
     """The words of the text come after 2.2e9 numbers that belong to unused words, and are never touched."""
-    zeros, randomize, no_reserve = np.zeros, SliceTrainer.randomize, 0x4000
+    zeros, randomize, no_reserve = np.zeros, tile_trainer.randomize, 0x4000
 
     def lazy_zeros(shape, *arguments, **options):
         if np.prod(shape) < GB:
@@ -151,7 +151,7 @@ def test_offsets_pass_32_bits(planted, monkeypatch):
         with monkeypatch.context() as patch:
             patch.setattr(np, "zeros", lazy_zeros)
             patch.setattr(machine, "memory_left", lambda: None)
-            patch.setattr(SliceTrainer, "randomize", lambda trainer, rows: randomize(trainer, rows[-40:]))
+            patch.setattr(tile_trainer, "randomize", lambda rows, seed: randomize(rows[-40:], seed))
             trainer = method.trainer(wide, run)
         for epoch in range(2):
             trainer.advance(epoch, range(trainer.steps))
