@@ -8,11 +8,11 @@ from cyclopts import Parameter
 import wordvane
 from wordvane.cli.output import Json, print_json, print_note, print_table, printable
 from wordvane.errors import WordvaneError
-from wordvane.text.files import read_text
 from wordvane.text.reading import Reading
 from wordvane.text.tokenizer import Key
 from wordvane.vectors.search import Rule
 from wordvane.vectors.vectors import Ranking, Vectors
+from wordvane.vectors.word_list import read_lines
 
 ModelFile = Annotated[Path, Parameter(help="A file of word vectors.")]
 Topn = Annotated[int, Parameter(help="How many words to list.")]
@@ -31,7 +31,7 @@ def print_ranking(ranking: Ranking, indent: str = "") -> None:
 def _listed(vectors: Vectors, file: Path | None, encoding: str) -> list[Key] | None:
     if file is None:
         return None
-    lines = "".join(read_text(file, Reading(encoding=encoding).encoding)).splitlines()
+    lines = read_lines(file, Reading(encoding=encoding).encoding)
     words = [vectors.as_key(line.strip()) for line in lines if line.strip()]
     if unknown := [word for word in words if word not in vectors]:
         print_note(
