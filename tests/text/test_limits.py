@@ -96,6 +96,10 @@ def test_web_text_with_a_picture_and_a_long_address_trains(planted, tokenizer):
     assert planted[0][0] in wordvane.train(texts, tokenizer=tokenizer, dim=4, epochs=1, progress=False)
 
 
+def test_a_word_of_very_many_parts_is_cut(read_lines):
+    assert read_lines(["a-" * 25_000]) == [["-".join("a" * parts) for parts in (10_000, 10_000, 5000)]]
+
+
 def test_distinct_words_are_limited_in_number_and_in_size(read, monkeypatch):
     with pytest.raises(WordvaneError, match=r"distinct words.*--memory"):
         read((f"x {'a' * 100_000}{at}" for at in itertools.count()), memory="10MB")

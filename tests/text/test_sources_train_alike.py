@@ -52,9 +52,9 @@ def test_short_and_long_lines_alike_have_steps_for_many_threads(length):
 
 
 def test_python_sees_each_distinct_word_once_however_long_the_text(monkeypatch):
-    seen, split = [], Tokenizer.split_lines
+    seen, split = [], Tokenizer.spaced
     Corpus(["a b"] * 5, progress=False)
-    monkeypatch.setattr(Tokenizer, "split_lines", lambda self, text: seen.append(text) or split(self, text))
+    monkeypatch.setattr(Tokenizer, "spaced", lambda self, text: seen.append(text) or split(self, text))
     assert Corpus(["The cat, the (cat)!"] * 200_000, progress=False).tokens == 800_000
     assert "".join(seen) == "The\ncat\nthe\n"
 

@@ -61,6 +61,7 @@ SAME_TABLE = {
     "bom.csv": "\ufeff" + CSV,
     "unended.csv": CSV.rstrip(),
     "blank-lines.csv": "\n\n" + CSV.replace("\n1", "\n\n1") + "\n\n",
+    "line-of-spaces.csv": CSV.replace("\n1", "\n  \n1"),
     "title.csv": "Tickets of March\n\n" + CSV,
     "padded-title.csv": "Tickets of March,,\nExported,2024-03-31,\n,,\n" + CSV,
     "comma-title.csv": "Tickets, March\n" + delimited(delimiter=";"),

@@ -85,12 +85,14 @@ def open_bytes(path: Path) -> Iterator[IO[bytes]]:
 
 def read_text(path: Path, encoding: str = "utf-8") -> Iterator[str]:
     """A file's text in blocks, cut anywhere, with its line ends as they are."""
-    return (text for _, text in _decoded(path, encoding))
+    texts = (text for _, text in _decoded(path, encoding))
+    yield next(texts).removeprefix("\ufeff")
+    yield from texts
 
 
 def read_utf8(path: Path, encoding: str = "utf-8") -> Iterator[bytes]:
     """The same as valid UTF-8, in blocks that may be cut inside a character."""
-    if codecs.lookup(encoding).name != "utf-8":
+    if encoding != "utf-8":
         yield from (text.encode(errors="replace") for text in read_text(path, encoding))
         return
     for number, (block, _) in enumerate(_decoded(path, encoding)):
@@ -98,7 +100,7 @@ def read_utf8(path: Path, encoding: str = "utf-8") -> Iterator[bytes]:
 
 
 def _decoded(path: Path, encoding: str) -> Iterator[tuple[bytes, str]]:
-    decoder = codecs.getincrementaldecoder("utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding)()
+    decoder = codecs.getincrementaldecoder(encoding)()
     read = 0
     with open_bytes(path) as file:
         while True:

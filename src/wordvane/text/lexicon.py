@@ -1,12 +1,11 @@
 """Ids for words, in order of first appearance."""
 
-import json
 import numbers
 from collections.abc import Iterable
 
 import numpy as np
 
-from wordvane.arrays import Ids, Longs
+from wordvane.arrays import Array, Ids, Longs
 from wordvane.errors import WordvaneError
 from wordvane.options import spelled
 from wordvane.text import limits
@@ -15,36 +14,41 @@ from wordvane.text.tokenizer import Key
 TOO_LARGE = "Integer items must fit in 64 bits with a sign. Pass larger ones as strings."
 _BYTES_A_WORD = 150  # its place in the table, and in the end a string in a list
 _COPIES_OF_THE_TEXT = 3
-_ENDING = "\0"
-_ESCAPE = "\1"  # and then JSON, for a word that is empty or holds either of these two
+# UTF-8 never uses these bytes.
+_ENDING, _EMPTY_WORD = b"\xff", b"\xfe"
 
 
 class Lexicon:
-    """With `line_feeds`, the token "\\n" is no word, and gets the id -1 that ends a line."""
+    def __init__(self, memory: int) -> None:
+        # These load Numba, which `plain_keys` must not.
+        from wordvane.kernels.pieces import LINE_END
+        from wordvane.text.pieces import PieceNumbers, byte_kinds
 
-    def __init__(self, memory: int, *, line_feeds: bool = False) -> None:
-        from wordvane.text.pieces import PieceNumbers, byte_kinds  # loads Numba, which `plain_keys` must not
-
-        self._strings, self._kinds = PieceNumbers(_ENDING.encode()), byte_kinds(_ENDING.encode())
+        self._strings, self._memory = PieceNumbers(_ENDING), memory
         self._integers: list[int] = []
-        self._memory, self._marks = memory, int(line_feeds)
-        if line_feeds:
-            self.number(["\n"])
+        self._at_nul, self._at_ending, self._at_spaces = map(byte_kinds, (b"\0", _ENDING, b" \t\v\f\r"))
+        self._at_spaces[ord("\n")] = LINE_END
 
     def __len__(self) -> int:
-        return len(self._strings) - self._marks + len(self._integers)
+        return len(self._strings) + len(self._integers)
 
     def number(self, tokens: list[str]) -> Ids:
         try:
-            data = _packed(tokens)
+            data = _encoded("\0".join(tokens))
         except TypeError:
             raise _mixed(tokens) from None
-        endings = len(data) - np.count_nonzero(np.frombuffer(data, np.uint8))
-        if endings >= len(tokens) or ord(_ESCAPE) in data or not all(tokens):
-            data = _packed(list(map(_escaped, tokens)))
-        ids = self._strings.number(data, self._kinds)
+        if len(data) - np.count_nonzero(np.frombuffer(data, np.uint8)) < len(tokens) and all(tokens):
+            return self._number(data, self._at_nul)
+        return self._number(_ENDING.join([_encoded(token) or _EMPTY_WORD for token in tokens]), self._at_ending)
+
+    def number_text(self, text: str) -> Ids:
+        """The ids of the words between white space, with LINE_END for each line feed."""
+        return self._number(_encoded(text), self._at_spaces)
+
+    def _number(self, data: bytes, kinds: Array) -> Ids:
+        ids = self._strings.number(data, kinds)
         self._check_size()
-        return ids - self._marks
+        return ids
 
     def add_integers(self, keys: Longs) -> None:
         """Take note of new items that a kernel has numbered."""
@@ -63,23 +67,24 @@ class Lexicon:
 
     def finish(self) -> list[Key]:
         """The words. The table is given up first, to make room for them."""
-        text = self._strings.text(self._marks).decode("utf-8", "surrogatepass")
+        data = self._strings.text().replace(_EMPTY_WORD, b"")
         del self._strings
-        words = text.split(_ENDING)[:-1]
-        if _ESCAPE in text:
-            words = [json.loads(word[1:]) if word[0] == _ESCAPE else word for word in words]
+        if b"\0" in data:
+            words = list(map(_decoded, data.split(_ENDING)))
+        else:
+            words = _decoded(data.replace(_ENDING, b"\0")).split("\0")
+        words.pop()
         if words and self._integers:
             raise _mixed([words[0], self._integers[0]])
-        return [*words, *self._integers]
+        return words or self._integers  # type: ignore[return-value]
 
 
-def _packed(tokens: list[str]) -> bytes:
-    return _ENDING.join(tokens).encode("utf-8", "surrogatepass")
+def _encoded(text: str) -> bytes:
+    return text.encode("utf-8", "surrogatepass")
 
 
-def _escaped(token: str) -> str:
-    is_plain = token and _ENDING not in token and _ESCAPE not in token
-    return token if is_plain else _ESCAPE + json.dumps(token, ensure_ascii=False)
+def _decoded(data: bytes) -> str:
+    return data.decode("utf-8", "surrogatepass")
 
 
 def plain_keys(tokens: Iterable[object]) -> list[Key]:

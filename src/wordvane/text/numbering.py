@@ -111,10 +111,10 @@ def _tokenise(blocks: Iterator[Block], reading: Reading, run: Run) -> Numbered:
     start = head.data[:_HEAD_BYTES].replace(RECORD_END, b" ").decode(errors="ignore") if undecided else ""
     if reading.segment or ((hidden := hidden_words(start)) and hidden > len(tokenizer.split(start))):
         tokenizer = replace(tokenizer, segment=True)
-    lexicon = Lexicon(run.memory, line_feeds=True)
+    lexicon = Lexicon(run.memory)
     ids = encode(
         itertools.chain([head], blocks),
-        lambda text: lexicon.number(tokenizer.split_lines(text)),
+        lambda text: lexicon.number_text(tokenizer.spaced(text)),
         between,
         threaded=run.threads > 1,
     )
@@ -138,8 +138,8 @@ def _runs_words_together(found: Numbered) -> bool:
 
 def _segmented(found: Numbered, run: Run) -> Numbered:
     """The stream as it would be had it been segmented from the start."""
-    tokenizer, lexicon = replace(found.tokenizer, segment=True), Lexicon(run.memory, line_feeds=True)
-    pieces = PieceWords(lambda text: lexicon.number(tokenizer.split_lines(text)))
+    tokenizer, lexicon = replace(found.tokenizer, segment=True), Lexicon(run.memory)
+    pieces = PieceWords(lambda text: lexicon.number_text(tokenizer.spaced(text)))
     for start in range(0, len(found.words), BLOCK_ITEMS):
         pieces.learn("".join(f"{word}\n" for word in found.words[start : start + BLOCK_ITEMS]))
     segmented = _collect(map(pieces.expand, parts(found.ids)), lexicon, tokenizer, run)

@@ -26,7 +26,7 @@ _REMEDIES = {
     **dict.fromkeys([".pdf", ".docx", ".odt", ".rtf", ".epub"], "a formatted document. Save it as plain text"),
     **dict.fromkeys([".zip", ".tar", ".tgz", ".7z"], "an archive. Unpack it"),
 }
-_FIRST_DELIMITER = re.compile(rb"[^\n\r]{0,200}?(\t|[,;](?![\s\d]))")
+_FIRST_DELIMITER = re.compile(rb"(?:[^\n\r\t,;]++|[,;](?=[\s\d]))*+([\t,;])")
 
 
 def open_file(path: Path, reading: Reading) -> Table | Iterator[bytes]:
@@ -71,7 +71,7 @@ def _format_by_content(head: bytes, name: str, reading: Reading) -> str:
 
 
 def _looks_delimited(head: bytes) -> bool:
-    found = _FIRST_DELIMITER.match(head)
+    found = _FIRST_DELIMITER.match(head, 0, 200)
     if not found:
         return False
     from wordvane.text.tables.layout import is_plainly_a_table  # loads Numba

@@ -25,7 +25,10 @@ _RUN = r"[\p{L}\p{N}][\p{L}\p{N}\p{M}\u200c\u200d]*+"
 _BETWEEN_SPACES = re.compile(r"[^ \t\n\v\f\r]+|\n")
 # Spaces, and the stops of text that has none.
 _WIDE_SEPARATORS = "\u00a0\u200b\u3000\u3001\u3002\uff0c\u0f0b\u104b\u17d4"
-WORD_PATTERN = rf"{_RUN}(?:(?:['-]|_++){_RUN})*+|\n"
+# The parts of a word are bounded, since the matcher keeps a record of each.
+WORD_PATTERN = rf"{_RUN}(?:(?:['-]|_++){_RUN}){{0,9999}}|\n"
+# Lines of only letters and digits are words as they stand, and one match for many of them is much the faster.
+_WORDS_OR_LINES = rf"[\p{{L}}\p{{N}}][\p{{L}}\p{{N}}\n]*\n|{WORD_PATTERN}"
 
 # Scripts that put no spaces between words.
 _SYLLABIC, _ALPHABETIC = r"\p{Han}\p{Hiragana}", r"\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
@@ -51,7 +54,7 @@ def hidden_words(text: str, at_least: float = 0) -> float:
     return sum(words for words in runs if words >= at_least)
 
 
-def _spaced(text: str) -> str:
+def _segmented(text: str) -> str:
     parts = _compiled(_UNSPACED_RUN).split(text)
     if len(parts) > 1:
         try:
@@ -86,11 +89,16 @@ class Tokenizer:
 
     def split_lines(self, text: str) -> list[str]:
         """The words of a text, with "\\n" for each line feed."""
-        if self.kind != "words":
-            return _BETWEEN_SPACES.findall(text)
+        return self._matches(WORD_PATTERN, text) if self.kind == "words" else _BETWEEN_SPACES.findall(text)
+
+    def spaced(self, text: str) -> str:
+        """The words of a text, with only white space between them. Its line feeds stay."""
+        return " ".join(self._matches(_WORDS_OR_LINES, text)) if self.kind == "words" else text
+
+    def _matches(self, pattern: str, text: str) -> list[str]:
         text = self.normalize(text)
         # Left to itself, regex gives up the GIL and takes it back for every match.
-        return _compiled(WORD_PATTERN).findall(_spaced(text) if self.segment else text, concurrent=False)
+        return _compiled(pattern).findall(_segmented(text) if self.segment else text, concurrent=False)
 
     def split(self, text: str) -> list[str]:
         return self.split_lines(text.replace("\n", " "))

@@ -75,7 +75,8 @@ class Delimited(Table):
                 )
         if width == 1:
             return rows
-        kept = (rows.widths > 1) | (rows.sizes(rows.starts) > 0)
+        kept = rows.widths > 1
+        kept[~kept] = [bool(text.strip()) for text in rows.select(~kept).column(0).texts()]
         suspects = np.flatnonzero(rows.widths == len(self._header))
         for place, name in enumerate(self._header):
             if len(suspects) and name:

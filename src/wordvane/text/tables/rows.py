@@ -48,7 +48,7 @@ class Rows(NamedTuple):
 
 def split_rows(blocks: Iterable[bytes], delimiter: str) -> Iterator[Rows]:
     """Spreadsheets quote the cells of TSV and most programs do not, so there a quote may be only text."""
-    held, wanted = bytearray(), 0
+    held, wanted, loose = bytearray(), 0, delimiter in ("\t", NO_DELIMITER)
     for block in itertools.chain(blocks, [b""]):
         held += block
         if block and len(held) < wanted:
@@ -57,8 +57,8 @@ def split_rows(blocks: Iterable[bytes], delimiter: str) -> Iterator[Rows]:
         lines, cells = (np.count_nonzero(data == ord(end)) for end in ("\n", delimiter))
         limits.check_cells(held, int(cells))
         bounds, ends = np.empty((lines + cells, 2), np.int64), np.zeros(lines + 1, np.int64)
-        final = not block or (wanted > 0 and max(len(held) / limits.MOST_RECORD_BYTES, lines / limits.MOST_CELLS) > 1)
-        done, rows, bad = split_cells(data, ord(delimiter), delimiter in ("\t", NO_DELIMITER), final, bounds, ends[1:])
+        endless = wanted > 0 and (len(held) > limits.MOST_RECORD_BYTES or int(lines) > limits.MOST_CELLS)
+        done, rows, bad = split_cells(data, ord(delimiter), loose, endless or not block, bounds, ends[1:])
         if rows:
             yield Rows(data, bounds, ends[:rows], np.diff(ends[: rows + 1]))
         if bad:
