@@ -28,8 +28,8 @@ LONGEST_BUNDLE = 8
 class Plan(NamedTuple):
     width: int
     negative: int
-    shared: int  # noise words that stand in for all the negatives of a tile
-    fresh: int  # how many of them the next tile replaces
+    shared: Longs  # by the size of a tile's bundles: noise words that stand in for all its negatives; even
+    fresh: Longs  # how many of them the next tile replaces
     loss_chance: int  # of a tile to be counted in the loss
 
 
@@ -79,9 +79,9 @@ def draw_bundles(cells: Array, seed: int, contexts: Array, bundles: Array) -> in
     """Draw pairs into `contexts`, and list their bundles in random order. Returns the number of bundles."""
     at = size = count = 0
     while at < len(cells):
-        head, first, bits = cells[np.uint64(at)], size, random_bits(seed, at)
+        noise, word, first = np.float64(cells[np.uint64(at)].pairs), cells[np.uint64(at)].word, size
         # One random start for all of a word's cells gives each its expected number of pairs, and their sum too.
-        owed, at = _uniform(bits), at + 1
+        owed, at = _uniform(random_bits(seed, at)), at + 1
         while at < len(cells) and cells[np.uint64(at)].context != HEAD:
             cell, at = cells[np.uint64(at)], at + 1
             owed += cell.pairs
@@ -91,7 +91,7 @@ def draw_bundles(cells: Array, seed: int, contexts: Array, bundles: Array) -> in
                 for place in range(size + 2, reached):
                     contexts[np.uint64(place)] = cell.context
             size = reached
-        drawn, noise = size - first, np.float64(head.pairs)
+        drawn = size - first
         if drawn == 0 and noise < 1:  # a whole share now and then is cheaper than a small one at every visit
             noise = np.float64(_uniform(random_bits(seed + 1, at)) < noise)
         parts = math.ceil(max(drawn, noise) / LONGEST_BUNDLE)
@@ -104,10 +104,34 @@ def draw_bundles(cells: Array, seed: int, contexts: Array, bundles: Array) -> in
             other = np.uint64(below(random_bits(seed + 3, count), count + 1))
             bundles[np.uint64(count)] = bundles[other]
             bundle = bundles[other]
-            bundle.word, bundle.length, bundle.start = head.word, stop - start, first + start
+            bundle.word, bundle.length, bundle.start = word, stop - start, first + start
             bundle.noise = noise / parts
             count += 1
     return count
+
+
+@inline
+def _size(bundles: Array, at: int) -> int:
+    bundle = bundles[np.uint64(at)]
+    return min(max(np.int64(bundle.length), np.int64(bundle.noise + np.float32(0.5))), LONGEST_BUNDLE)
+
+
+@kernel
+def gather_tiles(bundles: Array, waiting: Array, fill: Longs) -> None:
+    """Reorder the bundles so that each ROWS of them have one size, since a tile costs as much as its largest."""
+    done = 0
+    for at in range(len(bundles)):
+        size = _size(bundles, at)
+        waiting[size, fill[size]] = bundles[at]
+        fill[size] += 1
+        if fill[size] == ROWS:
+            for j in range(ROWS):
+                bundles[np.uint64(done + j)] = waiting[size, j]
+            done, fill[size] = done + ROWS, 0
+    for size in range(len(fill)):
+        for j in range(fill[size]):
+            bundles[done] = waiting[size, j]
+            done += 1
 
 
 @kernel
@@ -124,15 +148,18 @@ def train_bundles(
     tile: Tile,
     drawn: Longs,
 ) -> tuple[float, float]:
-    """Take a step for every ROWS bundles. Returns the loss of some of them, and their pairs."""
-    for k in range(len(drawn)):
-        drawn[k] = rows.contexts + draw(noise, random_bits(seed, k)) * rows.gap
+    """Take a step for every ROWS bundles. Returns the loss of some of them, and their pairs.
+
+    `drawn` is a ring for the noise words, whose length is a power of 2.
+    """
     summed = cases = 0.0
+    spent = ready = 0  # of the noise words drawn
     for turn, first in enumerate(range(0, len(bundles), ROWS)):
-        live, depth, pairs = min(ROWS, len(bundles) - first), 0, 0
+        live, depth, size, pairs = min(ROWS, len(bundles) - first), 0, 0, 0
         for j in range(live):
             depth = max(depth, np.int64(bundles[np.uint64(first + j)].length))
-        count, shared = depth * ROWS, plan.shared
+            size = max(size, _size(bundles, first + j))
+        count, shared = depth * ROWS, plan.shared[size]
         for r in range(count):
             store_weights(tile.positive, r * ROWS, splat(0.0))
             store_weights(tile.seen, r * ROWS, splat(0.0))
@@ -150,11 +177,14 @@ def train_bundles(
                 tile.outputs[r] = select(i < length, context, rows.contexts)
                 tile.positive[r * np.uint64(ROWS) + np.uint64(j)] = np.float32(i < length)
                 tile.seen[r * np.uint64(ROWS) + np.uint64(j)] = np.float32(i < length)
+        while ready < spent + plan.shared[LONGEST_BUNDLE]:
+            drawn[ready & (len(drawn) - 1)] = rows.contexts + draw(noise, random_bits(seed, ready)) * rows.gap
+            ready += 1
         for k in range(shared):
-            tile.outputs[np.uint64(count + k)] = drawn[np.uint64(turn * plan.fresh + k)]
+            tile.outputs[np.uint64(count + k)] = drawn[np.uint64((spent + k) & (len(drawn) - 1))]
             store_weights(tile.positive, (count + k) * ROWS, splat(0.0))
             store_weights(tile.seen, (count + k) * ROWS, load_weights(tile.strain, 0))
-        count += shared
+        count, spent = count + shared, spent + plan.fresh[size]
         for j in range(ROWS):
             tile.upcoming[j] = rows.words + bundles[np.uint64(min(first + ROWS + j, len(bundles) - 1))].word * rows.gap
         score(weights, plan.width, tile, depth, count)

@@ -1,5 +1,6 @@
 """Skip-gram with negative sampling on blocks of counts, which gives the same vectors at any number of threads."""
 
+import hashlib
 import math
 
 import numpy as np
@@ -21,9 +22,13 @@ from wordvane.text.corpus import Corpus
 from wordvane.text.stream import id_spool
 
 _PAIRS_A_VISIT = 1 << 17  # on average, at most
-_PRODUCTS_A_STEP = 1 << 31  # keeps Ctrl-C prompt
+_PRODUCTS_A_STEP = 1 << 33  # keeps Ctrl-C prompt
 _TOKENS_A_CALL = 1 << 22
 _ENOUGH_TOKENS = 40_000_000  # a smaller text is sub-sampled several times over, as it would be anew in each epoch
+
+
+def _seed(*place: int) -> int:
+    return int.from_bytes(hashlib.blake2s(repr(place).encode(), digest_size=8).digest(), signed=True)
 
 
 class SkipGramObjective(Objective):
@@ -39,9 +44,10 @@ class SkipGramObjective(Objective):
         self.stride = round_up(method.dim, LINE)
         varies = sampling.shuffles or sampling.uses.sum() < 0.95 * corpus.counts.sum()
         self.copies = min(math.ceil(_ENOUGH_TOKENS / corpus.tokens), method.epochs) if varies else 1
-        shared = round_up(sampling.shared_noise(pairs.LONGEST_BUNDLE), 2)
+        shared = [sampling.shared_noise(size) // 2 * 2 for size in range(pairs.LONGEST_BUNDLE + 1)]
+        fresh, self.most_shared = [sampling.fresh_noise(count) for count in shared], shared[-1]
         width, negative = round_up(method.dim, LANES), method.negative or 0
-        self.plan = pairs.Plan(width, negative, shared, sampling.fresh_noise(shared), sampling.loss_chance)
+        self.plan = pairs.Plan(width, negative, np.array(shared), np.array(fresh), sampling.loss_chance)
 
     def text_to_count(self, ids: Ids, shard: int, run: Run) -> Ids:
         kept, out = id_spool(run), np.empty(_TOKENS_A_CALL, np.int32)
@@ -58,7 +64,7 @@ class SkipGramObjective(Objective):
     def divide(self, pairs: Longs, fewest: int = 1) -> None:
         super().divide(pairs // self.copies, fewest)
         drawn = self.sampling.uses.sum() * self.sampling.pairs_a_token
-        products = drawn * self.stride * self.plan.shared / self.groups
+        products = drawn * self.stride * self.most_shared / self.groups
         self.sweeps = math.ceil(max(drawn / self.groups**2 / _PAIRS_A_VISIT, products / _PRODUCTS_A_STEP, 1))
         noise = [self.sampling.noise[group :: self.groups] for group in range(self.groups)]
         self.noise_shares = np.array([part.sum() for part in noise])
@@ -76,23 +82,24 @@ class SkipGramObjective(Objective):
         return {"word": words[:, : self.dim], "context": contexts[:, : self.dim]}
 
     def train(self, flat: Floats, cells: Array, visit: Visit) -> tuple[float, float]:
-        plan, place = self.plan, [self.seed, visit.sweep, visit.words, visit.contexts]
-        seeds = (np.random.SeedSequence(place).generate_state(2, np.uint64) >> np.uint64(2)).tolist()
+        plan, place = self.plan, (self.seed, visit.words, visit.contexts, visit.sweep)
         most = math.ceil(cells["pairs"].sum(dtype=np.float64)) + min(len(cells), self.size // self.groups + 1)
         contexts, bundles = np.empty(most + pairs.LONGEST_BUNDLE + 2, np.uint16), np.empty(most + 1, pairs.BUNDLE)
-        count = pairs.draw_bundles(cells, seeds[0], contexts, bundles)
+        bundles = bundles[: pairs.draw_bundles(cells, _seed(*place, 0), contexts, bundles)]
+        sizes = len(plan.shared)
+        pairs.gather_tiles(bundles, np.empty((sizes, ROWS), pairs.BUNDLE), np.zeros(sizes, np.int64))
         return pairs.train_bundles(
             flat,
-            bundles[:count],
+            bundles,
             contexts,
             pairs.Rows(visit.word_offset, visit.context_offset, visit.gap, len(flat) - self.stride),
             plan,
             self.noise_tables[visit.contexts],
             self.frozen[visit.words :: self.groups].copy(),
-            seeds[1],
+            _seed(*place, 1),
             float(self.sampling.rates(visit.progress)),
-            new_tile(pairs.LONGEST_BUNDLE * ROWS + plan.shared),
-            np.empty(count // ROWS * plan.fresh + plan.shared, np.int64),
+            new_tile(pairs.LONGEST_BUNDLE * ROWS + self.most_shared),
+            np.empty(1 << self.most_shared.bit_length(), np.int64),
         )
 
     def work(self, cells: int) -> tuple[int, str]:
