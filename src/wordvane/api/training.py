@@ -20,7 +20,6 @@ from wordvane.methods.registry import method_named
 from wordvane.methods.start import from_model, from_pretrained
 from wordvane.options import checked, refuse_rest, spelled
 from wordvane.run import Run, RunOptions
-from wordvane.storage import check_writable
 from wordvane.text.collocations import find_phrases
 from wordvane.text.corpus import Corpus, compiling_run
 from wordvane.text.files import read_text
@@ -77,8 +76,6 @@ def train(
         if options.get("add_context"):
             raise WordvaneError(f"{spelled('add_context')} would change the frozen vectors.")
         chosen = replace(chosen, add_context=False)  # type: ignore[call-arg]
-    if continuing.checkpoint:
-        check_writable(continuing.checkpoint)
     freeze = _frozen_words(continuing)
 
     with compiling_run(run_options) as run, connect(placement, run_options, run) as crew:
@@ -92,6 +89,8 @@ def train(
         chosen = chosen.resolve(corpus)
         if not isinstance(chosen, IterativeMethod):
             return chosen.fit(corpus, run)
+        size = len(corpus.words)
+        run.require_room(8 * size * chosen.dim, f"Two tables of {size:,} words by {chosen.dim:,} dimensions")
         make = partial(trainer_on, crew, chosen, run)
         if earlier:
             return supervise(from_model(chosen, make, corpus, run, earlier, freeze), continuing)

@@ -1,6 +1,7 @@
 """Write a folder of files in one step."""
 
 import shutil
+import tempfile
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -14,6 +15,7 @@ def check_folder(path: Path, names: Collection[str]) -> None:
     with file_errors("write", path):
         if not path.resolve().parent.is_dir():
             raise WordvaneError(f"Cannot write {path}: there is no folder {path.parent}.")
+        tempfile.TemporaryFile(dir=path.resolve().parent).close()
         if not path.exists():
             return
         if not path.is_dir() or path.samefile(Path.cwd()):

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -10,6 +10,7 @@ from numba import njit
 from numba.core import event
 from numba.extending import register_jitable
 
+from wordvane.kernels.cache import Cache
 from wordvane.kernels.target import LANES
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -30,10 +31,10 @@ def kernel(function: Function) -> Function:
     """Compile on first call, release the GIL, and keep the machine code for later runs."""
     # Numba names its cache files after the function and watches only that function's file.
     function.__qualname__ += f"_{_VERSION}"
-    try:
-        return cast(Function, njit(nogil=True, cache=True, **_OPTIONS)(function))
-    except RuntimeError:  # no folder is writable
-        return cast(Function, njit(nogil=True, **_OPTIONS)(function))
+    compiled = njit(nogil=True, **_OPTIONS)(function)
+    with suppress(RuntimeError):  # no folder is writable
+        compiled._cache = Cache(function)
+    return cast(Function, compiled)
 
 
 def inline(function: Function) -> Function:
