@@ -20,10 +20,10 @@ DIMS = [1, 7, 17, 50, 100, 301]
 
 @njit
 def step(weights, width, tile, count, rate):
-    kernels.score(weights, width, tile, False, count)
+    kernels.score(weights, width, tile, 0, count)
     loss = kernels.loss(tile, count)
     kernels.plan_steps(tile, count, rate)
-    kernels.update(weights, width, tile, False, count, 0)
+    kernels.update(weights, width, tile, 0, count, 0)
     return loss
 
 

@@ -130,6 +130,13 @@ class SkipGram(Word2Vec):
         if self.reproducible and (self.subwords or self.objective != "negative"):
             raise WordvaneError(f"{spelled('reproducible')} needs --objective negative, and no subwords.")
 
+    def resolve(self, corpus: "Corpus") -> Self:
+        return self.resolve_on_blocks(corpus) if self.reproducible else super().resolve(corpus)
+
+    def resolve_on_blocks(self, corpus: "Corpus") -> Self:
+        """Pairs drawn from counts teach less than pairs in the order of the text do, so they get more epochs."""
+        return replace(super().resolve(corpus), epochs=self.epochs or round(automatic_epochs(corpus) * 4 / 3))
+
     def trainer(self, corpus: "Corpus", run: "Run", frozen: "Mask | None" = None) -> "Trainer":
         if not self.reproducible:
             return super().trainer(corpus, run, frozen)

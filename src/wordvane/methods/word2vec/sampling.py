@@ -21,11 +21,12 @@ _NOISE_LIFETIME = 20  # positions for which a shared noise word stays
 
 
 class Sampling:
-    """Attributes:
+    """The chances and rates that resolved options give on a corpus.
 
-    keep: each word's chance to survive sub-sampling, out of CERTAIN, and then a 0 for all other ids.
-    uses: how often each word survives in an epoch.
-    noise: each word's share of the noise.
+    Attributes:
+        keep: each word's chance to survive sub-sampling, out of CERTAIN, and then a 0 for all other ids.
+        uses: how often each word survives in an epoch.
+        noise: each word's share of the noise.
     """
 
     def __init__(self, method: Word2Vec, corpus: Corpus) -> None:
