@@ -6,6 +6,7 @@ import pytest
 import wordvane
 from wordvane import Vectors, WordvaneError, retrofit
 from wordvane.vectors.search import unit
+from wordvane.wordnet.retrofitting import find_links
 from wordvane.wordnet.synonym_file import read_synonyms
 
 WORDS = ["car", "auto", "automobile", "new_york", "gotham", "bird", "café", "bistro", "vehicle", "motor_vehicle"]
@@ -114,3 +115,7 @@ def test_the_command(cli, vectors, tmp_path):
     assert wordvane.load(output).most_similar("gotham")[0][0] == "new_york"
     assert "also an input" in cli(*arguments, model).err
     assert "also an input" in cli(*arguments, synonyms).err
+
+
+def test_a_synonym_with_a_separate_accent_finds_its_word():
+    assert find_links(Vectors(["café", "bar"], np.eye(2)), [["cafe\u0301", "bar"]]).tolist() == [[0, 1], [1, 0]]

@@ -1,6 +1,7 @@
 """Pull the vectors of synonyms together (Faruqui and others, 2015)."""
 
 import os
+import unicodedata
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache
 from pathlib import Path
@@ -55,7 +56,7 @@ def find_links(
     def row_of(word: Key) -> int | None:
         if not isinstance(word, str):
             return vectors.find(word)
-        joined = "_".join(word.split())
+        joined = unicodedata.normalize("NFC", "_".join(word.split()))
         forms = map(vectors.as_key, (word, joined, joined.lower()))
         return next((row for form in forms if (row := vectors.find(form)) is not None), None)
 
