@@ -47,7 +47,7 @@ def method(request):
 @pytest.fixture(scope="session")
 def fit(method):
     small = {"dim": 16, "threads": 1, "progress": False, "epochs": 2, "batch_size": 256}
-    small |= {"nnlm": {"hidden": 16}, "hlbl": {}, "rnnlm": {"unroll": 8}}[method]
+    small |= {"nnlm": {"hidden": 16}, "hlbl": {}, "rnnlm": {"dim": 64, "unroll": 8, "batch_size": 128}}[method]
     return lambda source, **options: wordvane.train(source, method, **small | options)
 
 

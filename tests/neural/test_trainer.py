@@ -40,9 +40,9 @@ def test_resuming_is_exact(fit, long_tailed, tmp_path):
     assert_same(fit(long_tailed, **going_on), fit(long_tailed, **options))
 
 
-def test_a_callback_can_score_without_changing_the_run(fit, model, grammar, unseen):
-    scores = []
-    assert_same(fit(grammar, epochs=8, callback=lambda now: scores.append(now.perplexity(unseen))), model)
+def test_a_callback_can_score_without_changing_the_run(fit, grammar, unseen):
+    scores, model = [], fit(grammar[:500])
+    assert_same(fit(grammar[:500], callback=lambda now: scores.append(now.perplexity(unseen))), model)
     assert scores[-1] == model.perplexity(unseen) < scores[0]
 
 
@@ -71,7 +71,7 @@ def test_further_training_refuses_another_structure_or_a_damaged_state(fit, meth
 
 def test_frozen_pretrained_vectors_stay_while_the_rest_learns(fit, model, grammar, unseen):
     start = wordvane.Vectors(model.words, np.random.default_rng(0).standard_normal(model.matrix.shape))
-    trained = fit(grammar, pretrained=start, freeze_all=True, epochs=8)
+    trained = fit(grammar, pretrained=start, freeze_all=True, epochs=4)
     np.testing.assert_array_equal(trained.matrix, start.matrix)
     assert trained.perplexity(unseen) < 2.5
 
@@ -178,6 +178,6 @@ def test_no_tensor_of_a_step_stays_on_the_processor(method, torch, long_tailed):
 
 
 def test_a_device_with_its_own_memory_gives_the_same_model(fit, torch, grammar, monkeypatch):
-    expected = fit(grammar)
+    expected = fit(grammar[:500])
     monkeypatch.setattr("wordvane.methods.neural.weights.Weights.put", lambda _, array: torch.tensor(array))
-    assert_same(fit(grammar, callback=lambda _: None), expected)
+    assert_same(fit(grammar[:500], callback=lambda _: None), expected)

@@ -1,6 +1,5 @@
 """wordvane predict and perplexity."""
 
-import sys
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -8,7 +7,7 @@ from cyclopts import Parameter
 
 import wordvane
 from wordvane.cli.flags import with_flags
-from wordvane.cli.output import Json, print_json, print_table, printable
+from wordvane.cli.output import Json, print_json, print_note, print_table
 from wordvane.cli.paths import CorpusPath, corpus_files
 from wordvane.cli.query import Topn
 from wordvane.errors import WordvaneError
@@ -40,7 +39,7 @@ def predict(
         print_json({"words": words, "unknown": unknown, "end": end, "unknown_words": unknown_words})
         return
     if unknown_words:
-        print(printable(f"Not in the vocabulary: {', '.join(map(str, unknown_words))}"), file=sys.stderr)
+        print_note(f"Not in the vocabulary: {', '.join(map(str, unknown_words))}")
     rows = [*ranking, ("(an unknown word)", unknown), ("(the end of the line)", end)]
     print_table((word, f"{probability:.4f}") for word, probability in rows)
 

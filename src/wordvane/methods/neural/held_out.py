@@ -33,7 +33,7 @@ def _records(source: Any, options: dict[str, Any]) -> Iterable[Any]:
     refuse_rest(others, "Scoring text", ["tokenizer", "threads", "device", "progress", *FINDING_RECORDS])
     rest = iter([source] if isinstance(source, str | os.PathLike) else records(source))
     first = next(rest, None)
-    given = itertools.chain([first], rest)
+    given: Iterator[Any] = itertools.chain([first], rest)
     if isinstance(source, str) or isinstance(first, os.PathLike):
         reading = Reading(**options)
         return (record for file in find_files(given) for record in texts_or_lists(file, reading))

@@ -30,6 +30,7 @@ _WARM_UP = 0.02  # of the run, for Adam
 _LONGEST_GRADIENT = 15.0  # of a recurrent state, as a batch's root mean square
 _RANDOM_TREE_FOR = 1 / 3  # of the run
 _UNITS_A_THREAD = 1 << 15  # in a batch; with fewer, threads only wait for each other
+_BYTES_A_WEIGHT = 12  # with its gradient and its share of the optimiser's state
 _START, _ORDER, _MASK, _STEP, _TREE = range(5)  # uses of chance
 
 
@@ -50,6 +51,8 @@ class LanguageTrainer(Trainer):
         self.worst_loss = 2 * math.log(len(self.counts))
         units = self.batch_size * max(method.dim, getattr(method, "hidden", 0))
         self.threads = min(run.threads, math.ceil(units / _UNITS_A_THREAD))
+        weights = len(self.counts) * method.dim + sum(map(math.prod, self.shapes.values()))
+        run.require_room(_BYTES_A_WEIGHT * weights, "The network")
 
         self.arrays = self._initial() | {"carried": np.zeros((streams, method.dim), np.float32)}
         self._start_from_counts()

@@ -12,7 +12,7 @@ _LEAST_SHARE = 0.2  # of a node's weight on either side, which keeps paths short
 _DEEPEST = 1024
 
 
-def _sides(points: Floats, weights: Floats, starts: Longs, group: Longs, rng: np.random.Generator) -> Floats:
+def _sides(points: Array, weights: Array, starts: Longs, group: Longs, rng: np.random.Generator) -> Floats:
     """Fit two spherical Gaussians of one size to each run of points. Returns each point's log-odds for the second."""
 
     def total(values: Array) -> Array:
