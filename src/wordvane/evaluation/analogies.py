@@ -1,6 +1,5 @@
 """Accuracy on questions of the form "a is to b as c is to d"."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -67,13 +66,17 @@ def _correct(matrix: Floats, first_rows: Longs, questions: Longs, rule: Rule) ->
 def _ceilings(matrix: Floats, first_rows: Longs, questions: Longs, rule: Rule) -> Floats:
     """The most that d can score in any of its spellings, allowing for rounding."""
     ceilings = np.empty(len(questions), np.float32)
-    order = np.argsort(questions[:, 3])
     spellings = np.flatnonzero(np.isin(first_rows, questions[:, 3]))
-    for lines in np.split(order, np.flatnonzero(np.diff(questions[order, 3])) + 1) if len(order) else ():
-        answers = unit(matrix[spellings[first_rows[spellings] == questions[lines[0], 3]]])
-        a, b, c = unit(matrix[questions[lines, :3].T]) @ answers.T
+    for lines, own in zip(_groups(questions[:, 3]), _groups(first_rows[spellings]), strict=True):
+        a, b, c = unit(matrix[questions[lines, :3].T]) @ unit(matrix[spellings[own]]).T
         ceilings[lines] = analogy_scores(a - _ROUNDING, b + _ROUNDING, c + _ROUNDING, rule).max(axis=1)
     return ceilings
+
+
+def _groups(values: Longs) -> list[Longs]:
+    """The places of each distinct value, in rising order of the values."""
+    order = np.argsort(values, kind="stable")
+    return np.split(order, np.flatnonzero(np.diff(values[order])) + 1) if len(order) else []
 
 
 def _best_columns(cosines: Floats, places: Longs, rule: Rule) -> tuple[Floats, Longs]:
@@ -96,23 +99,23 @@ def score_analogies(vocabulary: FoldedVocabulary, test: AnalogySet, rule: Rule) 
     numbers = {name: number for number, name in enumerate(dict.fromkeys(test.sections))}
     sections = np.array([numbers[name] for name in test.sections])
 
-    def tally(name: str, members: Iterable[str]) -> Accuracy:
-        chosen = np.isin(sections, [numbers[member] for member in members])
-        outcomes = correct[chosen & answered]
+    def tally(name: str, questions: Longs) -> Accuracy:
+        scored = questions[answered[questions]]
+        outcomes = correct[scored]
         return Accuracy(
             name=name,
             measure="accuracy",
             value=share(outcomes),
-            interval=share_interval(outcomes, groups=rows[chosen & answered, 3]),
+            interval=share_interval(outcomes, groups=rows[scored, 3]),
             scored=len(outcomes),
-            cases=int(chosen.sum()),
+            cases=len(questions),
             correct=int(outcomes.sum()),
         )
 
-    syntactic = {name for name in numbers if is_syntactic(name)}
+    syntactic = np.array([is_syntactic(name) for name in numbers])[sections]
     return AnalogyScore(
-        **vars(tally(test.name, numbers)),
-        semantic=tally("semantic", set(numbers) - syntactic),
-        syntactic=tally("syntactic", syntactic),
-        sections={name: tally(name, [name]) for name in numbers},
+        **vars(tally(test.name, np.arange(len(rows)))),
+        semantic=tally("semantic", np.flatnonzero(~syntactic)),
+        syntactic=tally("syntactic", np.flatnonzero(syntactic)),
+        sections={name: tally(name, questions) for name, questions in zip(numbers, _groups(sections), strict=True)},
     )

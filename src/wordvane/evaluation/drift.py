@@ -64,7 +64,7 @@ def _usual(values: Array, noise: Array) -> tuple[Array, Array]:
     places = np.argsort(order)
     middles = [(start + stop) / 2 for start, stop in itertools.pairwise(edges)]
     centres = np.interp(places, middles, [np.median(values[group]) for group in groups])
-    spreads = [_MAD_TO_DEVIATION * np.median(abs(values - centres)[group]) for group in groups]
+    spreads = [_MAD_TO_DEVIATION * np.median(abs(values[group] - centres[group])) for group in groups]
     return centres, np.interp(places, middles, spreads)
 
 

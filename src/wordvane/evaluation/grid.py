@@ -3,13 +3,14 @@
 import csv
 import re
 import unicodedata
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from wordvane.errors import WordvaneError
 from wordvane.text.files import read_text
 
-_TABLES = {".csv", ".tsv", ".jsonl", ".ndjson", ".json", ".parquet"}
+_TABLES = {".csv", ".tsv", ".jsonl", ".ndjson", ".jsonlines", ".json", ".parquet", ".pq"}
 _SAMPLE = 200
 _COMMENT = re.compile(r'"?(#([\s#]|$)|sep=)')
 _SECTION = re.compile(r'\s*"?:(?:\s+|(?=[^\W\d_][^\s,;]*[\s,;"]*$))(.*?)[\s,;"]*$')
@@ -47,11 +48,11 @@ def read_lines(path: Path, encoding: str) -> list[tuple[int, str]]:
 
 def _split(line: str, separator: str) -> list[str]:
     if separator == " ":
-        return [quoted or bare for quoted, bare in _BETWEEN_SPACES.findall(line)]
-    try:
-        cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True, strict=True))
-    except csv.Error:  # a quotation mark that is a part of the text
-        cells = line.split(separator)
+        return [quoted or bare for quoted, bare in _BETWEEN_SPACES.findall(line)] if '"' in line else line.split()
+    cells = line.split(separator)
+    if '"' in line:
+        with suppress(csv.Error):  # a quotation mark that is a part of the text
+            cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True, strict=True))
     cells = [cell.strip() for cell in cells]
     while cells and not cells[-1]:
         cells.pop()

@@ -2,8 +2,9 @@
 
 import itertools
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -50,7 +51,7 @@ def read_sequences(source: Path | Iterable[str | Iterable[Key]], options: Scorin
     return SequenceSet(source.name, [line for _, line in read_lines(source, options.encoding)])
 
 
-def _items(vectors: Vectors, sequence: str | list[Key]) -> list[Key]:
+def _items(vectors: Vectors, sequence: str | list[Key], as_key: Callable[[Key], Key]) -> list[Key]:
     items: Iterable[Key]
     if not isinstance(sequence, str):
         items = sequence
@@ -60,17 +61,18 @@ def _items(vectors: Vectors, sequence: str | list[Key]) -> list[Key]:
         items = re.findall(r"[^\s,;]+", sequence)
     else:
         items = (vectors.tokenizer if vectors.tokenizer.kind == "words" else Tokenizer()).split(sequence)
-    keys = [vectors.as_key(item) for item in items]
+    keys = list(map(as_key, items))
     return vectors.phrases.join(keys) if vectors.phrases else keys
 
 
 def score_next_items(vectors: Vectors, test: SequenceSet, topn: int) -> Score:
     """Every step from one item to a different one is a case."""
+    as_key, row_of = cache(vectors.as_key), cache(lambda item: -1 if (row := vectors.find(item)) is None else row)
     steps = [
-        (number, *(-1 if (row := vectors.find(item)) is None else row for item in step))
+        (number, row_of(item), row_of(following))
         for number, sequence in enumerate(test.sequences)
-        for step in itertools.pairwise(_items(vectors, sequence))
-        if step[0] != step[1]
+        for item, following in itertools.pairwise(_items(vectors, sequence, as_key))
+        if item != following
     ]
     if not steps:
         raise WordvaneError(
