@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from wordvane.api.contenders import Contenders, open_contenders, train_each
+from wordvane.api.scoring import remarker
 from wordvane.errors import WordvaneError
 from wordvane.evaluation.battery import Test, read_tests, score_tests
 from wordvane.evaluation.comparison import Comparison, Entry, on_shared_words, overlaps, shared_word, side_by_side
@@ -12,12 +13,11 @@ from wordvane.evaluation.drift import moved_words
 from wordvane.evaluation.options import Scoring
 from wordvane.evaluation.scores import Score
 from wordvane.evaluation.sets import SimilaritySet
-from wordvane.evaluation.similarity import score_measure
+from wordvane.evaluation.similarity import SenseScore, score_measure
 from wordvane.evaluation.standard import looks_english, standard_sets
 from wordvane.evaluation.vocabulary import FoldedVocabulary
 from wordvane.methods.method import Method
 from wordvane.options import checked, spelled
-from wordvane.progress import Event, reporting
 from wordvane.storage import PathLike
 from wordvane.text.tokenizer import Key
 from wordvane.vectors.vectors import Vectors
@@ -53,11 +53,7 @@ def compare(
     of_corpus = {"encoding": options.pop("encoding")} if "encoding" in options else {}
     scoring = Scoring(**Scoring.own(options), encoding=sets_encoding)
     contenders = open_contenders(models, options | of_corpus, training=corpus is not None)
-
-    def remark(text: str) -> None:
-        with reporting(options.get("progress", True)) as report:
-            report(Event(text))
-
+    remark = remarker(options.get("progress", True))
     tests = read_tests([sets] if isinstance(sets, str | os.PathLike) else sets, scoring)
     automatic = scoring.standard is None and not tests and not wordnet
     if scoring.standard or (scoring.standard is None and not tests and wordnet):
@@ -80,12 +76,13 @@ def compare(
     if automatic:
         tests = _standard_if_useful(shared[first], remark)
 
+    seconds = {name: taken for name, (_, taken) in trained.items()}
     entries = [
-        Entry(name, model, _by_name(score_tests(shared[name], tests, scoring)), trained.get(name, (model, None))[1])
+        Entry(name, model, _by_name(score_tests(shared[name], tests, scoring, model)), seconds.get(name))
         for name, model in loaded.items()
     ]
     return Comparison(
-        entries + ([baseline(shared[first])] if baseline else []),
+        entries + _in_context(entries) + ([baseline(shared[first])] if baseline else []),
         len(shared[first]),
         overlaps(shared, topn),
         side_by_side(shared, keys, topn),
@@ -98,6 +95,16 @@ def _by_name(scores: Iterable[Score]) -> dict[str, Score]:
     for score in scores:
         named[f"{score.name} ({score.measure})" if score.name in named else score.name] = score
     return named
+
+
+def _in_context(entries: list[Entry]) -> list[Entry]:
+    """Two more entries for a model of senses, if a set has contexts."""
+    found: dict[str, dict[str, Score]] = {}
+    for entry in entries:
+        for test, score in entry.scores.items():
+            for measure, part in score.in_context.items() if isinstance(score, SenseScore) else ():
+                found.setdefault(f"{entry.name} {measure}", {})[test] = part
+    return [Entry(name, None, scores) for name, scores in found.items()]
 
 
 def _standard_if_useful(shared: Vectors, remark: Callable[[str], None]) -> list[Test]:

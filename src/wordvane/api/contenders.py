@@ -8,12 +8,12 @@ from pathlib import Path
 from typing import Any
 
 from wordvane.api.files import as_vectors
+from wordvane.api.scoring import remarker
 from wordvane.errors import WordvaneError
 from wordvane.methods.method import Method
 from wordvane.methods.model import Model
 from wordvane.methods.registry import METHODS
 from wordvane.options import refuse_rest, spelled
-from wordvane.progress import Event, reporting
 from wordvane.run import RunOptions
 from wordvane.storage import PathLike
 from wordvane.text.reading import Reading
@@ -98,8 +98,7 @@ def train_each(
         source, reading = Corpus(source, **reading, **running), {}
     trained = {}
     for name, method in methods.items():
-        with reporting(running.get("progress", True)) as report:
-            report(Event(f"Training {name}"))
+        remarker(running.get("progress", True))(f"Training {name}")
         compiling: list[float] = []
         started = time.perf_counter()
         with install_timer("numba:compiler_lock", compiling.append):

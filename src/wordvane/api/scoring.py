@@ -1,5 +1,6 @@
 """Score vectors."""
 
+from collections.abc import Callable
 from typing import Any
 
 from wordvane.api.files import as_vectors
@@ -12,6 +13,16 @@ from wordvane.options import refuse_rest
 from wordvane.progress import Event, Report, reporting
 from wordvane.storage import PathLike
 from wordvane.vectors.vectors import Vectors
+
+
+def remarker(progress: bool | Report) -> Callable[[str], None]:
+    """A function that shows a remark outside any run."""
+
+    def remark(text: str) -> None:
+        with reporting(progress) as report:
+            report(Event(text))
+
+    return remark
 
 
 def evaluate(
@@ -28,8 +39,7 @@ def evaluate(
     refuse_rest(options, "evaluate", Scoring.names())
     tests, loaded = read_tests(sets, scoring), as_vectors(vectors)
     if scoring.standard or (scoring.standard is None and not tests):
-        with reporting(progress) as report:
-            tests[:0] = standard_sets(lambda text: report(Event(text)))
+        tests[:0] = standard_sets(remarker(progress))
     if not tests:
         raise WordvaneError("There is nothing to score. Name a set, labelled texts or sequences.")
     return score_tests(loaded, tests, scoring)

@@ -13,10 +13,13 @@ from wordvane.cli.query import ModelFile
 from wordvane.evaluation.analogies import AnalogyScore, is_syntactic
 from wordvane.evaluation.options import Scoring
 from wordvane.evaluation.scores import Score
+from wordvane.evaluation.similarity import SenseScore
 
 
 def _with_parts(score: Score) -> Iterator[tuple[str, Score]]:
     yield score.name, score
+    if isinstance(score, SenseScore):
+        yield from ((f"  {name}", part) for name, part in score.in_context.items())
     if not isinstance(score, AnalogyScore) or len(score.sections) == 1:
         return
     halves = {False: score.semantic, True: score.syntactic}

@@ -38,7 +38,8 @@ def read_tests(sets: Iterable[PathLike], options: Scoring) -> list[Test]:
     return tests
 
 
-def score_tests(vectors: Vectors, tests: Iterable[Test], options: Scoring) -> list[Score]:
+def score_tests(vectors: Vectors, tests: Iterable[Test], options: Scoring, whole: Vectors | None = None) -> list[Score]:
+    """`whole` is the model that the vectors were cut from, which may know senses."""
     vocabulary = cache(lambda: FoldedVocabulary(vectors, options.top_words))
 
     def score(test: Test) -> Score:
@@ -46,7 +47,7 @@ def score_tests(vectors: Vectors, tests: Iterable[Test], options: Scoring) -> li
             case AnalogySet():
                 return score_analogies(vocabulary(), test, options.rule)
             case SimilaritySet():
-                return score_similarities(vocabulary(), test)
+                return score_similarities(vocabulary(), test, whole or vectors)
             case LabelledSet():
                 return score_classification(vectors, test)
             case SequenceSet():

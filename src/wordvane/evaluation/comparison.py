@@ -25,7 +25,7 @@ def shown_amount(amount: float) -> str:
 
 @dataclass(frozen=True)
 class Entry:
-    """A row of the table. The WordNet baseline has no vectors, and scores only for rated pairs."""
+    """A row of the table. Those of WordNet, AvgSimC and MaxSimC have no vectors, and score only rated pairs."""
 
     name: str
     vectors: Vectors | None = field(repr=False)

@@ -18,8 +18,10 @@ _SPREAD_HEADING = re.compile(r"(^|[\W_])(sd|std|stdev|var|variance|count|id|n)([
 _SECTION_HEADING = re.compile(r"section|category|type|relation|group", re.I)
 _SPLIT_HEADING = re.compile(r"\w+ 1 \w+ 2 \D")
 _NO_RATING = re.compile(r"|[-?]|n/?a|nan|null|none|[-+]?inf(inity)?|#.+|.*\d[.,]\d.*|\D+\s\d+", re.I)
+_MARK = re.compile(r"</?b>", re.I)
 _COMMAS = "whether a comma separates columns or decimals (for decimal commas, save with semicolons)"
 _TITLE_ROWS = 20
+_SAMPLE_ROWS = 200  # enough to tell what a column holds
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,7 @@ class SimilaritySet:
     name: str
     pairs: list[list[str]]
     ratings: list[float]
+    contexts: list[list[tuple[str, str]]] | None = None  # as in SCWS: for each word, the text before and after it
 
 
 def read_set(
@@ -46,7 +49,7 @@ def read_set(
     if len(chosen) == 4:
         return AnalogySet(name or path.name, cases, table.sections(chosen))
     ratings = [table.rating(row, chosen[2]) for row in table.rows]
-    return SimilaritySet(name or path.name, [case[:2] for case in cases], ratings)
+    return SimilaritySet(name or path.name, [case[:2] for case in cases], ratings, table.contexts())
 
 
 class _Table:
@@ -59,6 +62,7 @@ class _Table:
             raise WordvaneError(f"{path}, line {rows[0].line}: expected four words, or two words and a rating.")
         self.width = max(widths, key=lambda width: (widths[width], width))
         later = rows[min(len(rows) // 2, _TITLE_ROWS) :]
+        later = later[:: len(later) // _SAMPLE_ROWS + 1]
         self.numeric = [
             column
             for column in range(self.width)
@@ -149,6 +153,7 @@ class _Table:
             column
             for column in texts
             if not self._is_tag(column)
+            and not self._is_context(column)
             and not self._headed(_SECTION_HEADING, [column])
             and median(len(row.cell(column).split()) for row in self.rows) in (1, 1.5, 2, 2.5, 3)
         ]
@@ -194,6 +199,26 @@ class _Table:
                 "which is not a number. Correct the line or remove it."
             )
         return value
+
+    def contexts(self) -> list[list[tuple[str, str]]] | None:
+        """From two columns of text in which the word stands between <b> and </b>, if there are such."""
+        columns = [column for column in range(self.width) if self._is_context(column)]
+        if len(columns) != 2:
+            return None
+        return [[self._around_word(row, column) for column in columns] for row in self.rows]
+
+    def _is_context(self, column: int) -> bool:
+        some = self.rows[:_SAMPLE_ROWS]
+        return 2 * sum(bool(_MARK.search(row.cell(column))) for row in some) >= len(some)
+
+    def _around_word(self, row: Row, column: int) -> tuple[str, str]:
+        parts = _MARK.split(row.cell(column))
+        if len(parts) != 3:
+            raise WordvaneError(
+                f"{self.path}, line {row.line}: the context in column {column + 1} must have its word, "
+                "and nothing else, between <b> and </b>."
+            )
+        return parts[0], parts[2]
 
     def sections(self, words: list[int]) -> list[str]:
         others = [column for column in range(self.width) if column not in words and column not in self.numeric]

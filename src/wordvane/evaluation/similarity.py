@@ -10,7 +10,11 @@ from wordvane.arrays import Array
 from wordvane.evaluation.scores import Z_95, Interval, Score
 from wordvane.evaluation.sets import SimilaritySet
 from wordvane.evaluation.vocabulary import FoldedVocabulary
+from wordvane.methods.senses.model import SenseModel
 from wordvane.vectors.search import unit
+from wordvane.vectors.vectors import Vectors
+
+_ROUNDING = 1e-6
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -18,6 +22,21 @@ class SimilarityScore(Score):
     @property
     def spearman(self) -> float | None:
         return self.value
+
+
+@dataclass(frozen=True, kw_only=True)
+class SenseScore(SimilarityScore):
+    """`value` is that of one vector for each word. The other two, on the same pairs, use the contexts.
+
+    AvgSimC weighs the cosines of all pairs of senses by their probabilities; MaxSimC takes the likeliest two.
+    """
+
+    avg_sim_c: SimilarityScore
+    max_sim_c: SimilarityScore
+
+    @property
+    def in_context(self) -> dict[str, SimilarityScore]:
+        return {"AvgSimC": self.avg_sim_c, "MaxSimC": self.max_sim_c}
 
 
 def _ranks(values: Array) -> Array:
@@ -52,10 +71,36 @@ def _agreement(test: SimilaritySet, places: Array, predicted: Array) -> Similari
     )
 
 
-def score_similarities(vocabulary: FoldedVocabulary, test: SimilaritySet) -> SimilarityScore:
+def cosines_in_context(model: SenseModel, test: SimilaritySet, places: Array) -> Array:
+    """AvgSimC and MaxSimC, in two rows, for these pairs of a set with contexts."""
+    assert test.contexts
+    vocabulary, cosines = FoldedVocabulary(model, len(model)), np.empty((2, len(places)))
+
+    def meaning(word: str, context: tuple[str, str]) -> Array:
+        key = model.keys[vocabulary.find(word)]
+        directions = unit(model.sense_vectors(key))
+        chances = model.sense_probabilities_between(context[0], key, context[1]) if len(directions) > 1 else np.ones(1)
+        return np.array([chances @ directions, directions[chances.argmax()]])
+
+    for column, place in enumerate(places.tolist()):
+        cosines[:, column] = np.vecdot(*map(meaning, test.pairs[place], test.contexts[place]))
+    return cosines
+
+
+def score_similarities(vocabulary: FoldedVocabulary, test: SimilaritySet, model: Vectors) -> SimilarityScore:
+    """The vocabulary is that of the model, or of a part of it."""
     rows = vocabulary.rows(test.pairs)
     known = np.flatnonzero((rows >= 0).all(axis=1))
-    return _agreement(test, known, unit(vocabulary.matrix[rows[known]]).prod(axis=1).sum(axis=1))
+
+    def agreement(cosines: Array) -> SimilarityScore:
+        # Pairs of a word with itself tie, and must not be ranked by how their cosines round.
+        return _agreement(test, known, np.where(cosines > 1 - _ROUNDING, 1, cosines))
+
+    single = agreement(unit(vocabulary.matrix[rows[known]]).prod(axis=1).sum(axis=1))
+    if not test.contexts or not isinstance(model, SenseModel):
+        return single
+    average, likeliest = map(agreement, cosines_in_context(model, test, known))
+    return SenseScore(**vars(single), avg_sim_c=average, max_sim_c=likeliest)
 
 
 def score_measure(

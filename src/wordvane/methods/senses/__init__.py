@@ -1,0 +1,1 @@
+"""Several vectors for an ambiguous word."""
