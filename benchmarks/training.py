@@ -10,7 +10,8 @@ def train_briefly(options: dict[str, Any]) -> None:
     import wordvane
 
     # Enough distinct words and lines for the SVD's iterative solver.
-    wordvane.train([f"w{n} w{n + 1} w{2 * n}" for n in range(400)] * 5, **options | {"dim": 2})
+    corpus = wordvane.Corpus([f"w{n} w{n + 1} w{2 * n}" for n in range(400)] * 5)
+    wordvane.train(corpus, **{name: options[name] for name in options.keys() - {"tokenizer", "min_count"}} | {"dim": 2})
 
 
 def warm_up(**options: Any) -> Command:

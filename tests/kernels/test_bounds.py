@@ -12,6 +12,7 @@ import numpy as np
 import pytest
 
 import wordvane
+from wordvane.text.regrouping import as_utf8
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="needs mprotect")
 
@@ -19,7 +20,7 @@ DIMS = 1, 7, 16, 17, 41
 
 
 def lines(words, lengths):
-    """Text in which a few words are common, and the last is long."""
+    """Text whose words differ in frequency and in length."""
     rng = np.random.default_rng(words)
     chances = 1 / np.arange(1, words + 1)
     drawn = (rng.choice(words, length, p=chances / chances.sum()) for length in lengths)
@@ -74,7 +75,8 @@ def means():
 def reading():
     for length in (1, 7, 8, 9, 15, 16, 17, 24, 5000):
         word = "x" * length
-        yield wordvane.Corpus([f"{word} y{word}", f"{word}y {word}"], min_count=1, progress=False).ids
+        corpus = wordvane.Corpus([f"{word} y{word}", f"{word}y {word}"], min_count=1, progress=False)
+        yield from (corpus.ids, list(b"".join(as_utf8(corpus))))
     yield wordvane.Corpus([" ".join(map(str, range(20_000)))], min_count=1, progress=False).ids  # the table grows
 
 
@@ -84,7 +86,7 @@ FAMILIES = {
     sparse: {"multiply", "add_gram_product"},
     topics: {"infer", "gather", "update"},
     means: {"weighted_means"},
-    reading: {"number_pieces", "rehash"},
+    reading: {"number_pieces", "rehash", "spell_out"},
 }
 
 
