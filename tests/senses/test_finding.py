@@ -52,6 +52,12 @@ def test_two_real_words_merged_into_one(fit, data):
     assert [len(model.senses(word)) for word in ("the", "however", "also")] == [1, 1, 1]
 
 
+def test_occurrences_without_context_hide_no_sense(fit):
+    lines = [["both" if word in ("g0w0", "g1w0") else word for word in line] for line in planted_lines(lines=600)]
+    model = fit(lines + [["both"], ["alone"]] * 400)
+    assert (sorted(topics(model, "both")), len(model.senses("alone"))) == (["g0", "g1"], 1)
+
+
 def test_stop_words_stay_whole_in_a_small_corpus(fit, data):
     with lzma.open(data / "wiki.txt.xz", "rt") as file:
         model = fit(file.readlines(700_000), dim=32, epochs=8)

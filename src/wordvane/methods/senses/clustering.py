@@ -25,9 +25,12 @@ _GENERAL_SHARE = 1 / 3  # the other clusters together are one more sense if they
 
 def _k_means(contexts: Floats, clusters: int) -> tuple[Floats, Floats]:
     """Spherical k-means. Returns a row of 0s and 1s for each cluster's members, and the sum of their contexts."""
-    sums = contexts[:, np.linspace(0, contexts.shape[1] - 1, clusters).astype(int)]
+    telling = contexts.any(axis=2)  # a word alone on its line says nothing
+    firsts = np.linspace(0, (telling.sum(axis=1) - 1).clip(0), clusters, axis=1).astype(int)
+    firsts = np.take_along_axis(np.argsort(~telling, kind="stable"), firsts, 1)
+    sums = np.take_along_axis(contexts, firsts[..., None], 1)
     for _ in range(_ROUNDS):
-        nearest = (contexts @ unit(sums).mT).argmax(axis=2)
+        nearest = np.where(telling, (contexts @ unit(sums).mT).argmax(axis=2), -1)
         members = (nearest[:, None] == np.arange(clusters)[:, None]).astype(np.float32)
         sums = members @ contexts
     return members, sums
@@ -63,7 +66,7 @@ def _lifts(contexts: Floats, members: Floats, sums: Floats, background: Floats) 
     dots, squares = sums @ contexts.mT, np.vecdot(sums, sums)[..., None]
     cosines = (dots - 1) / np.sqrt(np.maximum(squares - 2 * dots + 1, 1e-3))
     edges = np.vecdot(cosines, members) / sizes.clip(1) - 1e-3
-    own = np.vecdot(members, cosines >= edges[..., None]) / contexts.shape[1]
+    own = np.vecdot(members, cosines >= edges[..., None]) / sizes.sum(axis=1, keepdims=True).clip(1)
     usual, used = np.ones(sizes.shape), sizes > 0
     inside = np.count_nonzero(unit(sums[used]) @ background.T >= edges[used, None], axis=1)
     usual[used] = (inside + 1) / len(background)
@@ -85,19 +88,20 @@ class Clustering:
         members, sums = _k_means(contexts, min(max(_CLUSTERS, most), sample // FEWEST_OCCURRENCES + 1))
         _merge(sums, _SAME_CONTEXTS, members)
         sizes = members.sum(axis=2)
+        total = sizes.sum(axis=1, keepdims=True)
         enough = sizes >= FEWEST_OCCURRENCES * np.maximum(sample / self.counts[words, None], 0.5)
-        tight = np.linalg.norm(sums, axis=2).sum(axis=1, keepdims=True) >= _TIGHT_LENGTH * sample
-        bars = np.where(tight & (sizes >= _LARGE_SHARE * sample), _LIFT_OF_LARGE, _LIFT)
+        tight = np.linalg.norm(sums, axis=2).sum(axis=1, keepdims=True) >= _TIGHT_LENGTH * total
+        bars = np.where(tight & (sizes >= _LARGE_SHARE * total), _LIFT_OF_LARGE, _LIFT)
         real = enough & (tight | ~self.stop_words[words, None])
         real &= _lifts(contexts, members, sums, self.background) >= bars
 
         rest = (~real).astype(np.float32)
         sums, sizes = np.concatenate([sums, rest[:, None] @ sums], 1), np.column_stack([sizes, np.vecdot(rest, sizes)])
-        real = _if_several(np.column_stack([real, sizes[:, -1] >= max(_GENERAL_SHARE * sample, FEWEST_OCCURRENCES)]))
+        real = _if_several(np.hstack([real, sizes[:, -1:] >= np.maximum(_GENERAL_SHARE * total, FEWEST_OCCURRENCES)]))
         sizes *= real
 
         # Unlike contexts need not be unlike meanings: "large" has the same neighbours in any subject.
-        offsets = sums[real] / sizes[real, None] - contexts.mean(axis=1)[np.nonzero(real)[0]]
+        offsets = sums[real] / sizes[real, None] - (contexts.sum(axis=1) / total.clip(1))[np.nonzero(real)[0]]
         meanings = np.zeros_like(sums)
         meanings[real] = sizes[real, None] * self._neighbourhoods(words[np.nonzero(real)[0]], offsets)
         _merge(meanings, self.method.merge_above, sums, sizes)
