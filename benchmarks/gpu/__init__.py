@@ -1,0 +1,1 @@
+"""Check and time the GPU back end, on a card or without one."""

@@ -1,0 +1,47 @@
+"""Stand-ins for a card."""
+
+from unittest.mock import patch
+
+import numpy as np
+import torch
+
+from benchmarks.gpu import twins
+from wordvane.backends.gpu import card, resident
+
+H100_PROCESSORS = 132
+
+
+def training_on(chosen):
+    """In this context, `device="cuda"` means the chosen card."""
+    return patch.object(card, "open_card", lambda _name: chosen)
+
+
+def run_twin(kernel, programs, arguments):
+    """Returns the sum of the losses, and the cases. Tensors must be on the processor."""
+    arrays = {name: value.numpy() if torch.is_tensor(value) else value for name, value in arguments.items()}
+    losses = np.zeros(2)
+    getattr(twins, kernel.__name__)(programs, **arrays | {"losses": losses})
+    return losses
+
+
+class Interpreted(card.Card):
+    """The processor. With TRITON_INTERPRET=1 it runs the real kernels, one program after another."""
+
+    def __init__(self, processors=H100_PROCESSORS, memory=80 << 30):
+        super().__init__(torch.device("cpu"), processors)
+        self.memory = memory
+
+    def free_bytes(self):
+        return self.memory
+
+
+class Simulated(Interpreted):
+    """Runs the twins, with all programs at once."""
+
+    def launch(self, kernel, programs, **arguments):
+        arguments["losses"][0] = torch.from_numpy(run_twin(kernel, programs, arguments))
+
+
+def all_programs():
+    """In this context, a short run has as many programs as a long one."""
+    return patch.object(resident, "_FEWEST_WAVES", 1e-9)

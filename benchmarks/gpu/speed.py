@@ -1,0 +1,33 @@
+"""Sustained rates, from weights and data in the host's memory to weights in the host's memory."""
+
+import time
+from copy import copy
+from unittest.mock import patch
+
+import numpy as np
+
+from benchmarks.gpu.cards import all_programs, training_on
+from wordvane.backends.gpu.trainers import gpu_trainer
+from wordvane.methods.loop import Loop
+from wordvane.run import RunOptions
+
+
+def repeated(corpus, words):
+    """The corpus as often as it takes to have so many words. Its vocabulary stays the same."""
+    times, longer = -(-words // corpus.tokens), copy(corpus)
+    if times > 1:
+        longer.ids, longer.counts = np.tile(corpus.ids, times), corpus.counts * times
+        longer.tokens, longer.lines = corpus.tokens * times, corpus.lines * times
+    return longer
+
+
+def rate(card, method, corpus, least_work, *, hold=True):
+    """Words or cells a second, over enough epochs for `least_work`. Without `hold`, no cells stay on the card."""
+    with RunOptions(progress=False).start() as run, training_on(card), all_programs():
+        trainer = gpu_trainer(method.resolve(corpus), corpus, run, None)
+        trainer.epochs = max(trainer.epochs, -(-least_work // trainer.work))
+        assert corpus.fingerprint  # a part of saving, computed here so as not to be timed
+        with patch.object(card, "free_bytes", card.free_bytes if hold else int):
+            started = time.perf_counter()
+            Loop(method.resolve(corpus), corpus, run, trainer).finish()
+            return trainer.epochs * trainer.work / (time.perf_counter() - started)

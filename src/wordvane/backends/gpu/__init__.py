@@ -1,0 +1,1 @@
+"""Skip-gram, CBOW and GloVe as Triton kernels on PyTorch tensors."""

@@ -1,0 +1,95 @@
+"""An NVIDIA card: its memory, copies to it, and launches."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from subprocess import CalledProcessError
+from typing import Any
+
+import numpy as np
+import torch
+import triton
+
+from wordvane.arrays import Ids
+from wordvane.devices import torch_device
+from wordvane.errors import WordvaneError
+from wordvane.options import spelled
+from wordvane.run import Run
+
+# One stage, because rows that are fetched ahead of their turn are all the more stale.
+LAUNCH_OPTIONS = {"num_warps": 4, "num_stages": 1, "enable_fp_fusion": True}
+_COPYING_THREADS = 8
+
+
+class Card:
+    def __init__(self, device: torch.device, processors: int) -> None:
+        self.device, self.processors = device, processors
+
+    def free_bytes(self) -> int:
+        cached = torch.cuda.memory_reserved(self.device) - torch.cuda.memory_allocated(self.device)
+        return int(torch.cuda.mem_get_info(self.device)[0] + cached)
+
+    @contextmanager
+    def in_use(self) -> Iterator[None]:
+        """Triton launches on the current card, wherever the tensors are."""
+        try:
+            with torch.cuda.device_of(torch.empty(0, device=self.device)):
+                yield
+        except torch.OutOfMemoryError as error:
+            raise WordvaneError(
+                f"The GPU ran out of memory. Stop other programs that use it, or lower {spelled('dim')} or "
+                f"{spelled('max_words')}."
+            ) from error
+
+    def launch(self, kernel: Any, programs: int, **arguments: Any) -> None:
+        kernel[(programs,)](**arguments, **LAUNCH_OPTIONS)
+
+
+class Feed:
+    """Copies a step's data to the card while the step before it is trained."""
+
+    def __init__(self, device: torch.device, run: Run) -> None:
+        self._device, self._run, self._cuda = device, run, device.type == "cuda"
+        if self._cuda:
+            self._stream, self._trained = torch.cuda.Stream(device), torch.cuda.Event()
+
+    def send(self, parts: list[Ids]) -> torch.Tensor:
+        """The parts joined, for use on the current stream."""
+        edges = np.cumsum([0, *map(len, parts)])
+        # PyTorch recycles a pinned buffer only once the copy from it is over.
+        staged = torch.empty(int(edges[-1]), dtype=torch.int32, pin_memory=self._cuda)
+        joined, share = staged.numpy(), -(-len(parts) // min(self._run.threads, _COPYING_THREADS))
+
+        def join(first: int) -> None:
+            last = min(first + share, len(parts))
+            np.concatenate(parts[first:last], out=joined[edges[first] : edges[last]])
+
+        self._run.map(join, range(0, len(parts), share))
+        if not self._cuda:
+            return staged
+        training = torch.cuda.current_stream(self._device)
+        self._trained.synchronize()  # keeps the host, and so its buffers, at most two steps ahead
+        self._trained.record(training)
+        with torch.cuda.stream(self._stream):
+            sent = staged.to(self._device, non_blocking=True)
+        training.wait_stream(self._stream)
+        sent.record_stream(training)
+        return sent
+
+
+def open_card(name: str) -> Card:
+    if triton.knobs.runtime.interpret:
+        raise WordvaneError(
+            "TRITON_INTERPRET is set, which would run the GPU's work slowly on the processor. Unset it."
+        )
+    device = torch_device(name)
+    found = torch.cuda.get_device_properties(device)
+    if torch.version.hip or found.major < 8:
+        raise WordvaneError(
+            f"The GPU back end needs an NVIDIA card of compute capability 8.0 or later, not {found.name}. "
+            f"Leave out {spelled('device')} to use the processor."
+        )
+    try:
+        triton.runtime.driver.active.get_current_target()
+    except (RuntimeError, OSError, CalledProcessError) as error:
+        raise WordvaneError(f"Triton cannot start. It needs a C compiler and Python's headers: {error}") from error
+    return Card(device, found.multi_processor_count)
