@@ -83,6 +83,8 @@ class Tokenizer:
         """Spell text as this tokenizer's words are spelt."""
         if self.kind != "words":
             return text
+        if text.isascii():
+            return text if self.keep_case else text.lower()
         for form, plain in PLAIN_FORMS.items():
             text = text.replace(form, plain)
         return unicodedata.normalize("NFC", text if self.keep_case else text.lower())
