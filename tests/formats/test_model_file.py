@@ -47,8 +47,8 @@ def test_a_version_1_file_always_loads(mapped):
 
 
 def test_a_newer_version_is_refused(tmp_path):
-    with pytest.raises(WordvaneError, match=r"format version 2.*Upgrade"):
-        wordvane.load(rewritten(tmp_path / "model", format_version=2))
+    with pytest.raises(WordvaneError, match=r"format version 3.*Upgrade"):
+        wordvane.load(rewritten(tmp_path / "model", format_version=3))
 
 
 def test_another_programs_safetensors_file_is_refused(tmp_path):

@@ -63,3 +63,15 @@ def test_a_model_with_a_row_for_every_term_keeps_its_vectors_as_the_vocabulary_g
     vectors = grown.vectors(inputs)
     np.testing.assert_allclose(vectors[: len(WORDS)], means_of_terms(WORDS, own, saved), atol=1e-6)
     assert (vectors[-1] == 5).all()
+
+
+def test_the_file_keeps_rows_shared_and_refuses_one_that_is_not_there(planted, tmp_path):
+    model = wordvane.train(planted, subwords=True, dim=7, epochs=1, progress=False)
+    model.save(tmp_path / "model")
+    loaded = wordvane.load(tmp_path / "model")
+    assert len(loaded.subwords.matrix) < len(loaded.subwords.used)
+    assert loaded["g1w12"].tobytes() == model["g1w12"].tobytes()
+    model.subwords.shared[0] = len(model.subwords.matrix)
+    model.save(tmp_path / "damaged")
+    with pytest.raises(wordvane.WordvaneError, match="damaged"):
+        wordvane.load(tmp_path / "damaged")

@@ -30,7 +30,8 @@ def to_gensim(vectors: Vectors | PathLike) -> Any:
 
 def _add_ngrams(keyed: Any, subwords: Subwords) -> None:
     keyed.vectors_ngrams = np.zeros((subwords.buckets, keyed.vector_size), np.float32)
-    keyed.vectors_ngrams[slice(None) if subwords.used is None else subwords.used] = subwords.matrix
+    rows = subwords.matrix if subwords.shared is None else subwords.matrix[subwords.shared]
+    keyed.vectors_ngrams[slice(None) if subwords.used is None else subwords.used] = rows
     keyed.recalc_char_ngram_buckets()
     # gensim saves only each word's own row, and on loading averages it with the word's n-grams again.
     sums, _ = subwords.sums([word.encode("utf-8", "surrogatepass") for word in keyed.index_to_key])

@@ -1,6 +1,7 @@
 """Match the words of several models, and turn one model's space into another's."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from copy import deepcopy
 from dataclasses import replace
 
 import numpy as np
@@ -82,7 +83,8 @@ def align(
     rotation = procrustes(unit(source.matrix[rows[0]]), unit(target.matrix[rows[1]]))
     turned = source.with_matrix(source.matrix @ rotation)
     if source.subwords:
-        used = None if source.subwords.used is None else source.subwords.used.copy()
-        turned.subwords = replace(source.subwords, matrix=sealed(source.subwords.matrix @ rotation), used=used)
+        old = source.subwords
+        used, shared = deepcopy((old.used, old.shared))
+        turned.subwords = replace(old, matrix=sealed(old.matrix @ rotation), used=used, shared=shared)
         turned.mapped = None
     return turned

@@ -17,7 +17,7 @@ from wordvane.vectors.subwords import Subwords
 if TYPE_CHECKING:
     from wordvane.vectors.vectors import Vectors
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 _SUBWORD_SIZES = ("shortest", "longest", "buckets")
 
@@ -51,6 +51,8 @@ def pack_vectors(vectors: "Vectors") -> Contents:
         tensors["ngram_vectors"] = subwords.matrix
         if subwords.used is not None:
             tensors["ngram_buckets"] = subwords.used
+        if subwords.shared is not None:
+            tensors["ngram_rows"] = subwords.shared
     if vectors.phrases:
         tensors["phrases"] = np.frombuffer(vectors.phrases.packed, np.uint8)
         metadata["phrases_crc32"] = zlib.crc32(vectors.phrases.packed)
@@ -65,8 +67,14 @@ def _unpack_subwords(contents: Contents) -> Subwords:
     "".encode(settings["encoding"])  # fails now if there is no such encoding
     used = contents.tensor("ngram_buckets", np.int64, None) if "ngram_buckets" in contents.tensors else None
     rows, dim = buckets if used is None else len(used), contents.tensors["vectors"].shape[1]
-    matrix = contents.tensor("ngram_vectors", np.float32, rows, dim)
-    return Subwords(shortest, longest, buckets, matrix, used, settings["encoding"])
+    if used is None or "ngram_rows" not in contents.tensors:
+        shared, matrix = None, contents.tensor("ngram_vectors", np.float32, rows, dim)
+    else:
+        shared = contents.tensor("ngram_rows", np.int32, rows)
+        matrix = contents.tensor("ngram_vectors", np.float32, None, dim)
+        if len(shared) and not 0 <= shared.min() <= shared.max() < len(matrix):
+            raise ValueError("ngram_rows names a row that is not there")
+    return Subwords(shortest, longest, buckets, matrix, used, settings["encoding"], shared)
 
 
 def _unpack_phrases(contents: Contents) -> Phrases:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from wordvane.arrays import Floats, Longs, Mask
+from wordvane.arrays import Floats, Ids, Longs, Mask
 from wordvane.errors import WordvaneError
 from wordvane.vectors.search import row_norms
 
@@ -71,6 +71,7 @@ class Subwords:
     matrix: Floats
     used: Longs | None = None  # the ascending buckets that have a row; None if every bucket has one
     encoding: str = "utf-8"  # of the bytes that training hashed
+    shared: Ids | None = None  # the row of each of `used`; None if they have one each, in order
 
     def rows(self, words: Sequence[bytes]) -> tuple[Longs, Longs]:
         """For every n-gram that has a row: its word's place in `words`, ascending, and the row."""
@@ -84,7 +85,7 @@ class Subwords:
             return slice(None), buckets
         rows = self.used.searchsorted(buckets)
         known = self.used.take(rows, mode="clip") == buckets if len(self.used) else rows < 0
-        return known, rows[known]
+        return known, rows[known] if self.shared is None else self.shared[rows[known]].astype(np.int64)
 
     def _sum(self, word: bytes) -> tuple[Floats, int]:
         _, rows = self._rows_of(np.array(word_buckets(word, self.shortest, self.longest, self.buckets), np.int64))

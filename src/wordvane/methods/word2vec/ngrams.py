@@ -77,7 +77,7 @@ class Ngrams:
         return np.asarray(self.shares @ inputs)
 
     def subwords(self, inputs: Floats) -> Subwords:
-        return replace(self.blank, matrix=inputs[self.bucket_rows])
+        return replace(self.blank, matrix=inputs, shared=self.bucket_rows)
 
     def place(self, inputs: Floats, words: Longs, vectors: Floats) -> None:
         """Give these words these vectors, through their own rows."""
@@ -87,7 +87,8 @@ class Ngrams:
         """Make each row the mean of its saved terms, which a grown vocabulary groups in other ways."""
         assert saved.used is not None
         rows = self.bucket_rows[np.searchsorted(self.used, saved.used)]
-        members = csr_array((np.ones(len(rows)), (rows, np.arange(len(rows)))), (len(inputs), len(saved.matrix)))
+        sources = np.arange(len(rows)) if saved.shared is None else saved.shared
+        members = csr_array((np.ones(len(rows)), (rows, sources)), (len(inputs), len(saved.matrix)))
         known = np.union1d(np.arange(len(own)), rows)
         for first in range(0, inputs.shape[1], _COLUMNS_A_BLOCK):
             columns = slice(first, first + _COLUMNS_A_BLOCK)
