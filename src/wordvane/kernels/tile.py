@@ -67,6 +67,9 @@ class Tile(NamedTuple):
     strain: Floats
     shrink: Floats
     tally: Floats
+    firsts: Longs  # an open-addressed table of rows: 1 + where each is first listed, or 0
+    suspects: Longs  # the places in the list of rows that may be overstrained
+    slots: Longs  # and their slots in that table
 
 
 def new_tile(most_outputs: int) -> Tile:
@@ -74,6 +77,7 @@ def new_tile(most_outputs: int) -> Tile:
     return Tile(
         *(np.zeros(size, np.int64) for size in (ROWS, ROWS, rows, rows)),
         *(aligned_zeros(size) for size in (rows * ROWS, rows * ROWS, rows * ROWS, LANES, rows, rows, 1 << _TALLY_BITS)),
+        *(np.zeros(size, np.int64) for size in (4 << rows.bit_length(), rows, rows)),
     )
 
 
@@ -125,8 +129,29 @@ def loss(tile: Tile, count: int) -> float:
 
 
 @inline
-def _slot(row: int) -> np.uint64:
-    return (np.uint64(row) * np.uint64(0x9E3779B97F4A7C15)) >> np.uint64(64 - _TALLY_BITS)
+def _slot(row: int, bits: int = _TALLY_BITS) -> np.uint64:
+    return (np.uint64(row) * np.uint64(0x9E3779B97F4A7C15)) >> np.uint64(64 - bits)
+
+
+@inline
+def _fill_shrink(rows: Longs, strain: Floats, count: int, tile: Tile) -> None:
+    """Sum each row's strain exactly, at its first occurrence, and turn that into each occurrence's factor."""
+    firsts, shrink, mask, found = tile.firsts, tile.shrink, np.uint64(len(tile.firsts) - 1), 0
+    for r in range(np.uint64(count)):
+        shrink[r], tile.suspects[np.uint64(found)] = 1, r
+        found += tile.tally[_slot(rows[r])] > CAP
+    for k in range(found):
+        r = tile.suspects[k]
+        slot = _slot(rows[r], 32) & mask
+        while firsts[slot] and rows[firsts[slot] - 1] != rows[r]:
+            slot = (slot + np.uint64(1)) & mask
+        firsts[slot], tile.slots[k], shrink[r] = firsts[slot] or r + 1, slot, 0
+        shrink[firsts[slot] - 1] += strain[r]
+    for k in range(found):
+        r, first = tile.suspects[k], firsts[tile.slots[k]] - 1
+        shrink[r] = CAP / max(shrink[r], CAP) if first == r else shrink[first]
+    for k in range(found):
+        firsts[tile.slots[k]] = 0
 
 
 @inline
@@ -137,13 +162,8 @@ def overstrained(rows: Longs, strain: Floats, count: int, tile: Tile) -> bool:
         slot = _slot(rows[r])
         tally[slot] += strain[r]
         worst = max(worst, tally[slot])
-    if worst > CAP:
-        for r in range(np.uint64(count)):
-            summed = np.float32(0)
-            if tally[_slot(rows[r])] > CAP:  # different rows can share a slot, so look closer
-                for other in range(np.uint64(count)):
-                    summed += strain[other] if rows[other] == rows[r] else np.float32(0)
-            tile.shrink[r] = CAP / max(summed, CAP)
+    if worst > CAP:  # different rows can share a slot, so look closer
+        _fill_shrink(rows, strain, count, tile)
     for r in range(np.uint64(count)):
         tally[_slot(rows[r])] = 0
     return worst > CAP
