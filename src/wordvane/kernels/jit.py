@@ -6,7 +6,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
-from numba import njit
+from numba import config, njit
 from numba.core import event
 from numba.extending import register_jitable
 
@@ -24,7 +24,7 @@ _OPTIONS = {
     "_nrt": False,
 }
 _SOURCES = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
-_VERSION = f"v{hashlib.sha256(_SOURCES).hexdigest()[:12]}x{LANES}"
+_VERSION = f"v{hashlib.sha256(_SOURCES).hexdigest()[:12]}x{LANES}b{config.BOUNDSCHECK or 0}"
 
 
 def kernel(function: Function) -> Function:

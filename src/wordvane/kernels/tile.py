@@ -191,6 +191,8 @@ def plan_steps(tile: Tile, count: int, rate: float) -> None:
     store(tile.input_strain, 0, strain)
     strain = add(load_weights(tile.input_strain, 0), load_weights(tile.input_strain, ROWS))
     store(tile.input_strain, 0, strain)
+    if magnitude(strain) <= CAP:  # as in most tiles, once the rate has fallen: no row can have more than all do
+        return
     if overstrained(tile.inputs, tile.input_strain, ROWS, tile):
         shrink = load_weights(tile.shrink, 0)
         store(tile.input_strain, 0, mul(strain, shrink))

@@ -31,7 +31,7 @@ from wordvane.kernels.simd import (
     take_ticket,
 )
 from wordvane.kernels.target import LANES
-from wordvane.kernels.tile import Tile, cap_rows, gather, loss, new_tile, plan_steps, scatter, score, update
+from wordvane.kernels.tile import CAP, Tile, cap_rows, gather, loss, new_tile, plan_steps, scatter, score, update
 from wordvane.kernels.windows import Passage, new_passage, read_passage, read_window
 
 # A thread's own rows: CBOW's hidden vectors, their changes, a sink for the changes of frozen words,
@@ -274,12 +274,12 @@ def train_slices(
             left = plan.window if plan.fixed_window else 1 + below(bits, plan.window)
             right = plan.window if plan.fixed_window else plan.window + 1 - left
             low, span = read_window(work.passage, size, start, live, left, right, tables.band, work.context)
-            cases = _column_sums(work.context, span)
+            cases = sums = _column_sums(work.context, span)
             if magnitude(cases) == 0:
                 continue
             counted = happens(bits, plan.loss_chance)
             if plan.cbow:
-                cases = _average_context(weights, plan, work, low, span, cases)
+                cases = _average_context(weights, plan, work, low, span, sums)
                 targets, pairs = words[start : start + live], work.centres
             else:
                 for j in range(ROWS):
@@ -303,7 +303,9 @@ def train_slices(
                 plan_steps(tile, count, rates[task])
                 update(weights, plan.width, tile, matched, count, upcoming)
             if plan.cbow:
-                cap_rows(work.inputs[low:], work.context, load_weights(tile.input_strain, 0), span, tile)
+                strain = load_weights(tile.input_strain, 0)
+                if magnitude(mul(sums, strain)) > CAP:
+                    cap_rows(work.inputs[low:], work.context, strain, span, tile)
                 scatter(weights, plan.width, work.receivers[low:], work.context, span, tile)
         if parts is not None:
             distribute(weights, plan.stride, parts, composed, composed_base, distinct)
