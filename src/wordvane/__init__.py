@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from wordvane.explore.plots import plot_analogies, plot_loss, plot_map
     from wordvane.methods.glove.options import GloVe
     from wordvane.methods.model import Model
+    from wordvane.methods.senses.options import Senses
     from wordvane.methods.svd.options import COALS, HAL, PPMI, SVD, Hellinger
     from wordvane.methods.topics.options import LDA, LSA, PLSA
     from wordvane.methods.word2vec.explanation import explain
@@ -49,6 +50,7 @@ _HOMES = {
     "PLSA": "methods.topics.options",
     "PPMI": "methods.svd.options",
     "SVD": "methods.svd.options",
+    "Senses": "methods.senses.options",
     "SkipGram": "methods.word2vec.options",
     "TextVectorizer": "bridges.transformer",
     "UnknownWordError": "errors",
@@ -91,6 +93,7 @@ __all__ = [
     "GloVe",
     "Hellinger",
     "Model",
+    "Senses",
     "SkipGram",
     "UnknownWordError",
     "Vectors",

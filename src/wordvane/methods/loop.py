@@ -43,6 +43,7 @@ class Loop:
         trainer.advance(self.position.epoch, range(0))  # compiling is not progress, and can be interrupted at once
         self._report()
         while self.position.epoch < trainer.epochs:
+            trainer.prepare(self.position.epoch)
             steps = range(self.position.step, min(self.position.step + burst, trainer.steps))
             started = time.perf_counter()
             with interrupts_held():  # so that the weights and the position agree

@@ -71,6 +71,9 @@ class Trainer(ABC):
         """The weights as contiguous arrays. The trainer cannot be used afterwards."""
         return {name: np.ascontiguousarray(weights) for name, weights in self.weights.items()}
 
+    def prepare(self, epoch: int) -> None:  # noqa: B027
+        """Do any long work that an epoch needs first. Ctrl-C is not held back, and must find the weights whole."""
+
     @abstractmethod
     def advance(self, epoch: int, steps: range) -> Array:
         """Run the steps. Returns a row for each: the sum of its losses, and the number of cases in that sum."""
