@@ -46,6 +46,20 @@ def test_a_version_1_file_always_loads(mapped):
     assert is_mapped(model.matrix) == is_mapped(model.context_vectors) == mapped
 
 
+@pytest.mark.parametrize(
+    ("name", "cat", "unseen"),
+    [
+        ("version1-subwords", [0.054858066, -0.92241716, 0.11915103], [0.022135738, -1.0654128, -0.022065287]),
+        ("version2", [0.8545847, 0.101488344, 0.15035853], [1.0243919, -0.12904353, 0.23081276]),
+    ],
+)
+def test_kept_files_with_subwords_always_load_and_train_on(name, cat, unseen):
+    model = wordvane.load(VERSION_1.with_stem(name))  # never to be written again either
+    np.testing.assert_allclose([model["cat"], model["rats"]], [cat, unseen], rtol=1e-5)
+    further = wordvane.train(["the cat sat"] * 9, update=model, epochs=1, learning_rate=1e-12, progress=False)
+    np.testing.assert_allclose(further.matrix, model.matrix, atol=1e-5)
+
+
 def test_a_newer_version_is_refused(tmp_path):
     with pytest.raises(WordvaneError, match=r"format version 3.*Upgrade"):
         wordvane.load(rewritten(tmp_path / "model", format_version=3))
