@@ -8,7 +8,7 @@ import wordvane
 from wordvane import WordvaneError
 from wordvane.backends.cluster import site
 from wordvane.backends.cluster.ring import ring_of
-from wordvane.methods.blocks.objective import Objective, Visit
+from wordvane.methods.blocks.objective import Visit
 from wordvane.methods.blocks.trainer import BlockTrainer
 from wordvane.run import RunOptions
 
@@ -16,10 +16,20 @@ SMALL = {"dim": 16, "epochs": 4, "progress": False}
 
 
 @pytest.fixture
-def many_groups(monkeypatch):
+def many_groups(client):
     """As a large corpus has, so that contexts travel in halves and threads share a job."""
-    divide = Objective.divide
-    monkeypatch.setattr(Objective, "divide", lambda self, pairs, _=1: divide(self, pairs, 25))
+
+    def set_cells(cells):
+        from wordvane.methods.blocks import objective
+
+        usual, objective._CELLS_A_GROUP = objective._CELLS_A_GROUP, cells
+        return usual
+
+    usual = set_cells(1)
+    client.run(set_cells, 1)
+    yield
+    set_cells(usual)
+    client.run(set_cells, usual)
 
 
 @pytest.mark.parametrize("method", ["glove", "skipgram"])

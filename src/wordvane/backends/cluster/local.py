@@ -18,6 +18,7 @@ from wordvane.errors import WordvaneError, file_errors, import_extra
 
 # Left to find its own address, Dask would point a socket at a public host.
 HOST = "127.0.0.1"
+# Nothing here needs watching or balancing, and the cores are all in use.
 QUIET = {
     "distributed.worker.profile.enabled": False,
     "distributed.worker.http.routes": [],
@@ -25,6 +26,8 @@ QUIET = {
     "distributed.scheduler.work-stealing": False,
     "distributed.scheduler.active-memory-manager.start": False,
     "distributed.diagnostics.nvml": False,
+    "distributed.admin.tick.interval": "1s",
+    "distributed.admin.system-monitor.interval": "10s",
 }
 _ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
 

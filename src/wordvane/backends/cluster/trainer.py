@@ -6,11 +6,11 @@ import time
 from collections.abc import Hashable
 from functools import partial
 from types import SimpleNamespace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
-from wordvane.arrays import Array, Floats, Mask
+from wordvane.arrays import Array, Floats, Longs, Mask
 from wordvane.backends.cluster.counting import Counting
 from wordvane.backends.cluster.crew import Crew, Job
 from wordvane.backends.cluster.ring import Arc, Stage, members_of, ring_of
@@ -30,6 +30,11 @@ _LEAST_SECONDS_BETWEEN_COPIES, _TRAINING_FOR_EACH_COPY = 30.0, 20
 
 def _objective(method: Any, outline: object, seed: int, frozen: Mask | None, _: Site) -> Objective:
     objective: Objective = method.on_blocks(outline, seed, frozen)
+    return objective
+
+
+def _divided(objective: Objective, pairs: Longs, fewest: int, _: Site) -> Objective:
+    objective.divide(pairs, fewest)
     return objective
 
 
@@ -72,9 +77,8 @@ class ClusterTrainer(Trainer):
         outline = SimpleNamespace(
             words=range(len(corpus.words)), counts=corpus.counts, tokens=corpus.tokens, lines=corpus.lines
         )
-        objective = self._objective = crew.surviving(
-            partial(self._make, partial(_objective, method, outline, crew.run.seed, frozen))
-        )
+        make = partial(_objective, method, outline, crew.run.seed, frozen)
+        objective = self._objective = crew.surviving(partial(self._make, make))
         self._counting = Counting(
             crew, corpus, window=objective.window, side=objective.side, weighting=objective.weighting
         )
@@ -83,9 +87,11 @@ class ClusterTrainer(Trainer):
         self._reached: int | None = None
         self._started = self._divided = False
         cells, untrained_loss = crew.surviving(self._count)
+        objective = self._objective
         self.epochs, self.steps = objective.epochs, objective.sweeps
         self.adds_context, (self.work, self.unit) = objective.adds_context, objective.work(cells)
         self.worst_loss = objective.worst_loss(untrained_loss / max(cells, 1))
+        crew.run.require_room(16 * objective.size * objective.stride, "The weights and a copy from the workers")
         self._flat = objective.allocate(2 * objective.size)
         self._rows = self._flat[: -objective.stride].reshape(2, objective.size, objective.stride)
         self._weights = objective.initialize(*self._rows)
@@ -96,18 +102,23 @@ class ClusterTrainer(Trainer):
         lanes = [means.lanes for means in self._crew.means]
         self._lanes = max(lanes)
         (objective,) = self._crew.graph({0: Job(lanes.index(self._lanes), make)}, [0], large=True)
-        return copy.deepcopy(objective)  # type: ignore[no-any-return]
+        return cast(Objective, objective)
 
     def _count(self) -> tuple[int, float]:
         """Deal the blocks to this term's workers. Returns the cells, and the sum of their untrained losses."""
-        crew, objective = self._crew, self._objective
+        crew = self._crew
         if any(means.lanes > self._lanes for means in crew.means):
             raise WordvaneError("A worker with another kind of processor has joined. Repeat the run to take it on.")
-        self._counting.prepare(objective)
+        self._counting.prepare(self._objective)
         threads = [means.threads for means in crew.means]
         if not self._divided:
-            objective.divide(self._counting.pairs, sum(_GROUPS_A_THREAD * own if own > 1 else 1 for own in threads))
+            fewest = sum(_GROUPS_A_THREAD * own if own > 1 else 1 for own in threads)
+            # On a worker, which has loaded its kernels already.
+            (self._objective,) = crew.each(
+                [partial(_divided, self._objective, self._counting.pairs, fewest)], large=True
+            )
             self._divided = True
+        objective = self._objective
         self._share_out(threads[: objective.groups])
         crew.each([partial(_open_blocks, objective)] * len(self._arcs), large=True)
         turns = sorted(
