@@ -105,7 +105,7 @@ def cases(setup: Setup) -> dict[str, list[Contender]]:
     found["cluster-costs"] = [
         Contender(f"wordvane, {method} on {workers}", call(costs, corpus, method, workers))
         for method in METHODS
-        for workers in (1, 2, 4)
+        for workers in (1, 2, 4, 16)
     ]
     found["cluster-growth"] = [
         Contender(f"wordvane, 1/{parts}", call(growth, corpus, setup.scratch, 10, parts)) for parts in (1, 4, 16)

@@ -1,4 +1,5 @@
 import time
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -7,7 +8,8 @@ from support import purity
 import wordvane
 from wordvane import WordvaneError
 from wordvane.backends.cluster import site
-from wordvane.backends.cluster.ring import ring_of
+from wordvane.backends.cluster.schedule import Schedule, diagonals
+from wordvane.backends.cluster.trainer import divided
 from wordvane.methods.blocks.objective import Visit
 from wordvane.methods.blocks.trainer import BlockTrainer
 from wordvane.run import RunOptions
@@ -47,17 +49,24 @@ def test_it_learns_what_one_machine_does(client, topics_file, method, tmp_path):
 
 @pytest.mark.parametrize("memory", [None, 2_000_000])
 @pytest.mark.usefixtures("many_groups")
-def test_the_ring_equals_a_plain_loop_over_the_blocks(client, topics_file, memory):
+def test_it_equals_a_plain_loop_that_visits_every_block_once_a_sweep(client, topics_file, memory):
     method, corpus = wordvane.GloVe(dim=16, epochs=2), wordvane.Corpus(topics_file, progress=False)
     with RunOptions(progress=False).start() as run:
         plain = BlockTrainer(objective := method.on_blocks(corpus, 1, None), corpus, run)
-    groups, stride, ring = objective.groups, objective.stride, ring_of(objective.groups)
-    for shift in range(2 * groups):
-        for place, words in enumerate(ring):
-            contexts = ring[(place + shift) % groups]
-            visit = Visit(
-                words, contexts, 0, 0.0, words * stride, (objective.size + contexts) * stride, groups * stride
-            )
+    groups, stride = objective.groups, objective.stride
+    schedule = Schedule(groups, [threads for _, threads in sorted(client.nthreads().items())], 1)
+    for sweep in range(2):
+        blocks = [
+            (words[at], stay.contexts[guest])
+            for stays in schedule.turns(sweep)
+            for words, stay in zip(schedule.hosts, stays, strict=True)
+            for diagonal in diagonals(stay, words, 1)
+            for at, guest in diagonal
+        ]
+        assert sorted(blocks) == list(np.ndindex(groups, groups))
+        for words, contexts in blocks:
+            offsets = words * stride, (objective.size + contexts) * stride
+            visit = Visit(words, contexts, 0, 0.0, *offsets, groups * stride)
             objective.train(plain.flat, plain.blocks.get(words, contexts), visit)
     model = wordvane.train(topics_file, method, cluster=client, progress=False, memory=memory)
     assert groups == 25
@@ -98,6 +107,25 @@ def test_a_model_is_trained_further(client, topics_file, model_file):
     assert (model.words, model.settings) == (alone.words, alone.settings)
     np.testing.assert_array_equal(model.counts, alone.counts)
     assert purity(model) > purity(alone) - 0.05
+
+
+def test_skipgram_gets_the_epochs_that_blocks_need(client, planted_file):
+    models = (
+        wordvane.train(planted_file, dim=8, progress=False, **where)
+        for where in ({"cluster": client}, {"reproducible": True}, {})
+    )
+    spread, on_blocks, streamed = (len(model.losses) for model in models)
+    assert spread == on_blocks > streamed
+
+
+def test_a_vast_corpus_keeps_its_blocks_large():
+    def groups(pairs, fewest=1, fitting=1):
+        objective = wordvane.GloVe().on_blocks(SimpleNamespace(words=range(len(pairs))), 1, None)
+        return divided(objective, pairs, fewest, fitting).groups
+
+    vast = 10**11 // np.arange(1, 2_000_000)
+    assert 1000 < groups(vast) < 3000
+    assert groups(vast, fewest=4095) == groups(vast, fitting=4095) == 4095
 
 
 def test_fewer_groups_than_workers(client):

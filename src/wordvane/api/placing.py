@@ -30,6 +30,12 @@ def check_placement(method: Method, placement: Placement) -> None:
         raise WordvaneError(f"{spelled('device')} does not apply to {method.name}, which runs on the processor.")
 
 
+def resolved_on(crew: "Crew | None", method: Method, corpus: Corpus) -> Method:
+    """A cluster trains on blocks, for which a method may choose other values."""
+    resolve = method.resolve if crew is None else getattr(method, "resolve_on_blocks", method.resolve)
+    return resolve(corpus)
+
+
 def trainer_on(crew: "Crew | None", method: IterativeMethod, run: Run, corpus: Corpus, frozen: Mask | None) -> Trainer:
     if crew is not None:
         from wordvane.backends.cluster.trainer import ClusterTrainer

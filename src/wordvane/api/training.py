@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 from wordvane.api.files import as_vectors
-from wordvane.api.placing import check_placement, corpus_on, regrouped, trainer_on
+from wordvane.api.placing import check_placement, corpus_on, regrouped, resolved_on, trainer_on
 from wordvane.api.updating import corpus_for_update, iterative_names, model_to_update
 from wordvane.backends.cluster.connection import connect
 from wordvane.backends.placement import Placement
@@ -86,7 +86,7 @@ def train(
         corpus = find_phrases(corpus, phrasing, run) if phrasing else corpus
         if preset and "epochs" not in options:
             chosen = replace(chosen, epochs=best_epochs(corpus))  # type: ignore[call-arg]
-        chosen = chosen.resolve(corpus)
+        chosen = resolved_on(crew, chosen, corpus)
         if not isinstance(chosen, IterativeMethod):
             return chosen.fit(corpus, run)
         size = len(corpus.words)

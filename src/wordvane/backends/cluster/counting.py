@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from wordvane.arrays import Array, Ids, sealed
+from wordvane.arrays import Array, Ids, Longs, sealed
 from wordvane.backends.cluster.crew import Crew
 from wordvane.backends.cluster.site import Site
 from wordvane.backends.cluster.texts import SentIds, Spread
@@ -43,7 +43,7 @@ Finish = Callable[[float, Site, range, Cells], Any]  # takes the unit of the sum
 
 # Shares of a worker's memory. It holds a wave as it was made and as it arrives, and the sums.
 _COUNTER_SHARE, _WAVE_SHARE = 3 / 4, 1 / 16
-_MOST_BYTES_A_PART = 64 << 20  # from one worker to another in a wave
+_ENOUGH_BYTES_A_PART = 64 << 20  # from one worker to another in a wave
 _BYTES_A_CELL = 12
 
 
@@ -131,17 +131,28 @@ class Counting:
             crew.run.report(Event("Counting", tokens * wave.stop // len(bands), tokens, "words"))
         crew.each([_stop] * workers)
 
-    def _waves(self, bands: list[range], owners: list[int]) -> list[range]:
+    def _sizes(self) -> tuple[Longs, int]:
+        """The most bytes that arrive for each row, and the room for those of a wave."""
         workers, memory = len(self._crew), min(means.memory for means in self._crew.means)
-        room = min(memory * _WAVE_SHARE, workers * _MOST_BYTES_A_PART)
         most_bytes = _BYTES_A_CELL * np.minimum(self.pairs, workers * len(self.pairs)) + 8 * workers
-        edges, loads = [0], np.zeros(workers)
+        return most_bytes, max(int(memory * _WAVE_SHARE), 1)
+
+    def fitting_bands(self) -> int:
+        """Into how many equal bands the rows must be cut for one to fit a wave."""
+        most_bytes, room = self._sizes()
+        return -(-int(most_bytes.sum()) // room)
+
+    def _waves(self, bands: list[range], owners: list[int]) -> list[range]:
+        means, (most_bytes, room) = self._crew.means, self._sizes()
+        edges, loads, taken = [0], np.zeros(len(means)), np.zeros(len(means))
         for at, (band, owner) in enumerate(zip(bands, owners, strict=True)):
             load = most_bytes[band.start : band.stop : band.step].sum()
-            if loads[owner] and loads[owner] + load > room:
+            enough = len(means) * _ENOUGH_BYTES_A_PART if taken[owner] >= means[owner].threads else room
+            if taken[owner] and loads[owner] + load > min(room, enough):
                 edges.append(at)
-                loads[:] = 0
+                loads[:] = taken[:] = 0
             loads[owner] += load
+            taken[owner] += 1
         return [range(*ends) for ends in itertools.pairwise([*edges, len(bands)])]
 
 

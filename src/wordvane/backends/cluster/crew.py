@@ -14,6 +14,7 @@ from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
 import dask
+import numpy as np
 
 from wordvane.backends.cluster.site import Means, Parcel, Site, WorkerLostError, open_site, perform
 from wordvane.errors import WordvaneError
@@ -43,10 +44,11 @@ def _receive(function: Function, count: int, site: Site, *parts: object) -> obje
 
 
 class Crew:
-    """Attributes:
+    """Runs jobs on the workers, and notices when one is lost.
 
-    means: of each worker, by its number.
-    term: counts the times that the workers were chosen. Their numbers, and all that they keep, last one term.
+    Attributes:
+        means: of each worker, by its number.
+        term: counts the times that the workers were chosen. Their numbers, and all that they keep, last one term.
     """
 
     def __init__(self, client: Any, options: RunOptions, run: Run, *, patient: bool = True) -> None:
@@ -76,6 +78,16 @@ class Crew:
         raise WordvaneError(
             f"Workers keep dying. Their logs say why; if they run out of memory, lower {spelled('memory')}."
         )
+
+    def dealt(self, sizes: Sequence[int]) -> list[list[int]]:
+        """The items of each worker, in proportion to its threads."""
+        loads, threads = np.zeros(len(self)), np.array([means.threads for means in self.means])
+        hands: list[list[int]] = [[] for _ in loads]
+        for item in sorted(range(len(sizes)), key=lambda item: -sizes[item]):
+            worker = np.argmin((loads + sizes[item]) / threads)
+            hands[worker].append(item)
+            loads[worker] += sizes[item]
+        return hands
 
     def each(self, functions: Sequence[Function], *, large: bool = False) -> list[Any]:
         """Run a function on each of the first workers. `large` ones are kept out of the scheduler's graph."""

@@ -17,7 +17,7 @@ from wordvane.run import Run, RunOptions
 
 if TYPE_CHECKING:
     from wordvane.backends.cluster.counting import Part
-    from wordvane.backends.cluster.ring import Arc
+    from wordvane.backends.cluster.schedule import Host
     from wordvane.backends.cluster.vocabulary import Merged
     from wordvane.kernels.cooccurrence import Cells
     from wordvane.methods.blocks.cells import Blocks
@@ -52,7 +52,7 @@ class Site:
     counted: "Iterator[Cells]"
     objective: "Objective"
     blocks: "Blocks"
-    arc: "Arc"
+    hosts: "dict[int, Host]"
 
     def __init__(self, name: str) -> None:
         self.lock, self.graph, self.done = threading.Lock(), 0, set[Hashable]()

@@ -2,7 +2,7 @@
 
 import zlib
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable
 from dataclasses import replace
 from functools import partial, reduce
 from pathlib import Path
@@ -47,16 +47,6 @@ class Spread(ABC):
     @abstractmethod
     def _place(self) -> None: ...
 
-    def _dealt(self, sizes: Sequence[int]) -> list[list[int]]:
-        """The shards of each worker, in proportion to its threads."""
-        loads, threads = np.zeros(len(self.crew)), np.array([means.threads for means in self.crew.means])
-        hands: list[list[int]] = [[] for _ in loads]
-        for shard in sorted(range(len(sizes)), key=lambda shard: -sizes[shard]):
-            worker = np.argmin((loads + sizes[shard]) / threads)
-            hands[worker].append(shard)
-            loads[worker] += sizes[shard]
-        return hands
-
 
 def _put(shard: int | None, ids: Ids, site: Site) -> None:
     if shard is not None:
@@ -81,7 +71,7 @@ class SentIds(Spread):
                     at += _IDS_A_LOOK
                 cuts.append(at + int(ends[0]) + 1)
             self._shards = np.split(ids, cuts[1:])
-        hands = self._dealt([len(shard) for shard in self._shards])
+        hands = self.crew.dealt([len(shard) for shard in self._shards])
         while any(hands):
             turn = [hand.pop() if hand else None for hand in hands]
             self.crew.each([partial(_put, at, ids[:0] if at is None else self._shards[at]) for at in turn], large=True)
@@ -157,7 +147,7 @@ class ReadFiles(Spread):
         crew, count = self.crew, len(self._shards)
         crew.each([_empty] * len(crew))
         jobs: dict[Hashable, Job] = {}
-        for worker, hand in enumerate(self._dealt([shard.size for shard in self._shards])):
+        for worker, hand in enumerate(self.crew.dealt([shard.size for shard in self._shards])):
             before: tuple[int, ...] = ()
             for number in sorted(hand):
                 jobs[number], before = (

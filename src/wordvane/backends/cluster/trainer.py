@@ -1,19 +1,20 @@
-"""Train on blocks across the workers. Words and blocks stay where they are, and contexts go round the ring."""
+"""Train on blocks across the workers. Words and blocks stay where they are, and contexts travel."""
 
 import copy
-import itertools
+import math
 import time
-from collections.abc import Hashable
+from collections import ChainMap, defaultdict
+from collections.abc import Hashable, Iterable
 from functools import partial
 from types import SimpleNamespace
 from typing import Any, cast
 
 import numpy as np
 
-from wordvane.arrays import Array, Floats, Longs, Mask
+from wordvane.arrays import Array, Longs, Mask
 from wordvane.backends.cluster.counting import Counting
-from wordvane.backends.cluster.crew import Crew, Job
-from wordvane.backends.cluster.ring import Arc, Stage, members_of, ring_of
+from wordvane.backends.cluster.crew import Crew, Function, Job
+from wordvane.backends.cluster.schedule import GROUPS_A_THREAD, Host, Rows, Schedule, Stay
 from wordvane.backends.cluster.site import Site
 from wordvane.errors import WordvaneError
 from wordvane.kernels.cooccurrence import Cells
@@ -22,8 +23,8 @@ from wordvane.methods.blocks.objective import Objective
 from wordvane.methods.trainer import Trainer, squeeze_in_place
 from wordvane.text.corpus import Corpus
 
-_GROUPS_A_THREAD = 3  # with fewer, the threads of a worker mostly wait for each other
-_MOST_WORKERS_IN_HALVES = 16  # beyond that, twice the tasks cost more than the waiting does
+# Each block has a cost in Python, so beyond some hundreds of groups they grow only as fast as keeps the blocks large.
+_HARMLESS_GROUPS, _CELLS_A_BLOCK = 256, 1 << 16
 # The client fetches the weights now and then, since a lost worker sets the run back to them.
 _LEAST_SECONDS_BETWEEN_COPIES, _TRAINING_FOR_EACH_COPY = 30.0, 20
 
@@ -33,8 +34,12 @@ def _objective(method: Any, outline: object, seed: int, frozen: Mask | None, _: 
     return objective
 
 
-def _divided(objective: Objective, pairs: Longs, fewest: int, _: Site) -> Objective:
+def divided(objective: Objective, pairs: Longs, fewest: int, fitting: int, _: Site | None = None) -> Objective:
+    """With `fitting` groups or more, the counts of one fit a worker's memory."""
     objective.divide(pairs, fewest)
+    cells = int(np.minimum(pairs, objective.size).sum())
+    if objective.groups > (enough := max(fewest, fitting, _HARMLESS_GROUPS, math.isqrt(cells // _CELLS_A_BLOCK))):
+        objective.divide(np.zeros_like(pairs), enough)
     return objective
 
 
@@ -47,25 +52,33 @@ def _deal(unit: float, site: Site, band: range, cells: Cells) -> None:
     site.blocks.put(band.start, cells, unit)
 
 
-def _open_arc(places: range, most_guests: int, site: Site) -> tuple[int, float]:
-    site.arc = Arc(site.objective, site.blocks, site.run, places, most_guests)
+def _open_hosts(words: dict[int, list[int]], largest_party: int, site: Site) -> tuple[int, float]:
+    site.hosts = {at: Host(site.objective, site.blocks, site.run, own, largest_party) for at, own in words.items()}
     return site.blocks.cells, site.blocks.untrained_loss
 
 
-def _take(rows: Floats, site: Site) -> None:
-    site.arc.words[:], site.arc.home[:] = rows
+def _take(host: int, words: Rows, contexts: Rows, site: Site) -> None:
+    for group, rows in site.hosts[host].words.items():
+        rows[:] = words[group]
+    site.hosts[host].resting = contexts
 
 
-def _give(site: Site) -> tuple[Floats, Floats]:
-    return site.arc.words, site.arc.home
+def _give(host: int, site: Site) -> tuple[Rows, Rows]:
+    return site.hosts[host].words, site.hosts[host].resting
 
 
-def _host(sweep: int, contexts: range, stage: Stage, site: Site, *inputs: Floats | None) -> Floats | None:
-    return site.arc.host(sweep, contexts, stage, None if stage == "leaving" else inputs[0])
+def _wake(host: int, groups: list[int], site: Site) -> Rows:
+    return {group: site.hosts[host].resting.pop(group) for group in groups}
 
 
-def _losses(site: Site, _: None) -> Array:
-    losses, site.arc.losses = site.arc.losses, np.zeros_like(site.arc.losses)
+def _train(host: int, stay: Stay, sources: int, site: Site, *inputs: Rows) -> Rows:
+    return site.hosts[host].train(stay, dict(ChainMap(*inputs[:sources])))
+
+
+def _rest(host: int, site: Site, *parties: Rows) -> Array:
+    own = site.hosts[host]
+    own.resting = dict(ChainMap(*parties))
+    losses, own.losses = own.losses, np.zeros(2)
     return losses
 
 
@@ -112,34 +125,28 @@ class ClusterTrainer(Trainer):
         self._counting.prepare(self._objective)
         threads = [means.threads for means in crew.means]
         if not self._divided:
-            fewest = sum(_GROUPS_A_THREAD * own if own > 1 else 1 for own in threads)
-            # On a worker, which has loaded its kernels already.
-            (self._objective,) = crew.each(
-                [partial(_divided, self._objective, self._counting.pairs, fewest)], large=True
-            )
-            self._divided = True
-        objective = self._objective
-        self._share_out(threads[: objective.groups])
-        crew.each([partial(_open_blocks, objective)] * len(self._arcs), large=True)
+            fewest = sum(GROUPS_A_THREAD * own if own > 1 else 1 for own in threads)
+            divide = partial(divided, self._objective, self._counting.pairs, fewest, self._counting.fitting_bands())
+            (self._objective,) = crew.each([divide], large=True)  # a worker has loaded its kernels already
+            self._schedule, self._divided = Schedule(self._objective.groups, threads, crew.run.seed), True
+        hosts, bands = self._schedule.hosts, self._objective.bands()
+        hands = crew.dealt([len(words) for words in hosts])
+        self._workers = {host: worker for worker, hand in enumerate(hands) for host in hand}
+        crew.each([partial(_open_blocks, self._objective)] * len(crew), large=True)
         turns = sorted(
-            (at / len(arc), worker, arc[at]) for worker, arc in enumerate(self._arcs) for at in range(len(arc))
+            (at / len(words), self._workers[host], group)
+            for host, words in enumerate(hosts)
+            for at, group in enumerate(words)
         )
-        bands, ring = objective.bands(), ring_of(objective.groups)
-        list(self._counting.count([bands[ring[place]] for *_, place in turns], [turn[1] for turn in turns], _deal))
-        most_guests = max(len(party) for parties in self._parties for party in parties)
-        cells, losses = zip(*crew.each([partial(_open_arc, arc, most_guests) for arc in self._arcs]), strict=True)
+        list(self._counting.count([bands[group] for *_, group in turns], [turn[1] for turn in turns], _deal))
+        largest = self._schedule.largest_party
+        opened = crew.each([partial(_open_hosts, {host: hosts[host] for host in hand}, largest) for hand in hands])
         self._term, self._reached = crew.term, None
-        return sum(cells), sum(losses)
+        return sum(cells for cells, _ in opened), sum(loss for _, loss in opened)
 
-    def _share_out(self, threads: list[int]) -> None:
-        """Give each worker an arc. Its contexts travel in two parties, one being trained while the other is sent."""
-        workers, shares = len(threads), np.cumsum([0, *threads]) / sum(threads)
-        edges = np.rint(shares * (self._objective.groups - workers)).astype(int) + np.arange(workers + 1)
-        self._arcs = [range(*ends) for ends in itertools.pairwise(edges.tolist())]
-        least = 2 * _GROUPS_A_THREAD * max(threads) if 1 < workers <= _MOST_WORKERS_IN_HALVES else np.inf
-        self._parties = [
-            [arc[: len(arc) // 2], arc[len(arc) // 2 :]] if len(arc) >= least else [arc] for arc in self._arcs
-        ]
+    def _on_hosts(self, functions: Iterable[Function], *, large: bool = False) -> list[Any]:
+        jobs: dict[Hashable, Job] = {at: Job(self._workers[at], function) for at, function in enumerate(functions)}
+        return self._crew.graph(jobs, list(jobs), large=large)
 
     def advance(self, epoch: int, steps: range) -> Array:
         totals = np.zeros((len(steps), 2))
@@ -158,7 +165,11 @@ class ClusterTrainer(Trainer):
         if self._term != self._crew.term:
             self._count()
         if self._reached is None:
-            self._crew.each([partial(_take, self._rows_of(arc)) for arc in self._arcs], large=True)
+            hosts = list(enumerate(self._schedule.hosts))
+            self._on_hosts(
+                (partial(_take, at, self._side(0, own), self._side(1, own)) for at, own in hosts), large=True
+            )
+            self._resting = {group: at for at, own in hosts for group in own}  # the host of each group of contexts
             self._reached = self._copied
         losses = np.zeros(2)
         while self._reached < self._asked:
@@ -167,41 +178,49 @@ class ClusterTrainer(Trainer):
         return losses
 
     def _sweep(self, sweep: int) -> Array:
-        workers = len(self._arcs)
         jobs: dict[Hashable, Job] = {}
-        for worker in range(workers):
-            before: tuple[Hashable, ...] = ()
-            for turn in range(workers + 1):
-                stage: Stage = "leaving" if turn == 0 else "returning" if turn == workers else "passing"
-                for party in self._parties[(worker + turn) % workers]:
-                    arriving = ((party.start, turn - 1),) if turn else ()
-                    jobs[party.start, turn] = Job(worker, partial(_host, sweep, party, stage), arriving + before)
-                    before = ((party.start, turn),)
-            jobs[worker] = Job(worker, _losses, before)
-        return np.asarray(np.concatenate(self._crew.graph(jobs, range(workers))).sum(0))
+        makers: dict[int, tuple[str, int, int]] = {}  # the latest job of each party, by its first group
+        wakings: defaultdict[int, list[Hashable]] = defaultdict(list)
+        trainings = []
+        for stays in self._schedule.turns(sweep):
+            for host, stay in enumerate(stays):
+                party = stay.contexts[0]
+                sources: list[Hashable] = [makers[party]] if party in makers else []
+                gathered = defaultdict(list)
+                for group in [] if sources else stay.contexts:
+                    gathered[self._resting[group]].append(group)
+                for at, groups in gathered.items():
+                    jobs[name := ("wake", at, party)] = Job(self._workers[at], partial(_wake, at, groups))
+                    sources.append(name)
+                    wakings[at].append(name)
+                makers[party] = "train", host, stay.turn
+                trainings.append((host, stay, sources))
+        for host, stay, sources in trainings:
+            # A host first sends off all that rests with it, since the others would wait for it otherwise.
+            before = [("train", host, stay.turn - 1)] if stay.turn else wakings[host]
+            inputs = (*sources, *before)
+            jobs["train", host, stay.turn] = Job(self._workers[host], partial(_train, host, stay, len(sources)), inputs)
+        for host, worker in self._workers.items():
+            jobs[host] = Job(worker, partial(_rest, host), tuple(last for last in makers.values() if last[1] == host))
+        losses = self._crew.graph(jobs, range(len(self._workers)))
+        self._resting = {group: host for host, stay, _ in trainings for group in stay.contexts}
+        return np.asarray(np.sum(losses, axis=0))
 
-    def _groups_of(self, arc: range) -> list[Floats]:
-        """For each place, a view of the client's word and context rows."""
-        groups = self._objective.groups
-        return [self._rows[:, group::groups] for group in ring_of(groups)[arc.start : arc.stop]]
-
-    def _rows_of(self, arc: range) -> Floats:
-        rows = np.zeros((2, len(arc), members_of(self._objective), self._objective.stride), np.float32)
-        for at, group in enumerate(self._groups_of(arc)):
-            rows[:, at, : group.shape[1]] = group
-        return rows
+    def _side(self, side: int, groups: list[int]) -> Rows:
+        return {group: self._rows[side, group :: self._objective.groups].copy() for group in groups}
 
     def _copy(self) -> None:
-        def fetch() -> list[tuple[Floats, Floats]]:
+        def fetch() -> list[tuple[Rows, Rows]]:
             self._catch_up()
-            return self._crew.each([_give] * len(self._arcs))
+            return self._on_hosts(partial(_give, host) for host in range(len(self._workers)))
 
         started = time.monotonic()
         if self._asked > self._copied:
             fetched = self._crew.surviving(fetch)  # all or nothing
-            for arc, sides in zip(self._arcs, fetched, strict=True):
-                for at, group in enumerate(self._groups_of(arc)):
-                    group[0], group[1] = (side[at, : group.shape[1]] for side in sides)
+            for sides in fetched:
+                for mine, theirs in zip(self._rows, sides, strict=True):
+                    for group, rows in theirs.items():
+                        mine[group :: self._objective.groups] = rows
             self._copied = self._asked
             gap = max(_LEAST_SECONDS_BETWEEN_COPIES, _TRAINING_FOR_EACH_COPY * (time.monotonic() - started))
             self._copy_due = time.monotonic() + gap
