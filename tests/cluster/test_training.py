@@ -170,7 +170,7 @@ def test_another_version_on_a_worker_is_named(client, topics_file):
         ({"cluster": ""}, "must be 'local'"),
         ({"cluster": 4}, "or a Dask Client, not 4"),
         ({"device": "cuda"}, "not both"),
-        ({"cluster": None, "device": "cuda", "method": "svd"}, "device.*does not apply to svd"),
+        ({"cluster": None, "device": "cuda", "method": "svd"}, "GPU does not support the method svd"),
     ],
 )
 def test_what_cannot_be_honoured_is_refused_before_any_work(options, message, monkeypatch):

@@ -6,11 +6,10 @@ from typing import TYPE_CHECKING, Any
 from wordvane.api.reading import corpus_of
 from wordvane.arrays import Mask
 from wordvane.backends.cluster.connection import check_cluster
+from wordvane.backends.gpu.trainers import check_gpu, gpu_trainer
 from wordvane.backends.placement import Placement
-from wordvane.errors import WordvaneError
 from wordvane.methods.method import IterativeMethod, Method
 from wordvane.methods.trainer import Trainer
-from wordvane.options import spelled
 from wordvane.run import Run
 from wordvane.text.corpus import Corpus
 from wordvane.text.reading import Reading
@@ -26,8 +25,8 @@ def check_placement(method: Method, placement: Placement) -> None:
     """Refuse, before any work, a method that cannot be trained there."""
     if placement.cluster is not None:
         check_cluster(method)
-    if placement.device != "cpu" and not method.on_torch:
-        raise WordvaneError(f"{spelled('device')} does not apply to {method.name}, which runs on the processor.")
+    if placement.device != "cpu":
+        check_gpu(method, placement.device)
 
 
 def resolved_on(crew: "Crew | None", method: Method, corpus: Corpus) -> Method:
@@ -41,7 +40,7 @@ def trainer_on(crew: "Crew | None", method: IterativeMethod, run: Run, corpus: C
         from wordvane.backends.cluster.trainer import ClusterTrainer
 
         return ClusterTrainer(crew, method, corpus, frozen)
-    return method.trainer(corpus, run, frozen)
+    return method.trainer(corpus, run, frozen) if run.device == "cpu" else gpu_trainer(method, corpus, run, frozen)
 
 
 def corpus_on(crew: "Crew | None", source: Source | Corpus, reading: dict[str, Any], run: Run) -> Corpus:
