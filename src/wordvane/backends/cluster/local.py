@@ -62,7 +62,6 @@ def local_cluster(threads: Sequence[int], temp_dir: Path | None = None) -> Itera
             cluster = distributed.LocalCluster(
                 n_workers=0,
                 host=HOST,
-                protocol="tcp",
                 dashboard_address=f"{HOST}:0",
                 scheduler_kwargs={"dashboard": False},
                 silence_logs=logging.CRITICAL,
