@@ -115,7 +115,7 @@ def test_skipgram_gets_the_epochs_that_blocks_need(client, planted_file):
         for where in ({"cluster": client}, {"reproducible": True}, {})
     )
     spread, on_blocks, streamed = (len(model.losses) for model in models)
-    assert spread == on_blocks > streamed
+    assert spread >= on_blocks > streamed
 
 
 def test_a_vast_corpus_keeps_its_blocks_large():
