@@ -8,7 +8,7 @@ import numpy as np
 from wordvane.arrays import Array, Longs
 from wordvane.methods.neural.batches import SCORED_STREAMS, Text, batches_for
 from wordvane.methods.neural.networks import network_of
-from wordvane.methods.neural.options import LanguageMethod
+from wordvane.methods.neural.options import RNNLM, LanguageMethod
 from wordvane.methods.neural.weights import Tensor, torch_settings
 
 
@@ -31,10 +31,11 @@ class Scorer:
     def each(self, text: Text, threads: int) -> tuple[Longs, Array]:
         """The text's tokens, in some order, and their log-probabilities."""
         tokens, scores, state = [], [], self._fresh_state()
-        with torch_settings(self.device, threads):
-            for inputs, targets in batches_for(self.method, text).in_order():
-                real = np.flatnonzero(targets >= 0)
+        for inputs, targets in batches_for(self.method, text).in_order():
+            real = np.flatnonzero(targets >= 0)
+            narrow = isinstance(self.method, RNNLM) and inputs.shape[1] < SCORED_STREAMS // 2
+            with torch_settings(self.device, 1 if narrow else threads):  # tiny products only make threads wait
                 features = self._features(inputs, state)[self.network.weights.put(real)]
-                tokens.append(targets[real])
                 scores.append(self.network.output.log_probabilities(features, targets[real]).cpu().numpy())
+            tokens.append(targets[real])
         return np.concatenate(tokens), np.concatenate(scores, dtype=np.float64)
