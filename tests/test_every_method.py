@@ -4,12 +4,18 @@ import json
 
 import numpy as np
 import pytest
-from support import purity
+from support import purity, require_module
 
 import wordvane
 from wordvane.methods.registry import METHODS
 
 pytestmark = pytest.mark.parametrize("method", METHODS)
+
+
+@pytest.fixture(autouse=True)
+def _extras(method):
+    if METHODS[method].on_torch:
+        require_module("torch")
 
 
 def fit(source, method, **options):

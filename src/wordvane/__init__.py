@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from wordvane.explore.plots import plot_analogies, plot_loss, plot_map
     from wordvane.methods.glove.options import GloVe
     from wordvane.methods.model import Model
+    from wordvane.methods.neural.options import HLBL, NNLM, RNNLM
     from wordvane.methods.senses.options import Senses
     from wordvane.methods.svd.options import COALS, HAL, PPMI, SVD, Hellinger
     from wordvane.methods.topics.options import LDA, LSA, PLSA
@@ -43,12 +44,15 @@ _HOMES = {
     "DivergedError": "errors",
     "GloVe": "methods.glove.options",
     "HAL": "methods.svd.options",
+    "HLBL": "methods.neural.options",
     "Hellinger": "methods.svd.options",
     "LDA": "methods.topics.options",
     "LSA": "methods.topics.options",
     "Model": "methods.model",
+    "NNLM": "methods.neural.options",
     "PLSA": "methods.topics.options",
     "PPMI": "methods.svd.options",
+    "RNNLM": "methods.neural.options",
     "SVD": "methods.svd.options",
     "Senses": "methods.senses.options",
     "SkipGram": "methods.word2vec.options",
@@ -82,10 +86,13 @@ __all__ = [
     "CBOW",
     "COALS",
     "HAL",
+    "HLBL",
     "LDA",
     "LSA",
+    "NNLM",
     "PLSA",
     "PPMI",
+    "RNNLM",
     "SVD",
     "Corpus",
     "Coverage",

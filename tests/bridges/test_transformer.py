@@ -11,6 +11,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import GridSearchCV
 from sklearn.neighbors import NearestCentroid
 from sklearn.pipeline import Pipeline
+from support import require_module
 
 import wordvane
 from wordvane import TextVectorizer, WordvaneError
@@ -36,6 +37,8 @@ def test_a_grid_search_trains_with_any_option(planted, texts):
 
 @pytest.mark.parametrize("method", METHODS)
 def test_features_are_those_of_the_methods_own_embed(texts, method):
+    if METHODS[method].on_torch:
+        require_module("torch")
     vectorizer = TextVectorizer(method=method, dim=4, threads=1)
     rows = vectorizer.fit_transform(text for text in [None, *texts])
     assert vectorizer.vectors_.method.name == method

@@ -12,9 +12,8 @@ from wordvane.errors import WordvaneError, import_extra
 from wordvane.progress import Event, Report, reporting
 from wordvane.storage import atomic_write
 from wordvane.text.files import label
+from wordvane.text.list_records import texts_or_lists
 from wordvane.text.reading import Reading
-from wordvane.text.records import open_file, read_records
-from wordvane.text.tables.table import Table, as_list, is_sequence, row_texts
 from wordvane.vectors.coverage import Coverage
 from wordvane.vectors.embedding import Weights
 from wordvane.vectors.texts import Text, text_batches
@@ -33,25 +32,13 @@ def embed_files(
     if write is _write_parquet:
         import_extra("pyarrow.parquet", "parquet")
     vectors, coverage = load(model, progress=progress), Coverage()
-    records = itertools.chain.from_iterable(_records(file, reading) for file in files)
+    records = itertools.chain.from_iterable(texts_or_lists(file, reading) for file in files)
     with reporting(progress) as report, atomic_write(output) as temporary:
         write(temporary, _embedded(vectors, records, weights, coverage, report), vectors.dim)
         if not coverage.texts:
             raise WordvaneError(f"There are no records in {', '.join(map(label, files[:3]))}.")
         report(Event("Embedding", coverage.texts, coverage.texts, "texts"))
     return coverage
-
-
-def _records(file: Path, reading: Reading) -> Iterator[Text]:
-    """As `read_records`, but a cell that is a list stays one, since its items may hold spaces."""
-    table = open_file(file, reading) if file.is_file() else None  # a pipe can be opened only once
-    if not isinstance(table, Table) or not table.names:
-        yield from read_records([file], reading)
-        return
-    for columns in table.batches(table.choose(reading.column)):
-        cells = as_list(columns[0])
-        has_lists = len(columns) == 1 and any(map(is_sequence, cells))
-        yield from cells if has_lists else row_texts(columns, table.label)
 
 
 def _embedded(

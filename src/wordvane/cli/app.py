@@ -28,6 +28,8 @@ COMMANDS = {
     "embed": ("embed:embed", "Write one vector for each line or record of a file."),
     "topics": ("topics:topics", "List the words of each topic."),
     "senses": ("senses:senses", "List the senses of a word, and tell which one a sentence means."),
+    "predict": ("language:predict", "List the likeliest next words."),
+    "perplexity": ("language:perplexity", "Score a language model on held-out text."),
     "compare": ("compare:compare", "Compare saved models, or methods on one corpus."),
     "wordnet": ("wordnet:wordnet", "Look words up in WordNet, or retrofit vectors to it."),
     "plot": ("plot:plot", "Draw a map of words, analogy arrows or the loss curve."),
