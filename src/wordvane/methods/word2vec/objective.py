@@ -64,7 +64,7 @@ class SkipGramObjective(Objective):
     def divide(self, pairs: Longs, fewest: int = 1) -> None:
         super().divide(pairs // self.copies, fewest)
         drawn = self.sampling.uses.sum() * self.sampling.pairs_a_token
-        products = drawn * self.stride * self.most_shared / self.groups
+        products = drawn * self.stride * self.most_shared / self.groups / fewest  # a cluster's threads share a step
         self.sweeps = math.ceil(max(drawn / self.groups**2 / _PAIRS_A_VISIT, products / _PRODUCTS_A_STEP, 1))
         noise = [self.sampling.noise[group :: self.groups] for group in range(self.groups)]
         self.noise_shares = np.array([part.sum() for part in noise])

@@ -135,7 +135,7 @@ class SkipGram(Word2Vec):
 
     def resolve_on_blocks(self, corpus: "Corpus") -> Self:
         """Pairs drawn from counts teach less than pairs in the order of the text do, so they get more epochs."""
-        return replace(super().resolve(corpus), epochs=self.epochs or round(automatic_epochs(corpus) * 4 / 3))
+        return replace(super().resolve(corpus), epochs=self.epochs or 2 * automatic_epochs(corpus))
 
     def trainer(self, corpus: "Corpus", run: "Run", frozen: "Mask | None" = None) -> "Trainer":
         if not self.reproducible:
