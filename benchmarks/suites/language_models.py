@@ -6,7 +6,7 @@ from pathlib import Path
 
 from benchmarks.harness import Contender, Setup, call
 from benchmarks.quality import scores
-from benchmarks.suites.word2vec import ours
+from benchmarks.training import ours
 
 TRAINING_LINES, TEST_LINES = 25_000, 2_000
 READING = {"max_words": 10_000, "tokenizer": "whitespace"}

@@ -92,6 +92,11 @@ def cases(setup: Setup) -> dict[str, list[Contender]]:
         *compiled(setup, "psgnscc"),
         ours(setup, "cbow", {}, "wordvane cbow"),
     ]
+    found["reproducible"] = [
+        ours(setup, "skipgram", STANDARD | {"reproducible": True}),
+        gensim(setup, "skipgram", STANDARD),
+        ours(setup, "skipgram", {"reproducible": True}, "wordvane at its defaults"),
+    ]
     found["threads"] = [
         ours(setup, "skipgram", STANDARD),
         ours(setup, "skipgram", STANDARD | {"threads": 1}, "wordvane, 1 thread"),
