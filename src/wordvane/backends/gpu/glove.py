@@ -66,7 +66,7 @@ class GloVeOnCard(CardTrainer):
         others = min(self.programs * BATCH.value, -(-self.work // self.steps)) - 1
         return (totals * (others / max(self.work, 1))).float()
 
-    def prepare(self, losses: torch.Tensor) -> None:
+    def compile(self, losses: torch.Tensor) -> None:
         nothing = torch.zeros(1, dtype=torch.int32, device=self.card.device)
         self._launch(_Cells(nothing, nothing, nothing.float(), nothing.float()), 0, losses)
 

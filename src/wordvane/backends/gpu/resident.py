@@ -69,7 +69,7 @@ class CardTrainer(Trainer):
             # A tensor for each step, since a view's alignment could call for another compilation.
             losses = [self._no_losses() for _ in steps]
             if not steps:
-                self.prepare(self._no_losses())
+                self.compile(self._no_losses())
                 return np.zeros((0, 2))
             for step, step_losses in zip(steps, losses, strict=True):
                 self.train(epoch, step, step_losses)
@@ -79,7 +79,7 @@ class CardTrainer(Trainer):
         return torch.zeros((self.programs, 2), dtype=torch.float32, device=self.card.device)
 
     @abstractmethod
-    def prepare(self, losses: torch.Tensor) -> None:
+    def compile(self, losses: torch.Tensor) -> None:
         """Compile the kernel, by a launch with nothing to do."""
 
     @abstractmethod

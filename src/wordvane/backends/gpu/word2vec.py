@@ -77,7 +77,7 @@ class Word2VecOnCard(CardTrainer):
         bounds = zip(self._edges[chosen].tolist(), self._edges[chosen + 1].tolist(), strict=True)
         return [_CUT, *(part for start, stop in bounds for part in (ids[start:stop], _CUT))]
 
-    def prepare(self, losses: torch.Tensor) -> None:
+    def compile(self, losses: torch.Tensor) -> None:
         nothing = torch.zeros(1, dtype=torch.int32, device=self.card.device)
         self._launch(nothing, nothing, nothing, nothing, 0, 0, losses)
 
