@@ -62,6 +62,9 @@ SAME_TABLE = {
     "unended.csv": CSV.rstrip(),
     "blank-lines.csv": "\n\n" + CSV.replace("\n1", "\n\n1") + "\n\n",
     "line-of-spaces.csv": CSV.replace("\n1", "\n  \n1"),
+    "fenced.csv": f"```csv\n{CSV}```\n\n",
+    "fenced-column.csv": f"```\n{pd.DataFrame(ROWS)[['text']].to_csv(index=False)}```",
+    "fence-never-closed.csv": f"```csv\n{CSV}",
     "title.csv": "Tickets of March\n\n" + CSV,
     "padded-title.csv": "Tickets of March,,\nExported,2024-03-31,\n,,\n" + CSV,
     "comma-title.csv": "Tickets, March\n" + delimited(delimiter=";"),
@@ -218,6 +221,14 @@ def test_quotes_in_a_tsv_file_that_are_only_text(write):
     texts = ['"Hello" she said', '"never closed', "in between", 'closed by chance"', '"and the last']
     path = write("raw.tsv", "id\ttext\n" + "".join(f"{at}\t{text}\n" for at, text in enumerate(texts)))
     assert records(path) == texts
+
+
+@pytest.mark.parametrize("block", [1, 7, 1 << 20])
+def test_only_the_fence_round_a_table_is_dropped(write, monkeypatch, block):
+    monkeypatch.setattr(files, "BLOCK_BYTES", block)
+    lines = ["one two", "```", "three four", "```"]
+    table = "\n".join(["text", *lines])
+    assert records(write("bare.csv", table)) == records(write("fenced.csv", f"```csv\n{table}\n```\n")) == lines
 
 
 def test_files_joined_end_to_end_have_one_header(write):

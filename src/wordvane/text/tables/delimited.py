@@ -1,6 +1,7 @@
 """CSV and TSV files."""
 
 import itertools
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from copy import copy
 from typing import Any
@@ -14,12 +15,28 @@ from wordvane.text.tables.layout import Row, extent, find_layout, first_rows, st
 from wordvane.text.tables.rows import NO_DELIMITER, QuoteError, Rows, split_rows
 from wordvane.text.tables.table import SAMPLE_ROWS, Cells, Table
 
+_OPENING_FENCE = re.compile(rb"\s*```(?:csv|tsv|text|txt)? *\n", re.IGNORECASE)
+
+
+def _unfenced(blocks: Iterator[bytes]) -> Iterator[bytes]:
+    """Whole lines, without the code fence of a table that was copied from Markdown."""
+    held = next(blocks, b"")
+    if not (opening := _OPENING_FENCE.match(held)):
+        yield from itertools.chain([held], blocks)
+        return
+    held = held[opening.end() :]
+    for block in blocks:
+        yield held
+        held = block
+    body, line_feed, last = held.rstrip().rpartition(b"\n")
+    yield body + line_feed if last == b"```" else held
+
 
 class Delimited(Table):
     """`wanted` are the columns that the user named, which show where the header is."""
 
     def __init__(self, data: Iterable[bytes], label: str, wanted: Sequence[str], *, header: bool, tabs: bool) -> None:
-        (self._blocks,) = itertools.tee(whole_lines(data), 1)
+        (self._blocks,) = itertools.tee(filter(None, _unfenced(whole_lines(data))), 1)
         self.label, self.names, self._delimiter, self._start = label, [], NO_DELIMITER, 0
         self._header: Row = []
         layout = find_layout(self._blocks, wanted if header else (), tabs=tabs)
