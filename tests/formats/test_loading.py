@@ -316,3 +316,11 @@ def test_loading_and_searching_hold_the_matrix_once(tmp_path, name, request):
     peak_memory = request.getfixturevalue("peak_memory")
     assert len(wordvane.load(tmp_path / name).most_similar("7")) == 10
     assert peak_memory() < 1.4 * 40e6
+
+
+def test_a_name_may_start_with_a_tilde_that_is_no_home_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    wordvane.export(wordvane.Vectors(list(ROWS), list(ROWS.values())), "~no-one.vec")
+    assert wordvane.load("~no-one.vec").words == list(ROWS)
+    with pytest.raises(WordvaneError, match="~no-one"):
+        wordvane.WordNet("~no-one")

@@ -39,7 +39,7 @@ def load(
         encoding: that of the words in a word2vec, GloVe or fastText file.
         mmap: with False, read a wordvane or fastText model into memory instead of mapping it.
     """
-    file = checked("path", path, Path).expanduser()
+    file = checked("path", path, Path)
     request = Request(limit=limit, words=words, member=member, encoding=encoding, mmap=mmap)  # type: ignore[arg-type]
     run_options = RunOptions(threads=threads, progress=progress)
     try:
@@ -80,7 +80,7 @@ def export(
 
     "projector" and "static" write a folder. What was at `path` stays whole until its replacement is.
     """
-    target = checked("path", path, Path).expanduser()
+    target = checked("path", path, Path)
     chosen = choose_format(target, checked("to", to, Format | None))
     loaded = as_vectors(vectors)
     with RunOptions(threads=threads, progress=progress).start() as run:

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from wordvane.errors import WordvaneError, file_errors
+from wordvane.options import checked
 from wordvane.storage import PathLike, damaged
 
 PartOfSpeech = Literal["noun", "verb", "adjective", "adverb"]
@@ -28,7 +29,7 @@ _USUAL_PLACES = (
 
 
 def _folder_within(place: PathLike) -> Traversable | None:
-    path = Path(place).expanduser()
+    path = checked("path", place, Path)
     root: Traversable = zipfile.Path(path) if zipfile.is_zipfile(path) else path
     return next(
         (folder for folder in (root, root / "dict", root / "wordnet") if (folder / "data.noun").is_file()), None
