@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import wordvane
-from wordvane.text import collocations, regrouping
+from wordvane.text import collocations, writing
 
 
 def twin(lines, score, threshold, least):
@@ -37,7 +37,7 @@ def test_each_pass_matches_its_twin(lines, scoring, least):
         for module, name in (
             (collocations, "_IDS_A_BLOCK"),
             (collocations, "_PAIRS_A_PART"),
-            (regrouping, "_BYTES_A_BLOCK"),
+            (writing, "_BYTES_A_BLOCK"),
         ):
             patch.setattr(module, name, 3)
         options = {"phrase_score": scoring[0], "phrase_threshold": scoring[1], "min_count": least}
@@ -46,7 +46,7 @@ def test_each_pass_matches_its_twin(lines, scoring, least):
         except wordvane.WordvaneError as error:
             assert "two" in str(error)  # noqa: PT017 (whole lines became phrases)
             return
-        text = b"".join(regrouping.as_utf8(corpus)).decode()
+        text = b"".join(writing.as_utf8(corpus)).decode()
     assert text == "".join(" ".join(corpus.phrases.join(line)) + "\n" for line in lines)
     for found in corpus.phrases.passes:
         assert found == pytest.approx(twin(lines, *scoring, least))

@@ -8,18 +8,14 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from wordvane.progress import tell
+from wordvane.text.showing import visible
 
 Json = Annotated[bool, Parameter(name="--json", negative=(), help="Print JSON.")]
-
-_JOINERS = "\u200c\u200d"  # part of the spelling in Persian and in Indic scripts
 
 
 def printable(value: object) -> str:
     """Users' text, with the characters that would steer a terminal written as escapes."""
-    text = str(value)
-    if text.isprintable():
-        return text
-    return "".join(c if c.isprintable() or c in _JOINERS else ascii(c)[1:-1] for c in text)
+    return visible(str(value))
 
 
 def print_note(text: str) -> None:

@@ -28,7 +28,7 @@ def phrases(
     from xopen import xopen
 
     from wordvane.api.phrases import join_phrases
-    from wordvane.text.regrouping import as_utf8
+    from wordvane.text.writing import as_utf8
 
     files, topn = corpus_files(corpus), checked("topn", topn, int | None, at_least=0)
     if output:

@@ -9,8 +9,9 @@ from typing import NamedTuple
 
 from wordvane.errors import WordvaneError
 from wordvane.text.files import read_text
+from wordvane.text.records import TABLE_FORMATS
 
-_TABLES = {".csv", ".tsv", ".jsonl", ".ndjson", ".jsonlines", ".json", ".parquet", ".pq"}
+_TABLES = TABLE_FORMATS.keys() - {".tab"}  # which is read as lines with tabs in them
 _SAMPLE = 200
 _COMMENT = re.compile(r'"?(#([\s#]|$)|sep=)')
 _SECTION = re.compile(r'\s*"?:(?:\s+|(?=[^\W\d_][^\s,;]*[\s,;"]*$))(.*?)[\s,;"]*$')

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from wordvane.errors import WordvaneError, import_extra
-from wordvane.formats.spelling import visible
 from wordvane.storage import PathLike, atomic_write
+from wordvane.text.showing import visible
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

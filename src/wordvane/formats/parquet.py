@@ -9,7 +9,7 @@ from wordvane.formats.source import Source
 from wordvane.formats.spelling import SURROGATES, writable_words
 from wordvane.run import Run
 from wordvane.storage import PathLike, atomic_write
-from wordvane.text.lexicon import plain_keys
+from wordvane.text.keys import plain_keys
 from wordvane.vectors.vectors import Vectors
 
 _VALUES_A_GROUP = 1 << 22

@@ -4,8 +4,8 @@ from pathlib import Path
 
 from wordvane.formats.folder import atomic_folder, write_text
 from wordvane.formats.lines import synced_write, text_encoder, write_blocks
-from wordvane.formats.spelling import visible
 from wordvane.run import Run
+from wordvane.text.showing import visible
 from wordvane.vectors.vectors import Vectors
 
 FILES = _TENSOR, _METADATA, _CONFIG = "vectors.tsv", "metadata.tsv", "projector_config.pbtxt"

@@ -9,7 +9,7 @@ import numpy as np
 from wordvane.arrays import Longs
 from wordvane.errors import WordvaneError
 from wordvane.options import Options, option, spelled
-from wordvane.text.lexicon import plain_keys
+from wordvane.text.keys import plain_keys
 from wordvane.text.tokenizer import Key
 from wordvane.vectors.keys import as_item
 from wordvane.vectors.vectors import Vectors

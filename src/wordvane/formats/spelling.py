@@ -16,13 +16,6 @@ def shown(raw: bytes) -> str:
     return repr(raw[:40].decode(errors="backslashreplace"))
 
 
-def visible(word: str) -> str:
-    """A word with escapes for what cannot be seen, except the joiners that some scripts spell with."""
-    if word.isprintable():
-        return word
-    return "".join(c if c.isprintable() or c in "\u200c\u200d" else ascii(c)[1:-1] for c in word)
-
-
 class WordDecoder:
     """Decodes a file's words. The C trainers cut long words at any byte, so a few may be broken."""
 

@@ -11,7 +11,7 @@ from wordvane.kernels.bigrams import collect_pairs, join_pairs
 from wordvane.progress import Event
 from wordvane.run import Run
 from wordvane.text.corpus import Corpus
-from wordvane.text.phrases import JOINER, Phrases
+from wordvane.text.phrases import JOINER, Phrases, pair_sieve
 from wordvane.text.phrasing import Phrasing
 from wordvane.text.stream import StreamWriter, parts, release
 from wordvane.text.tokenizer import Key
@@ -20,7 +20,6 @@ ScoredPairs = dict[tuple[Key, Key], float]
 
 _IDS_A_BLOCK = 1 << 20
 _PAIRS_A_PART = 1 << 22
-_SIEVE_SIZE = 1_000_003  # a prime, so that both halves of a key count
 
 
 class _Stream:
@@ -75,8 +74,7 @@ class _Stream:
         keys = np.array(sorted(by_key), np.int64)
         joined = np.array([index.setdefault(by_key[key], len(index)) for key in keys.tolist()], np.int32)
         self.words = list(index)
-        sieve = np.zeros(_SIEVE_SIZE, bool)
-        sieve[keys % _SIEVE_SIZE] = True
+        sieve = pair_sieve(keys)
         writer, out, at = StreamWriter(self.run), np.empty(_IDS_A_BLOCK, np.int32), 0
         while at < len(self.ids):
             start, stop = at, min(at + _IDS_A_BLOCK, len(self.ids))

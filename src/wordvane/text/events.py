@@ -12,7 +12,7 @@ import numpy as np
 from wordvane.arrays import Array, Ids, Longs
 from wordvane.errors import WordvaneError
 from wordvane.options import spelled
-from wordvane.text.lexicon import plain_keys
+from wordvane.text.keys import plain_keys
 from wordvane.text.reading import Reading
 from wordvane.text.sequences import BLOCK_ITEMS, IntegerNumbers
 from wordvane.text.tables.table import Cells, Ragged, Table, as_list, is_missing, listed

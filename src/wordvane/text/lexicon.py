@@ -1,17 +1,16 @@
 """Ids for words, in order of first appearance."""
 
-import numbers
-from collections.abc import Iterable
-
 import numpy as np
 
 from wordvane.arrays import Array, Ids, Longs
 from wordvane.errors import WordvaneError
+from wordvane.kernels.pieces import LINE_END
 from wordvane.options import spelled
 from wordvane.text import limits
+from wordvane.text.keys import mixed_kinds
+from wordvane.text.pieces import PieceNumbers, byte_kinds
 from wordvane.text.tokenizer import Key
 
-TOO_LARGE = "Integer items must fit in 64 bits with a sign. Pass larger ones as strings."
 _BYTES_A_WORD = 150  # its place in the table, and in the end a string in a list
 _COPIES_OF_THE_TEXT = 3
 # UTF-8 never uses these bytes.
@@ -20,10 +19,6 @@ _ENDING, _EMPTY_WORD = b"\xff", b"\xfe"
 
 class Lexicon:
     def __init__(self, memory: int) -> None:
-        # These load Numba, which `plain_keys` must not.
-        from wordvane.kernels.pieces import LINE_END
-        from wordvane.text.pieces import PieceNumbers, byte_kinds
-
         self._strings, self._memory = PieceNumbers(_ENDING), memory
         self._integers: list[int] = []
         self._at_nul, self._at_ending, self._at_spaces = map(byte_kinds, (b"\0", _ENDING, b" \t\v\f\r"))
@@ -36,7 +31,7 @@ class Lexicon:
         try:
             data = _encoded("\0".join(tokens))
         except TypeError:
-            raise _mixed(tokens) from None
+            raise mixed_kinds(tokens) from None
         if len(data) - np.count_nonzero(np.frombuffer(data, np.uint8)) < len(tokens) and all(tokens):
             return self._number(data, self._at_nul)
         return self._number(_ENDING.join([_encoded(token) or _EMPTY_WORD for token in tokens]), self._at_ending)
@@ -75,7 +70,7 @@ class Lexicon:
             words = _decoded(data.replace(_ENDING, b"\0")).split("\0")
         words.pop()
         if words and self._integers:
-            raise _mixed([words[0], self._integers[0]])
+            raise mixed_kinds([words[0], self._integers[0]])
         return words or self._integers  # type: ignore[return-value]
 
 
@@ -85,25 +80,3 @@ def _encoded(text: str) -> bytes:
 
 def _decoded(data: bytes) -> str:
     return data.decode("utf-8", "surrogatepass")
-
-
-def plain_keys(tokens: Iterable[object]) -> list[Key]:
-    """The tokens as built-in strings or built-in integers, all of one kind."""
-    keys = list(tokens)
-    kinds = set(map(type, keys))
-    if kinds <= {str}:
-        return keys  # type: ignore[return-value]
-    if all(issubclass(kind, str) for kind in kinds):
-        return list(map(str, keys))
-    if all(kind is not bool and issubclass(kind, numbers.Integral) for kind in kinds):
-        integers: list[int] = list(map(int, keys))  # type: ignore[arg-type]
-        if min(integers) < -(2**63) or max(integers) >= 2**63:
-            raise WordvaneError(TOO_LARGE)
-        return list(integers)
-    raise _mixed(keys)
-
-
-def _mixed(tokens: Iterable[object]) -> WordvaneError:
-    examples = {type(token).__name__: token for token in reversed(list(tokens))}
-    shown = ", ".join(f"{token!r:.40}" for _, token in sorted(examples.items()))
-    return WordvaneError(f"Words must be all strings or all integers, but they include {shown}.")

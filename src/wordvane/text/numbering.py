@@ -26,8 +26,8 @@ from wordvane.text.tokenizer import Key, Tokenizer, hidden_words, may_hide_words
 
 # A text is segmented if runs of at least so many words make up such a share. Short runs may be only long names.
 _HIDDEN_SHARES = {0: 0.6, 5: 0.08}
-_HEAD_BYTES = 1 << 17
-_BOTH_KINDS = "The corpus has both texts and lists of items. Give it only one of the two."
+HEAD_BYTES = 1 << 17
+BOTH_KINDS = "The corpus has both texts and lists of items. Give it only one of the two."
 
 
 class Numbered(NamedTuple):
@@ -74,13 +74,13 @@ def _as_text(batch: Batch) -> Block:
     if isinstance(batch, Block):
         return batch
     if len(batch.items):
-        raise WordvaneError(_BOTH_KINDS)
+        raise WordvaneError(BOTH_KINDS)
     return Block(RECORD_END * len(batch.ends))
 
 
 def _as_sequences(batch: Batch) -> Ragged:
     if isinstance(batch, Block):
-        raise WordvaneError(_BOTH_KINDS)
+        raise WordvaneError(BOTH_KINDS)
     return batch
 
 
@@ -108,7 +108,7 @@ def _tokenise(blocks: Iterator[Block], reading: Reading, run: Run) -> Numbered:
     blocks = whole_words(blocks, between)
     head = next(blocks)
     # Deciding at once where the start leaves no doubt keeps whole sentences out of the lexicon.
-    start = head.data[:_HEAD_BYTES].replace(RECORD_END, b" ").decode(errors="ignore") if undecided else ""
+    start = head.data[:HEAD_BYTES].replace(RECORD_END, b" ").decode(errors="ignore") if undecided else ""
     if reading.segment or ((hidden := hidden_words(start)) and hidden > len(tokenizer.split(start))):
         tokenizer = replace(tokenizer, segment=True)
     lexicon = Lexicon(run.memory)
@@ -119,10 +119,10 @@ def _tokenise(blocks: Iterator[Block], reading: Reading, run: Run) -> Numbered:
         threaded=run.threads > 1,
     )
     found = _collect(ids, lexicon, tokenizer, run)
-    return _segmented(found, run) if undecided and not tokenizer.segment and _runs_words_together(found) else found
+    return _segmented(found, run) if undecided and not tokenizer.segment and runs_words_together(found) else found
 
 
-def _runs_words_together(found: Numbered) -> bool:
+def runs_words_together(found: Numbered) -> bool:
     words: list[Any] = found.words
     foreign = np.flatnonzero(~np.fromiter(map(str.isascii, words), bool, len(words))).tolist()
     unspaced = list(itertools.compress(foreign, map(may_hide_words, map(words.__getitem__, foreign))))

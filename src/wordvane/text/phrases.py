@@ -4,9 +4,21 @@ import json
 from collections.abc import Iterable
 from functools import cached_property
 
+import numpy as np
+
+from wordvane.arrays import Longs, Mask
 from wordvane.text.tokenizer import Key
 
 JOINER = "_"
+
+_SIEVE_SIZE = 1_000_003  # a prime, so that both halves of a key count
+
+
+def pair_sieve(keys: Longs) -> Mask:
+    """What the kernel `join_pairs` looks at first, to rule out nearly all other pairs."""
+    sieve = np.zeros(_SIEVE_SIZE, bool)
+    sieve[keys % _SIEVE_SIZE] = True
+    return sieve
 
 
 class Phrases:

@@ -14,7 +14,7 @@ from wordvane.text.tables.columnar import is_parquet, parquet_table
 from wordvane.text.tables.objects import Objects, json_batches, looks_like_json_lines
 from wordvane.text.tables.table import Table, as_texts, row_texts
 
-_FORMATS = {
+TABLE_FORMATS = {
     ".csv": "csv",
     **dict.fromkeys([".tsv", ".tab"], "tsv"),
     **dict.fromkeys([".jsonl", ".ndjson", ".jsonlines", ".json"], "jsonl"),
@@ -35,7 +35,7 @@ def open_file(path: Path, reading: Reading) -> Table | Iterator[bytes]:
     suffix = plain.suffix.lower()
     if suffix in _REMEDIES and not reading.input_format:
         raise WordvaneError(f"{name} is not text but {_REMEDIES[suffix]} first, or leave it out.")
-    kind = reading.input_format or _FORMATS.get(suffix)
+    kind = reading.input_format or TABLE_FORMATS.get(suffix)
     if kind == "parquet" or (kind is None and suffix != ".txt" and is_parquet(path)):
         reading.refuse(f"the Parquet file {name}", "encoding", "header", "unit")
         return parquet_table(path)

@@ -1,19 +1,16 @@
-"""A corpus under another vocabulary, and as text again."""
+"""A corpus under another vocabulary."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
 from wordvane.arrays import sealed
 from wordvane.errors import WordvaneError
-from wordvane.kernels.stream import SPELLING_ROOM, spell_out
 from wordvane.run import Run
 from wordvane.text.corpus import Corpus
-from wordvane.text.lexicon import plain_keys
-from wordvane.text.stream import id_spool, parts, release, renumber_all
+from wordvane.text.keys import plain_keys
+from wordvane.text.stream import id_spool, parts, renumber_all
 from wordvane.text.tokenizer import Key
-
-_BYTES_A_BLOCK = 1 << 20
 
 
 def with_vocabulary(corpus: Corpus, vocabulary: Sequence[Key], run: Run) -> Corpus:
@@ -33,15 +30,3 @@ def with_vocabulary(corpus: Corpus, vocabulary: Sequence[Key], run: Run) -> Corp
     result.words, result.rare_words, result.ids = list(vocabulary), list(index)[size:], sealed(ids)
     result.counts, result.rare_counts = sealed(counts[:size]), sealed(counts[size:])
     return result
-
-
-def as_utf8(corpus: Corpus) -> Iterator[bytes]:
-    """The corpus's tokens in blocks, with spaces between them and a line feed after each line."""
-    spellings = [str(word).encode(errors="replace") for word in corpus.words + corpus.rare_words]
-    starts = np.cumsum([0, *map(len, spellings)], dtype=np.int64)
-    text = np.frombuffer(b"".join([*spellings, bytes(SPELLING_ROOM)]), np.uint8)
-    out, at = np.empty(_BYTES_A_BLOCK + np.diff(starts).max() + SPELLING_ROOM + 1, np.uint8), 0
-    while at < len(corpus.ids):
-        start, (size, at) = at, spell_out(corpus.ids, at, text, starts, _BYTES_A_BLOCK, out)
-        release(corpus.ids[start:at])
-        yield out[:size].tobytes()

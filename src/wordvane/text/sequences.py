@@ -12,7 +12,8 @@ from wordvane.errors import WordvaneError
 from wordvane.kernels import items as kernels
 from wordvane.kernels.pieces import DOCUMENT_END
 from wordvane.options import spelled
-from wordvane.text.lexicon import TOO_LARGE, Lexicon, plain_keys
+from wordvane.text.keys import TOO_LARGE, plain_keys
+from wordvane.text.lexicon import Lexicon
 from wordvane.text.tables.table import Ragged, as_list, is_missing
 
 BLOCK_ITEMS = 1 << 17

@@ -12,7 +12,7 @@ import numpy as np
 
 from wordvane.arrays import Array, Longs
 from wordvane.errors import WordvaneError
-from wordvane.text.lexicon import plain_keys
+from wordvane.text.keys import plain_keys
 from wordvane.text.tokenizer import Key
 
 _SCANS_BEFORE_INDEXING = 16

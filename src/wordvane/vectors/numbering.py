@@ -12,7 +12,7 @@ import numpy as np
 
 from wordvane.arrays import Ids, Longs, Mask, sealed
 from wordvane.errors import WordvaneError
-from wordvane.text.phrases import JOINER, Phrases
+from wordvane.text.phrases import JOINER, Phrases, pair_sieve
 from wordvane.text.tokenizer import Key, Splitter, Tokenizer, hidden_words
 from wordvane.vectors.keys import as_item
 from wordvane.vectors.texts import Text, Texts, as_tokens, text_batches
@@ -23,7 +23,6 @@ if TYPE_CHECKING:
 # Less text than this repeats too few pieces to gain from the encoder, and is not worth loading Numba for.
 KERNEL_CHARACTERS = 1 << 18
 _FEW_TOKENS = 64
-_SIEVE_SIZE = 250_007  # a prime
 _LANGUAGE_SAMPLE = 100  # words
 
 _PIECES, _CASED_WORDS = Tokenizer("whitespace"), Tokenizer("words", keep_case=True)
@@ -189,9 +188,7 @@ class _Numbering:
         for pairs in filter(None, self.vectors.phrases.passes if self.vectors.phrases else ()):
             firsts, seconds = (self.ids.number(list(words)) for words in zip(*pairs, strict=True))
             keys, order = np.unique(firsts.astype(np.int64) << 32 | seconds, return_index=True)
-            sieve = np.zeros(_SIEVE_SIZE, bool)
-            sieve[keys % _SIEVE_SIZE] = True
-            passes.append((sieve, keys, self.ids.number([f"{a}{JOINER}{b}" for a, b in pairs])[order]))
+            passes.append((pair_sieve(keys), keys, self.ids.number([f"{a}{JOINER}{b}" for a, b in pairs])[order]))
         return passes
 
 

@@ -22,8 +22,8 @@ from wordvane.machine import return_freed_memory
 from wordvane.options import spelled
 from wordvane.progress import Event
 from wordvane.text.encoder import RECORD_END, Block
-from wordvane.text.lexicon import plain_keys
-from wordvane.text.numbering import _BOTH_KINDS, _HEAD_BYTES, Numbered, _runs_words_together
+from wordvane.text.keys import plain_keys
+from wordvane.text.numbering import BOTH_KINDS, HEAD_BYTES, Numbered, runs_words_together
 from wordvane.text.reading import Reading
 from wordvane.text.sources import open_source
 from wordvane.text.stream import parts
@@ -132,7 +132,7 @@ class ReadFiles(Spread):
         self._shards = self._shards or cut(self._files, self._reading, len(self.crew))
         found = self._read_all(self._reading)
         if len({shard.tokenizer.kind for shard in found}) > 1:
-            raise WordvaneError(_BOTH_KINDS)
+            raise WordvaneError(BOTH_KINDS)
         plain_keys(word for shard in found for word in shard.example)
         if len({shard.tokenizer for shard in found}) > 1:
             found = self._read_all(replace(self._reading, segment=False))
@@ -165,9 +165,9 @@ class ReadFiles(Spread):
         """The shards disagree, so judge the start and the sum of them as one machine would."""
         batches, _ = open_source(self._files, self._reading, self.crew.run.memory)
         head = b""
-        while len(head) < _HEAD_BYTES and (batch := next(batches, None)):
+        while len(head) < HEAD_BYTES and (batch := next(batches, None)):
             head += batch.data if isinstance(batch, Block) else b""
-        start = head[:_HEAD_BYTES].replace(RECORD_END, b" ").decode(errors="ignore")
+        start = head[:HEAD_BYTES].replace(RECORD_END, b" ").decode(errors="ignore")
         words, counts = zip(*self.crew.each([_unspaced] * len(self.crew)), strict=True)
         whole = Numbered(np.empty(0, np.int32), np.concatenate(counts), [w for some in words for w in some], tokenizer)
-        return hidden_words(start) > len(tokenizer.split(start)) or _runs_words_together(whole)
+        return hidden_words(start) > len(tokenizer.split(start)) or runs_words_together(whole)

@@ -24,7 +24,7 @@ from wordvane.errors import WordvaneError
 from wordvane.progress import Event
 from wordvane.run import Run
 from wordvane.text.corpus import MIN_COUNT, Corpus
-from wordvane.text.lexicon import plain_keys
+from wordvane.text.keys import plain_keys
 from wordvane.text.reading import Reading
 from wordvane.text.sources import Source
 from wordvane.text.tokenizer import Key, Tokenizer
