@@ -10,7 +10,7 @@ from support import ROOT, require
 import wordvane
 
 PAGES = pytest.mark.parametrize("page", [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))], ids=lambda p: p.name)
-OPTIONAL = ("torch", "model2vec", "sentence_transformers", "spacy", "datasets")
+OPTIONAL = ("torch", "gensim", "model2vec", "sentence_transformers", "spacy", "datasets")
 
 PATTERNS = [
     "the {animal} {chased} a {animal} in the {place}",

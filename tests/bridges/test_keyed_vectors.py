@@ -1,16 +1,21 @@
 import numpy as np
 import pytest
-from gensim.models import KeyedVectors
+from support import require_module
 
 import wordvane
 from wordvane import Vectors, to_gensim
 from wordvane.vectors.subwords import Subwords
 
 
-def test_gensim_answers_as_we_do(model_file, tmp_path):
+@pytest.fixture(autouse=True)
+def gensim():
+    return require_module("gensim.models")
+
+
+def test_gensim_answers_as_we_do(gensim, model_file, tmp_path):
     model = wordvane.load(model_file)
     to_gensim(model_file).save(str(tmp_path / "kv"))
-    keyed = KeyedVectors.load(str(tmp_path / "kv"))
+    keyed = gensim.KeyedVectors.load(str(tmp_path / "kv"))
     assert keyed.index_to_key == model.words
     assert [keyed.get_vecattr(word, "count") for word in model] == model.counts.tolist()
     theirs, ours = (dict(each.most_similar("g1w1", topn=5)) for each in (keyed, model))
@@ -31,12 +36,12 @@ def test_integer_items_stay_keys():
 
 
 @pytest.mark.parametrize("used", [None, np.arange(0, 40, 2)])
-def test_subwords_survive_gensims_own_saving(used, tmp_path):
+def test_subwords_survive_gensims_own_saving(gensim, used, tmp_path):
     rng = np.random.default_rng(0)
     rows = rng.normal(size=(40 if used is None else len(used), 6)).astype(np.float32)
     vectors = Vectors(["cat", "naïve", "a"], rng.normal(size=(3, 6)), subwords=Subwords(3, 5, 40, rows, used))
     to_gensim(vectors).save(str(tmp_path / "kv"))
-    keyed = KeyedVectors.load(str(tmp_path / "kv"))
+    keyed = gensim.KeyedVectors.load(str(tmp_path / "kv"))
     np.testing.assert_allclose(keyed.vectors, vectors.matrix, atol=1e-5)
     assert vectors.similarity("naïveté", keyed["naïveté"]) == pytest.approx(1, abs=1e-5)
     if used is None:

@@ -5,9 +5,9 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
-from gensim.models import KeyedVectors
 from hypothesis import given
 from hypothesis import strategies as st
+from support import require_module
 
 import wordvane
 from wordvane import Vectors, WordvaneError
@@ -44,7 +44,7 @@ def through_kernels(function):
 
 def test_a_row_is_gensims_mean_vector(planted, model_file):
     model = wordvane.load(model_file)
-    keyed = KeyedVectors(model.dim)
+    keyed = require_module("gensim.models").KeyedVectors(model.dim)
     keyed.add_vectors(model.words, model.matrix)
     lines = [[*line, "unheard"] for line in planted]
     expected = [keyed.get_mean_vector(line, pre_normalize=False) for line in lines]
