@@ -59,11 +59,20 @@ def test_a_missing_card_is_refused_before_reading():
         wordvane.train("no such file", device="cuda:99")
 
 
-@pytest.mark.parametrize(("major", "cause"), [(7, "8.0 or later, not Tesla T4"), (9, "C compiler")])
-def test_a_card_that_triton_cannot_use_is_refused(major, cause, monkeypatch):
+@pytest.mark.parametrize(
+    ("major", "torch_error", "triton_error", "cause"),
+    [
+        (7, None, None, "8.0 or later, not Tesla T4"),
+        (9, RuntimeError("CUDA error: out of memory\nFor debugging..."), None, "cannot use cuda: CUDA error: out of"),
+        (9, None, RuntimeError("Failed to find C compiler."), "Triton cannot start.*Failed to find"),
+        (9, None, AssertionError("libcuda.so cannot found!"), "Triton cannot start.*libcuda.so"),
+    ],
+)
+def test_a_card_that_cannot_be_used_is_refused_before_reading(major, torch_error, triton_error, cause, monkeypatch):
     monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
     monkeypatch.setattr(torch.cuda, "get_device_properties", lambda _: SimpleNamespace(major=major, name="Tesla T4"))
-    triton.runtime.driver.set_active(MagicMock(**{"get_current_target.side_effect": RuntimeError}))
+    monkeypatch.setattr(torch.cuda, "mem_get_info", MagicMock(side_effect=torch_error))
+    triton.runtime.driver.set_active(MagicMock(**{"get_current_target.side_effect": triton_error}))
     with pytest.raises(wordvane.WordvaneError, match=cause):
         wordvane.train("no such file", device="cuda")
 

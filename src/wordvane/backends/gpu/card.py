@@ -82,7 +82,14 @@ def open_card(name: str) -> Card:
             "TRITON_INTERPRET is set, which would run the GPU's work slowly on the processor. Unset it."
         )
     device = torch_device(name)
-    found = torch.cuda.get_device_properties(device)
+    try:
+        found = torch.cuda.get_device_properties(device)
+        torch.cuda.mem_get_info(device)  # the first call that needs the card to be free
+    except RuntimeError as error:
+        raise WordvaneError(
+            f"PyTorch cannot use {name}: {str(error).splitlines()[0]} (It needs a driver as new as its CUDA, and a "
+            f"card with room.) Leave out {spelled('device')} to use the processor."
+        ) from error
     if torch.version.hip or found.major < 8:
         raise WordvaneError(
             f"The GPU back end needs an NVIDIA card of compute capability 8.0 or later, not {found.name}. "
@@ -90,6 +97,8 @@ def open_card(name: str) -> Card:
         )
     try:
         triton.runtime.driver.active.get_current_target()
-    except (RuntimeError, OSError, CalledProcessError) as error:
-        raise WordvaneError(f"Triton cannot start. It needs a C compiler and Python's headers: {error}") from error
+    except (RuntimeError, OSError, CalledProcessError, AssertionError) as error:  # it asserts that libcuda is there
+        raise WordvaneError(
+            f"Triton cannot start. It needs a C compiler, Python's headers and the driver's libcuda: {error}"
+        ) from error
     return Card(device, found.multi_processor_count)
