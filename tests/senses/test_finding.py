@@ -2,6 +2,7 @@
 
 import json
 import lzma
+import os
 import subprocess
 import sys
 
@@ -12,6 +13,7 @@ from support import planted_lines
 import wordvane
 from wordvane import WordvaneError
 from wordvane.storage import read_tensors, write_tensors
+from wordvane.vectors import mapped
 
 
 def topics(model, word):
@@ -131,10 +133,30 @@ def test_queries_need_no_state_and_load_nothing_heavy(model, tmp_path):
     assert not {"numba", "scipy", "torch"} & set(loaded)
 
 
-@pytest.mark.parametrize("damage", [lambda owners: owners + 10**6, np.flip, lambda owners: owners[1:]])
-def test_damaged_senses_are_refused(senses_file, tmp_path, damage):
+@pytest.mark.parametrize(
+    ("name", "damage"),
+    [
+        ("parameters.owners", lambda owners: owners + 10**6),
+        ("parameters.owners", np.flip),
+        ("parameters.owners", lambda owners: owners[1:]),
+        ("parameters.counts", np.zeros_like),
+        ("state.sense_contexts", None),
+    ],
+)
+def test_damaged_senses_are_refused(senses_file, tmp_path, name, damage):
     tensors, metadata = read_tensors(senses_file, mmap=False)
-    tensors["parameters.owners"] = np.ascontiguousarray(damage(tensors["parameters.owners"]))
-    write_tensors(tmp_path / "model", tensors, metadata)
+    sound = tensors.pop(name)
+    write_tensors(tmp_path / "model", tensors | ({name: damage(sound).copy()} if damage else {}), metadata)
     with pytest.raises(WordvaneError, match="damaged"):
         wordvane.load(tmp_path / "model")
+
+
+@pytest.mark.skipif(os.name != "posix", reason="Windows cannot change a mapped file")
+def test_a_file_that_is_written_over_gives_no_senses(model, tmp_path, monkeypatch):
+    monkeypatch.setattr(mapped, "_SECONDS_BETWEEN_CHECKS", 0)
+    model.save(path := tmp_path / "model")
+    loaded = wordvane.load(path)
+    path.write_bytes(path.read_bytes() + b"other")
+    for ask in (lambda: loaded.sense_vectors("bank"), lambda: loaded.sense_probabilities_between([], "bank", [])):
+        with pytest.raises(WordvaneError, match="written over"):
+            ask()

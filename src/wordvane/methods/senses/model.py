@@ -43,15 +43,19 @@ class SenseModel(Model):
         features = saved.tensor("features", np.float32, len(self), self.dim)
         self.inventory = Inventory(features, owners, saved.tensor("centres", np.float32, len(owners), self.dim))
         saved.tensor("vectors", np.float32, len(owners), self.dim)
-        if self.state:
+        if self.position:
             Contents(self.state).tensor("sense_contexts", np.float32, len(owners), self.dim)
         counts = saved.tensor("counts", np.int64, len(owners))
-        if (np.diff(owners, prepend=0, append=len(self) - 1) < 0).any() or (counts < 0).any():
+        if (np.diff(owners, prepend=0, append=len(self) - 1) < 0).any():
             raise ValueError("the senses do not match the words")
+        if (counts < 0).any() or not np.bincount(owners, counts)[owners].all():
+            raise ValueError("the counts of the senses are impossible")
 
     def _senses(self, word: Key) -> Longs:
         """Their places among the parameters, commonest first. Empty for a word with one sense."""
         row = self.index(word)
+        if self.mapped:
+            self.mapped.check()
         if not self.inventory:
             return np.empty(0, np.int64)
         first, stop = np.searchsorted(self.inventory.owners, [row, row + 1])
