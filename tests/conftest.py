@@ -1,4 +1,5 @@
 import os
+import signal
 from typing import NamedTuple
 
 import pytest
@@ -11,6 +12,10 @@ from wordvane.evaluation import standard
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
+
+
+def pytest_configure():
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a job in the background inherits an ignored one
 
 
 def pytest_runtest_setup(item):

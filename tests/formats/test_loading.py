@@ -311,11 +311,19 @@ def test_faults_of_a_fasttext_model(load, fasttext_bytes):
 
 
 @pytest.mark.parametrize("name", ["vectors.bin", "vectors.bin.gz"])
-def test_loading_and_searching_hold_the_matrix_once(tmp_path, name, request):
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+def test_loading_and_searching_hold_the_matrix_once(tmp_path, name):
+    """By the system's count, since tracemalloc can count an array twice while it grows in place."""
     wordvane.export(wordvane.Vectors(range(10_000), np.ones((10_000, 1000), np.float32)), tmp_path / name)
-    peak_memory = request.getfixturevalue("peak_memory")
-    assert len(wordvane.load(tmp_path / name).most_similar("7")) == 10
-    assert peak_memory() < 1.4 * 40e6
+    code = """if True:
+        import re, sys, wordvane
+        def peak():
+            return 1024 * int(re.search(r"VmHWM:\\s+(\\d+)", open("/proc/self/status").read())[1])
+        load, before = wordvane.load, peak()
+        assert len(load(sys.argv[1]).most_similar("7")) == 10
+        print(peak() - before)"""
+    grown = subprocess.run([sys.executable, "-c", code, tmp_path / name], capture_output=True, check=True).stdout
+    assert 40e6 < int(grown) < 1.4 * 40e6
 
 
 def test_a_name_may_start_with_a_tilde_that_is_no_home_folder(tmp_path, monkeypatch):

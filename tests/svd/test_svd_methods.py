@@ -20,7 +20,7 @@ def fit(source, method="ppmi", **options):
 @pytest.fixture(scope="module")
 def zipf():
     chances = 1 / np.arange(1, 1501)
-    lines = np.random.default_rng(0).choice(1500, (4000, 20), p=chances / chances.sum())
+    lines = np.random.default_rng(0).choice(1500, (6000, 20), p=chances / chances.sum())
     return wordvane.Corpus(lines.tolist(), progress=False)
 
 
@@ -57,7 +57,7 @@ def test_neither_threads_nor_spilling_change_a_bit(zipf, method):
 def test_counts_larger_than_the_memory_stay_within_it(zipf, monkeypatch):
     # tracemalloc sees NumPy's memory, but not maps.
     monkeypatch.setattr(banded, "mmap", SimpleNamespace(mmap=lambda _, size, **__: bytearray(size), ACCESS_COPY=None))
-    options = {"ignore_commonest": 0, "memory": 3_200_000}
+    options = {"ignore_commonest": 0, "memory": 4_000_000}  # LAPACK's own work space is 1 MB of it
     model = fit(zipf, "svd", **options)  # compiling takes memory too
     tracemalloc.start()
     fit(zipf, "svd", **options)

@@ -43,17 +43,8 @@ def test_two_epochs_and_two_more_equal_four(planted, options, tmp_path):
     assert same(train(planted, **options, checkpoint=tmp_path / "run", resume=True), train(planted, **options))
 
 
-@pytest.fixture
-def foreground():
-    """A job in the background inherits an ignored SIGINT."""
-    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
-    yield
-    signal.signal(signal.SIGINT, inherited)
-
-
 @every_variant
 @posix_only
-@pytest.mark.usefixtures("foreground")
 def test_ctrl_c_inside_an_epoch_loses_nothing(planted, options, tmp_path, monkeypatch):
     advance, calls = loop.Loop._advance, []
 

@@ -75,6 +75,12 @@ def test_the_defaults_never_diverge(lines):
     assert found.losses[-1] <= found.losses[0]
 
 
+@pytest.mark.parametrize("reproducible", [True, False])
+def test_a_sample_that_leaves_nothing_is_refused(planted, reproducible):
+    with pytest.raises(wordvane.WordvaneError, match=r"--sample.*skip every word"):
+        train(planted, sample=1e-15, reproducible=reproducible)
+
+
 def test_frozen_words_keep_every_bit(corpus, model):
     held = model.words[::3]
     again = train(corpus, epochs=1, pretrained=model, freeze=held)

@@ -20,8 +20,10 @@ from wordvane.text.tokenizer import Key
 from wordvane.vectors.vectors import Vectors
 
 # These decide which weights there are, and what the rows of n-grams mean.
-_STRUCTURAL: tuple[str, ...] = ("dim", "objective", "subwords", "shortest_ngram", "longest_ngram", "buckets")
-_STRUCTURAL += ("history", "hidden", "direct", "tree")
+_STRUCTURAL = (
+    *("dim", "objective", "subwords", "shortest_ngram", "longest_ngram", "buckets"),
+    *("history", "hidden", "direct", "tree"),
+)
 
 
 def _frozen_rows(start: Vectors, freeze: Sequence[Key] | None) -> list[int]:

@@ -1,7 +1,6 @@
 """Train on blocks across the workers. Words and blocks stay where they are, and contexts travel."""
 
 import copy
-import math
 import time
 from collections import ChainMap, defaultdict
 from collections.abc import Hashable, Iterable
@@ -23,8 +22,6 @@ from wordvane.methods.blocks.objective import Objective
 from wordvane.methods.trainer import Trainer, squeeze_in_place
 from wordvane.text.corpus import Corpus
 
-# Each block has a cost in Python, so beyond some hundreds of groups they grow only as fast as keeps the blocks large.
-_HARMLESS_GROUPS, _CELLS_A_BLOCK = 256, 1 << 16
 # The client fetches the weights now and then, since a lost worker sets the run back to them.
 _LEAST_SECONDS_BETWEEN_COPIES, _TRAINING_FOR_EACH_COPY = 30.0, 20
 
@@ -35,11 +32,7 @@ def _objective(method: Any, outline: object, seed: int, frozen: Mask | None, _: 
 
 
 def divided(objective: Objective, pairs: Longs, fewest: int, fitting: int, _: Site | None = None) -> Objective:
-    """With `fitting` groups or more, the counts of one fit a worker's memory."""
-    objective.divide(pairs, fewest)
-    cells = int(np.minimum(pairs, objective.size).sum())
-    if objective.groups > (enough := max(fewest, fitting, _HARMLESS_GROUPS, math.isqrt(cells // _CELLS_A_BLOCK))):
-        objective.divide(np.zeros_like(pairs), enough)
+    objective.divide(pairs, fewest, fitting)
     return objective
 
 

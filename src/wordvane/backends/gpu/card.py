@@ -82,14 +82,7 @@ def open_card(name: str) -> Card:
             "TRITON_INTERPRET is set, which would run the GPU's work slowly on the processor. Unset it."
         )
     device = torch_device(name)
-    try:
-        found = torch.cuda.get_device_properties(device)
-        torch.cuda.mem_get_info(device)  # the first call that needs the card to be free
-    except RuntimeError as error:
-        raise WordvaneError(
-            f"PyTorch cannot use {name}: {str(error).splitlines()[0]} (It needs a driver as new as its CUDA, and a "
-            f"card with room.) Leave out {spelled('device')} to use the processor."
-        ) from error
+    found = torch.cuda.get_device_properties(device)
     if torch.version.hip or found.major < 8:
         raise WordvaneError(
             f"The GPU back end needs an NVIDIA card of compute capability 8.0 or later, not {found.name}. "

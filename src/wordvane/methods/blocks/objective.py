@@ -19,8 +19,10 @@ from wordvane.text.cooccurrence import Side, Weighting
 _MOST_MEMBERS = (1 << 16) - 1  # a cell names its members in 16 bits, and one value is kept as a mark
 _FEWEST_MEMBERS = 16
 _FLOATS_A_BLOCK = 4_000_000  # cells, at most, times dimensions
-_CELLS_A_GROUP = 1 << 22  # at most; a group is dealt in memory
+_CELLS_A_GROUP = 1 << 22  # a group is dealt in memory
 _PAIRS_A_GROUP = 1 << 26  # keeps Ctrl-C prompt while counting
+# Blocks grow with the square of the groups, and each costs some Python. So past this many groups, blocks stay large.
+_HARMLESS_GROUPS, _CELLS_A_BLOCK = 256, 1 << 16
 
 
 class Dealt(NamedTuple):
@@ -61,14 +63,16 @@ class Objective(ABC):
     def text_to_count(self, ids: Ids, shard: int, run: Run) -> Ids:
         return ids
 
-    def divide(self, pairs: Longs, fewest: int = 1) -> None:
+    def divide(self, pairs: Longs, fewest: int = 1, fitting: int = 1) -> None:
         """Choose the groups from a bound on each word's counted pairs.
 
-        Threads and memory have no say, since the result depends on it.
+        One machine's threads and memory have no say, since the result depends on it. A cluster needs `fewest` for its
+        threads, and `fitting` for the counts of one group to fit a worker.
         """
         cells = int(np.minimum(pairs, self.size).sum())
         by_cache = math.isqrt(cells * self.dim // _FLOATS_A_BLOCK)
-        wanted = max(by_cache, cells // _CELLS_A_GROUP, int(pairs.sum()) // _PAIRS_A_GROUP, fewest)
+        wanted = max(by_cache, cells // _CELLS_A_GROUP, int(pairs.sum()) // _PAIRS_A_GROUP)
+        wanted = max(min(wanted, max(fitting, _HARMLESS_GROUPS, math.isqrt(cells // _CELLS_A_BLOCK))), fewest)
         # An odd number spreads the rows of a group over all of the cache.
         self.groups = max(min(wanted, self.size // _FEWEST_MEMBERS), self.size // _MOST_MEMBERS + 1) | 1
 

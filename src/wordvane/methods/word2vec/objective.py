@@ -61,8 +61,8 @@ class SkipGramObjective(Objective):
                 kept.append(out[: thin(text, start, stop, self.sampling.keep, seed, out)])
         return sealed(kept.finish())
 
-    def divide(self, pairs: Longs, fewest: int = 1) -> None:
-        super().divide(pairs // self.copies, fewest)
+    def divide(self, pairs: Longs, fewest: int = 1, fitting: int = 1) -> None:
+        super().divide(pairs // self.copies, fewest, fitting)
         drawn = self.sampling.uses.sum() * self.sampling.pairs_a_token
         products = drawn * self.stride * self.most_shared / self.groups / fewest  # a cluster's threads share a step
         self.sweeps = math.ceil(max(drawn / self.groups**2 / _PAIRS_A_VISIT, products / _PRODUCTS_A_STEP, 1))

@@ -6,9 +6,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from wordvane.arrays import Floats, Ids
+from wordvane.errors import WordvaneError
 from wordvane.kernels.blocks import ROWS
 from wordvane.kernels.chance import CERTAIN
 from wordvane.methods.word2vec.options import Word2Vec
+from wordvane.options import spelled
 from wordvane.run import Run
 from wordvane.text.corpus import Corpus
 from wordvane.text.stream import id_spool
@@ -45,6 +47,8 @@ class Sampling:
         ratio = method.sample * counts.sum() / np.maximum(counts, 1)
         keep = np.minimum(np.sqrt(ratio) + ratio, 1) if method.sample else np.ones(len(ratio))
         self.keep, self.uses = np.append(keep * CERTAIN, 0).astype(np.uint32), keep * counts
+        if self.uses.sum() * (method.epochs or 1) < 2:
+            raise WordvaneError(f"{spelled('sample')} {method.sample:g} would skip every word. Raise it, or give 0.")
         noise = np.where(counts > 0, np.maximum(counts, 1.0) ** (method.negative_exponent or 0), 0)
         self.noise = noise / noise.sum()
 
