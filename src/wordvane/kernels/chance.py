@@ -4,6 +4,7 @@ import numpy as np
 
 from wordvane.arrays import Array, Longs
 from wordvane.kernels.jit import inline, kernel
+from wordvane.kernels.simd import prefetch_to_read
 
 CERTAIN = 1 << 31  # a chance is an integer out of this
 
@@ -35,6 +36,11 @@ def draw(table: Array, bits: np.uint64) -> int:
     slot = np.uint64(below(bits, len(table)))
     alias = np.uint64(table[slot, 1])
     return np.int64(slot if happens(bits, table[slot, 0]) else alias)
+
+
+@inline
+def prefetch_draw(table: Array, bits: np.uint64) -> None:
+    prefetch_to_read(table, 2 * below(bits, len(table)))
 
 
 def alias_table(weights: Array) -> Array:

@@ -125,11 +125,21 @@ def total(builder: Value, a: Value) -> Value:
     return _call(builder, name, ir.FloatType(), ir.FloatType()(0), a, fastmath=("reassoc", "nsz"))
 
 
+def _prefetch(builder: Value, array: Value, offset: Value, *, to_write: bool) -> None:
+    address = _pointer(builder, array, offset, ir.IntType(8))
+    _call(builder, "llvm.prefetch.p0", ir.VoidType(), address, _I32(int(to_write)), _I32(3), _I32(1))
+
+
 @instruction(types.void, ARRAY, types.int64)
 def prefetch(builder: Value, array: Value, offset: Value) -> None:
     """Ask for a cache line that is about to be written. Any offset is safe."""
-    address = _pointer(builder, array, offset, ir.IntType(8))
-    _call(builder, "llvm.prefetch.p0", ir.VoidType(), address, _I32(1), _I32(3), _I32(1))
+    _prefetch(builder, array, offset, to_write=True)
+
+
+@instruction(types.void, ARRAY, types.int64)
+def prefetch_to_read(builder: Value, array: Value, offset: Value) -> None:
+    """As `prefetch`, but other cores keep their copies."""
+    _prefetch(builder, array, offset, to_write=False)
 
 
 @instruction(types.uint64, ARRAY, types.int64)

@@ -17,6 +17,13 @@ class Passage(NamedTuple):
     lines: Longs  # equal for tokens of one line
 
 
+class Keep(NamedTuple):
+    """Each word's chance to survive sub-sampling. Only common words are listed, so that the list stays in the cache."""
+
+    chances: Array  # the last is that of all later words
+    size: int  # of the vocabulary
+
+
 def new_passage(length: int, window: int) -> Passage:
     size = length + 3 * window + 4 * ROWS  # prefetching looks ahead of the right margin
     return Passage(np.zeros(size, np.int64), np.zeros(size, np.int64))
@@ -36,14 +43,14 @@ def band(window: int, *, fixed: bool) -> Floats:
 
 
 @inline
-def _survives(ids: Ids, at: int, keep: Array, seed: int) -> bool:
-    # As unsigned numbers, line ends pass the vocabulary just as rare words do. The last chance is 0.
-    word = min(np.uint32(ids[np.uint64(at)]), np.uint32(len(keep) - 1))
-    return happens(random_bits(seed, at), keep[word])
+def _survives(ids: Ids, at: int, keep: Keep, seed: int) -> bool:
+    word = np.uint32(ids[np.uint64(at)])  # unsigned, line ends pass the vocabulary just as rare words do
+    chance = keep.chances[min(word, np.uint32(len(keep.chances) - 1))]
+    return happens(random_bits(seed, at), chance) & (word < np.uint32(keep.size))
 
 
 @inline
-def _margin(ids: Ids, at: int, direction: int, window: int, keep: Array, seed: int) -> int:
+def _margin(ids: Ids, at: int, direction: int, window: int, keep: Keep, seed: int) -> int:
     """How many tokens, from `at` on, hold the next `window` survivors of the line."""
     start = at
     while window > 0 and 0 <= at < len(ids) and ids[at] >= 0:
@@ -54,7 +61,7 @@ def _margin(ids: Ids, at: int, direction: int, window: int, keep: Array, seed: i
 
 @inline
 def read_passage(
-    ids: Ids, start: int, stop: int, window: int, keep: Array, seed: int, passage: Passage
+    ids: Ids, start: int, stop: int, window: int, keep: Keep, seed: int, passage: Passage
 ) -> tuple[int, int, int]:
     """Fill the passage. Returns where the slice's own tokens begin and end in it, and its length."""
     edges = (
@@ -105,14 +112,14 @@ def read_window(
 
 @kernel
 def passage_of(
-    ids: Ids, start: int, stop: int, window: int, keep: Array, seed: int, passage: Passage
+    ids: Ids, start: int, stop: int, window: int, keep: Keep, seed: int, passage: Passage
 ) -> tuple[int, int, int]:
     """`read_passage`, for callers in Python."""
     return read_passage(ids, start, stop, window, keep, seed, passage)
 
 
 @kernel
-def thin(ids: Ids, start: int, stop: int, keep: Array, seed: int, out: Ids) -> int:
+def thin(ids: Ids, start: int, stop: int, keep: Keep, seed: int, out: Ids) -> int:
     """Copy the end marks and the tokens that survive sub-sampling, and return how many they are."""
     size = 0
     for at in range(start, stop):

@@ -9,7 +9,7 @@ import numpy as np
 
 from wordvane.arrays import Array, Floats, Ids, Longs, Mask
 from wordvane.kernels.blocks import ROWS, load_weights, magnitude, store_weights
-from wordvane.kernels.chance import below, draw, happens, random_bits
+from wordvane.kernels.chance import below, draw, happens, prefetch_draw, random_bits
 from wordvane.kernels.huffman import Tree
 from wordvane.kernels.jit import inline, kernel
 from wordvane.kernels.ngrams import Composed, Parts, compose, distribute
@@ -26,13 +26,14 @@ from wordvane.kernels.simd import (
     minimum,
     mul,
     prefetch,
+    prefetch_to_read,
     select,
     splat,
     take_ticket,
 )
 from wordvane.kernels.target import LANES
 from wordvane.kernels.tile import CAP, Tile, cap_rows, gather, loss, new_tile, plan_steps, scatter, score, update
-from wordvane.kernels.windows import Passage, new_passage, read_passage, read_window
+from wordvane.kernels.windows import Keep, Passage, new_passage, read_passage, read_window
 
 # A thread's own rows: CBOW's hidden vectors, their changes, a sink for the changes of frozen words,
 # and then its copies of hot rows and its composed words.
@@ -62,9 +63,9 @@ class Plan(NamedTuple):
 
 
 class Tables(NamedTuple):
-    keep: Array  # each word's chance to survive sub-sampling, then 0
+    keep: Keep
     band: Floats
-    frozen: Mask
+    frozen: Mask  # its last value is that of all later words
     timetable: Timetable
 
 
@@ -249,26 +250,33 @@ def train_slices(
     """Train on slices until the threads have taken them all. losses[i] gets (sum, cases) of slice i."""
     tile, words = work.tile, work.passage.words
     sink, composed_base = work.base + 2 * ROWS * plan.stride, _own_row(plan, work, plan.hot_inputs + plan.hot_outputs)
-    while True:
-        task = take_ticket(tickets)
-        if task >= len(starts):
-            break
+    following = take_ticket(tickets)
+    while following < len(starts):
+        task, following = following, take_ticket(tickets)
         work.due[0] = exchange_due(weights, tables.timetable, _own_row(plan, work, 0), plan.stride, work.due[0])
         stop = min(starts[task] + plan.slice_length, len(ids))
         first, last, size = read_passage(ids, starts[task], stop, plan.window, tables.keep, seed, work.passage)
+        slice_seed = np.int64(random_bits(seed + 1, starts[task]))
+        draws = ((last - first) // ROWS + 3) * plan.fresh + plan.shared
+        if noise is not None:
+            for k in range(draws):
+                prefetch_draw(noise, random_bits(slice_seed, k))
         if parts is not None:
             distinct = compose(weights, plan.stride, parts, composed, composed_base, words, size, work.inputs)
         for at in range(np.uint64(size)):
             word = words[at]
             if parts is None:
                 work.inputs[at] = select(word < plan.hot_inputs, _own_row(plan, work, word), word * plan.stride)
-            work.receivers[at] = select(tables.frozen[np.uint64(word)], sink, work.inputs[at])
-        slice_seed = np.int64(random_bits(seed + 1, starts[task]))
+            work.receivers[at] = select(
+                tables.frozen[np.uint64(min(word, len(tables.frozen) - 1))], sink, work.inputs[at]
+            )
         if noise is not None:
-            for k in range(((last - first) // ROWS + 3) * plan.fresh + plan.shared):
+            for k in range(draws):
                 work.drawn[k] = _output_row(plan, work, draw(noise, random_bits(slice_seed, k)))
 
+        next_text = starts[min(following, len(starts) - 1)] - LINE
         for turn, start in enumerate(range(first, last, ROWS)):
+            prefetch_to_read(ids, next_text + min(turn * LINE, plan.slice_length + 2 * LINE))
             bits, live = random_bits(slice_seed + 1, turn), min(ROWS, last - start)
             # Opposite draws for the two sides keep every tile the same size.
             left = plan.window if plan.fixed_window else 1 + below(bits, plan.window)

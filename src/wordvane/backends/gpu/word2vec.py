@@ -50,7 +50,7 @@ class Word2VecOnCard(CardTrainer):
         self._cut_for = -1
         with card.in_use():
             self.limits = torch.from_numpy(self._rate_limits(frozen)).to(card.device)
-            self.keep = torch.from_numpy(sampling.keep.astype(np.int64)).to(card.device)
+            self.keep = torch.from_numpy(np.append(sampling.chances.astype(np.int64), 0)).to(card.device)
             self.aliases = torch.from_numpy(alias_table(sampling.noise).T.astype(np.int64, order="C")).to(card.device)
 
     def _rate_limits(self, frozen: Mask | None) -> Floats:

@@ -5,10 +5,11 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike
 
-from wordvane.arrays import Floats, Ids
+from wordvane.arrays import Array, Floats, Ids
 from wordvane.errors import WordvaneError
 from wordvane.kernels.blocks import ROWS
 from wordvane.kernels.chance import CERTAIN
+from wordvane.kernels.windows import Keep
 from wordvane.methods.word2vec.options import Word2Vec
 from wordvane.options import spelled
 from wordvane.run import Run
@@ -26,7 +27,7 @@ class Sampling:
     """The chances and rates that resolved options give on a corpus.
 
     Attributes:
-        keep: each word's chance to survive sub-sampling, out of CERTAIN, and then a 0 for all other ids.
+        chances: of each word to survive sub-sampling, out of CERTAIN. `keep` has them for kernels.
         uses: how often each word survives in an epoch.
         noise: each word's share of the noise.
     """
@@ -46,7 +47,8 @@ class Sampling:
 
         ratio = method.sample * counts.sum() / np.maximum(counts, 1)
         keep = np.minimum(np.sqrt(ratio) + ratio, 1) if method.sample else np.ones(len(ratio))
-        self.keep, self.uses = np.append(keep * CERTAIN, 0).astype(np.uint32), keep * counts
+        self.chances, self.uses = (keep * CERTAIN).astype(np.uint32), keep * counts
+        self.keep = Keep(without_repeated_end(self.chances), len(counts))
         if self.uses.sum() * (method.epochs or 1) < 2:
             raise WordvaneError(f"{spelled('sample')} {method.sample:g} would skip every word. Raise it, or give 0.")
         noise = np.where(counts > 0, np.maximum(counts, 1.0) ** (method.negative_exponent or 0), 0)
@@ -69,6 +71,11 @@ class Sampling:
         spool = id_spool(run)
         spool.append(ids)
         return spool.finish()
+
+
+def without_repeated_end(values: Array) -> Array:
+    """A copy that ends with the first of its last run of equal values."""
+    return values[: np.flatnonzero(values != values[-1]).max(initial=-1) + 2].copy()
 
 
 def randomize(inputs: Floats, seed: int) -> None:

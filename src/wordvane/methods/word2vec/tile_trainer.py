@@ -20,7 +20,7 @@ from wordvane.kernels.word2vec import SCRATCH_ROWS, Plan, Tables, new_workspace,
 from wordvane.methods.trainer import squeeze_in_place
 from wordvane.methods.word2vec.ngrams import Ngrams
 from wordvane.methods.word2vec.options import Word2Vec
-from wordvane.methods.word2vec.sampling import randomize
+from wordvane.methods.word2vec.sampling import randomize, without_repeated_end
 from wordvane.methods.word2vec.slices import SliceTrainer
 from wordvane.methods.word2vec.tree import word_paths
 from wordvane.options import spelled
@@ -75,7 +75,9 @@ class TileTrainer(SliceTrainer):
         hot = np.r_[: plan.hot_inputs, inputs : inputs + plan.hot_outputs]
         hot_uses = np.r_[uses[: plan.hot_inputs], output_uses[: plan.hot_outputs]] / self.steps
         exchanges = timetable(hot * stride, hot_uses, run.threads)
-        self.tables = Tables(sampling.keep, band(sampling.window, fixed=sampling.fixed_window), frozen, exchanges)
+        self.tables = Tables(
+            sampling.keep, band(sampling.window, fixed=sampling.fixed_window), without_repeated_end(frozen), exchanges
+        )
         machine.return_freed_memory()
         self._allocate(inputs, len(output_uses))
 
