@@ -58,7 +58,7 @@ class Trainer(ABC):
         self.weights["word"][rows] = vectors
 
     def model_parts(self, weights: dict[str, Array], *, exact: bool) -> dict[str, Any]:
-        """The arguments of `Model` that a copy of the weights makes.
+        """The arguments of `Model` that the weights make. They may be read-only views, as for a checkpoint.
 
         Subtracting the context again rounds, so an `exact` state, as resuming needs, keeps the word vectors apart.
         """
