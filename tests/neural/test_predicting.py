@@ -140,3 +140,9 @@ def test_the_commands(cli, model, saved, model_file, unseen, tmp_path):
     assert f"{model.perplexity(unseen):.2f}" in cli("perplexity", saved, tmp_path / "text").out
     assert "no language model" in cli("predict", model_file, "a").err
     assert "Name the text" in cli("perplexity", saved).err
+
+
+def test_a_missing_pytorch_is_found_before_the_corpus_is_read(monkeypatch):
+    monkeypatch.setitem(sys.modules, "torch", None)
+    with pytest.raises(wordvane.WordvaneError, match=r"pip install.*\[torch\]"):
+        wordvane.train("no such file", "rnnlm")

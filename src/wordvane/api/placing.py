@@ -8,6 +8,7 @@ from wordvane.arrays import Mask
 from wordvane.backends.cluster.connection import check_cluster
 from wordvane.backends.gpu.trainers import check_gpu, gpu_trainer
 from wordvane.backends.placement import Placement
+from wordvane.devices import torch_device
 from wordvane.methods.method import IterativeMethod, Method
 from wordvane.methods.trainer import Trainer
 from wordvane.run import Run
@@ -25,7 +26,9 @@ def check_placement(method: Method, placement: Placement) -> None:
     """Refuse, before any work, a method that cannot be trained there."""
     if placement.cluster is not None:
         check_cluster(method)
-    if placement.device != "cpu":
+    if method.on_torch:
+        torch_device(placement.device)
+    elif placement.device != "cpu":
         check_gpu(method, placement.device)
 
 

@@ -1,7 +1,6 @@
 """Which methods train on a GPU, and with what."""
 
 from wordvane.arrays import Mask
-from wordvane.devices import torch_device
 from wordvane.errors import WordvaneError, import_extra
 from wordvane.methods.glove.options import GloVe
 from wordvane.methods.method import IterativeMethod, Method
@@ -26,9 +25,6 @@ def _beyond_the_kernels(method: Method) -> str | None:
 
 def check_gpu(method: Method, device: str = "cuda") -> None:
     """Refuse what cannot be trained on the card, and a card that cannot be used."""
-    if method.on_torch:
-        torch_device(device)
-        return
     if beyond := _beyond_the_kernels(method):
         raise WordvaneError(f"The GPU does not support {beyond}. Leave out {spelled('device')} to use the processor.")
     for module in ("torch", "triton"):

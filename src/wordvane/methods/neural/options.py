@@ -5,7 +5,6 @@ from abc import abstractmethod
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, ClassVar, Literal, Self
 
-from wordvane.errors import import_extra
 from wordvane.methods.method import IterativeMethod
 from wordvane.methods.neural.layout import Shapes, softmax_shapes
 from wordvane.options import option
@@ -50,7 +49,6 @@ class LanguageMethod(IterativeMethod):
         """The weights that lie between the vectors of so many tokens and their probabilities."""
 
     def trainer(self, corpus: "Corpus", run: "Run", frozen: "Mask | None" = None) -> "Trainer":
-        import_extra("torch", "torch")
         from wordvane.methods.neural.trainer import trainer_for
 
         return trainer_for(self, corpus, run, frozen)

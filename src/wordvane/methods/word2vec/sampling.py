@@ -49,7 +49,7 @@ class Sampling:
         keep = np.minimum(np.sqrt(ratio) + ratio, 1) if method.sample else np.ones(len(ratio))
         self.chances, self.uses = (keep * CERTAIN).astype(np.uint32), keep * counts
         self.keep = Keep(without_repeated_end(self.chances), len(counts))
-        if self.uses.sum() * (method.epochs or 1) < 2:
+        if self.uses.sum() < min(counts.sum() / 1000, 2):  # a few words given as an update may all be skipped by chance
             raise WordvaneError(f"{spelled('sample')} {method.sample:g} would skip every word. Raise it, or give 0.")
         noise = np.where(counts > 0, np.maximum(counts, 1.0) ** (method.negative_exponent or 0), 0)
         self.noise = noise / noise.sum()
