@@ -51,9 +51,8 @@ def _columns(source: Source, schema: Any) -> tuple[str, str]:
 
 
 def _unpacked_bytes(metadata: Any) -> int:
-    groups = map(metadata.row_group, range(metadata.num_row_groups))
-    chunks = (group.column(place) for group in groups for place in range(group.num_columns))
-    return sum(max(chunk.total_uncompressed_size, 4 * chunk.num_values) for chunk in chunks)
+    """Of whole row groups, since Arrow aborts the process if asked about a column whose metadata is damaged."""
+    return sum(metadata.row_group(group).total_byte_size for group in range(metadata.num_row_groups))
 
 
 def read_parquet(source: Source, request: Request, run: Run) -> Vectors:
@@ -72,6 +71,7 @@ def read_parquet(source: Source, request: Request, run: Run) -> Vectors:
                 if (faulty := (sizes != (dim or -1)) | [word is None for word in words]).any():
                     row = rows.read + int(faulty.argmax()) + 1
                     raise source.fault(f"has no word, no vector or a vector of another length in row {row:,}.")
+                source.check_unpacked(4 * dim * (rows.read + len(words)))  # repeats take no room until they are decoded
                 values = lists.flatten().cast(arrow.float32(), safe=False).to_numpy(zero_copy_only=False)
                 rows.extend(plain_keys(words), values.reshape(-1, dim))
                 if rows.complete:
