@@ -1,6 +1,5 @@
 """Send each step to where it is to be done: this processor, a GPU or a cluster."""
 
-from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from wordvane.api.reading import corpus_of
@@ -14,9 +13,7 @@ from wordvane.methods.trainer import Trainer
 from wordvane.run import Run
 from wordvane.text.corpus import Corpus
 from wordvane.text.reading import Reading
-from wordvane.text.regrouping import with_vocabulary
 from wordvane.text.sources import Source
-from wordvane.text.tokenizer import Key
 
 if TYPE_CHECKING:
     from wordvane.backends.cluster.crew import Crew
@@ -53,9 +50,3 @@ def corpus_on(crew: "Crew | None", source: Source | Corpus, reading: dict[str, A
     from wordvane.backends.cluster.vocabulary import read_corpus
 
     return read_corpus(crew, source, Reading(**reading), run)
-
-
-def regrouped(corpus: Corpus, vocabulary: Sequence[Key], run: Run) -> Corpus:
-    """`with_vocabulary`, also for a corpus whose ids are on a cluster."""
-    own = getattr(corpus, "with_vocabulary", None)
-    return own(vocabulary) if own else with_vocabulary(corpus, vocabulary, run)

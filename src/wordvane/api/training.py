@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 from wordvane.api.files import as_vectors
-from wordvane.api.placing import check_placement, corpus_on, regrouped, resolved_on, trainer_on
+from wordvane.api.placing import check_placement, corpus_on, resolved_on, trainer_on
 from wordvane.api.updating import corpus_for_update, iterative_names, model_to_update
 from wordvane.backends.cluster.connection import connect
 from wordvane.backends.placement import Placement
@@ -19,7 +19,7 @@ from wordvane.methods.presets import Preset, best, best_epochs
 from wordvane.methods.registry import method_named
 from wordvane.methods.start import from_model, from_pretrained
 from wordvane.options import checked, refuse_rest, spelled
-from wordvane.run import Run, RunOptions
+from wordvane.run import RunOptions
 from wordvane.text.collocations import find_phrases
 from wordvane.text.corpus import Corpus, compiling_run
 from wordvane.text.files import read_text
@@ -27,7 +27,6 @@ from wordvane.text.phrasing import Phrasing
 from wordvane.text.reading import Reading
 from wordvane.text.sources import Source
 from wordvane.text.tokenizer import Key
-from wordvane.vectors.vectors import Vectors
 
 
 def train(
@@ -95,7 +94,6 @@ def train(
         if earlier:
             return supervise(from_model(chosen, make, corpus, run, earlier, freeze), continuing)
         if pretrained:
-            corpus = _with_frozen_words(corpus, pretrained, freeze, run) if crew is not None and freeze else corpus
             return supervise(from_pretrained(chosen, make, corpus, run, pretrained, freeze), continuing)
         return supervise(Loop(chosen, corpus, run, make(corpus, None)), continuing)
 
@@ -122,17 +120,6 @@ def _method(method: Method | str | type[Method] | None, preset: Preset | None, o
     own = base.own(rest)
     refuse_rest(rest, f"The method {base.name}", base.names())
     return replace(base, **own)
-
-
-def _with_frozen_words(corpus: Corpus, start: Vectors, freeze: list[Key], run: Run) -> Corpus:
-    """`from_pretrained` would add those that the vocabulary lacks, but it cannot renumber the ids on a cluster."""
-    present = {start.find(word) for word in corpus.words}
-    missing = sorted({start.index(start.as_key(word)) for word in freeze} - present)
-    return (
-        regrouped(corpus, corpus.words + [start.keys[row] for row in missing], run)
-        if missing and present != {None}
-        else corpus
-    )
 
 
 def _frozen_words(continuing: Continuing) -> list[Key] | None:

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from wordvane.api.files import load
-from wordvane.api.placing import corpus_on, regrouped
+from wordvane.api.placing import corpus_on
 from wordvane.errors import WordvaneError
 from wordvane.methods.method import IterativeMethod
 from wordvane.methods.model import Model
@@ -15,6 +15,7 @@ from wordvane.run import Run
 from wordvane.text.collocations import apply_phrases
 from wordvane.text.corpus import Corpus
 from wordvane.text.reading import Reading
+from wordvane.text.regrouping import with_vocabulary
 from wordvane.text.sources import Source
 from wordvane.vectors.vectors import Vectors
 
@@ -61,7 +62,9 @@ def corpus_for_update(
         corpus = apply_phrases(corpus, model.phrases, run)
     frequent = corpus.words[: int((corpus.counts >= (wanted.min_count or 1)).sum())]
     room = max(wanted.max_words - len(model), 0) if wanted.max_words else None
-    grown = regrouped(corpus, model.words + [word for word in frequent if word not in model.keys.rows][:room], run)
+    grown = with_vocabulary(
+        corpus, model.words + [word for word in frequent if word not in model.keys.rows][:room], run
+    )
     grown.tokenizer, grown.phrases = model.tokenizer, model.phrases
     grown.reading = replace(corpus.reading, min_count=wanted.min_count, max_words=wanted.max_words)
     return grown

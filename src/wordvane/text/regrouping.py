@@ -1,6 +1,7 @@
 """A corpus under another vocabulary."""
 
 from collections.abc import Sequence
+from functools import singledispatch
 
 import numpy as np
 
@@ -12,9 +13,15 @@ from wordvane.text.keys import plain_keys
 from wordvane.text.stream import id_spool, parts, renumber_all
 from wordvane.text.tokenizer import Key
 
+NO_KNOWN_PAIR = "No line has two words that the model knows or that reach min_count (--min-count)."
 
+
+@singledispatch
 def with_vocabulary(corpus: Corpus, vocabulary: Sequence[Key], run: Run) -> Corpus:
-    """The same text with exactly these words as its vocabulary, in this order, whether they occur or not."""
+    """The same text with exactly these words as its vocabulary, in this order, whether they occur or not.
+
+    A kind of corpus whose ids are elsewhere registers its own way.
+    """
     present, size = corpus.words + corpus.rare_words, len(vocabulary)
     index = dict(zip(plain_keys([*vocabulary, present[0]]), range(size), strict=False))
     new_ids = np.array([index.setdefault(word, len(index)) for word in present], np.int32)
@@ -25,7 +32,7 @@ def with_vocabulary(corpus: Corpus, vocabulary: Sequence[Key], run: Run) -> Corp
         spool.append(part)
     ids = spool.finish()
     if not renumber_all(ids, new_ids, size, run)[1]:
-        raise WordvaneError("No line has two words that the model knows or that reach min_count (--min-count).")
+        raise WordvaneError(NO_KNOWN_PAIR)
     result = corpus.draft()
     result.words, result.rare_words, result.ids = list(vocabulary), list(index)[size:], sealed(ids)
     result.counts, result.rare_counts = sealed(counts[:size]), sealed(counts[size:])

@@ -4,13 +4,12 @@ Each word is added up on the worker that its hash names. The client ranks their 
 the words that are kept.
 """
 
-import copy
 import json
 import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -26,6 +25,7 @@ from wordvane.run import Run
 from wordvane.text.corpus import MIN_COUNT, Corpus
 from wordvane.text.keys import plain_keys
 from wordvane.text.reading import Reading
+from wordvane.text.regrouping import NO_KNOWN_PAIR, with_vocabulary
 from wordvane.text.sources import Source
 from wordvane.text.tokenizer import Key, Tokenizer
 
@@ -135,14 +135,6 @@ class ShardedCorpus(Corpus):
         left_out = f" ({rare:,} rarer left out)" if rare else ""
         run.report(Event("Reading", self.tokens, self.tokens, "words", f"vocabulary {len(self.words):,}{left_out}"))
 
-    def with_vocabulary(self, vocabulary: Sequence[Key]) -> Self:
-        """The same text with exactly these words as its vocabulary, in this order, whether they occur or not."""
-        plain_keys([*vocabulary, self.words[0]])
-        result = copy.copy(self)
-        if not self.text.crew.surviving(partial(result._reduce, vocabulary))[0]:
-            raise WordvaneError("No line has two words that the model knows or that reach min_count (--min-count).")
-        return result
-
     def _reduce(self, vocabulary: Sequence[Key] | None = None) -> tuple[bool, int]:
         """Returns whether any line has two words of the vocabulary, and the number of rare words."""
         text, crew = self.text, self.text.crew
@@ -182,6 +174,15 @@ class ShardedCorpus(Corpus):
         self.tokens = ids - self.lines
         self.fingerprint = f"{ids:x}-{checksum:08x}-{zlib.crc32(json.dumps(self.words).encode()):08x}"
         return any(shard.paired for shard in shards), int((ranks >= size).sum())
+
+
+@with_vocabulary.register
+def _with_vocabulary(corpus: ShardedCorpus, vocabulary: Sequence[Key], _: Run) -> Corpus:
+    plain_keys([*vocabulary, corpus.words[0]])
+    result = corpus.draft()
+    if not corpus.text.crew.surviving(partial(result._reduce, vocabulary))[0]:
+        raise WordvaneError(NO_KNOWN_PAIR)
+    return result
 
 
 def read_corpus(crew: Crew, source: Source, reading: Reading, run: Run) -> Corpus:
