@@ -35,6 +35,10 @@ def compiling_run(options: RunOptions) -> Iterator[Run]:
         yield run
 
 
+def checksum_of(ids: Ids) -> int:
+    return reduce(lambda so_far, part: zlib.crc32(part.data, so_far), parts(ids), 0)
+
+
 class Corpus:
     """Text as word ids, to train on any number of times.
 
@@ -79,18 +83,26 @@ class Corpus:
 
     def _read(self, source: Source, reading: Reading, run: Run) -> None:
         found = read_ids(source, reading, run)
-        self.reading = replace(reading, min_count=reading.min_count or (1 if found.are_items else MIN_COUNT))
+        self._take(reading, are_items=found.are_items)
         self.tokenizer, self.empty_records = found.tokenizer, sealed(found.empty_records)
         self.rank(found.ids, found.counts, found.words, run)
         del found
         return_freed_memory()
-        left_out = f" ({len(self.rare_words):,} rarer left out)" if self.rare_words else ""
+        self._report(len(self.rare_words), run)
+
+    def _take(self, reading: Reading, *, are_items: bool) -> None:
+        self.reading = replace(reading, min_count=reading.min_count or (1 if are_items else MIN_COUNT))
+
+    def _vocabulary_size(self, counts: Longs) -> int:
+        return min(int((counts >= (self.reading.min_count or MIN_COUNT)).sum()), self.reading.max_words or len(counts))
+
+    def _report(self, rare: int, run: Run) -> None:
+        left_out = f" ({rare:,} rarer left out)" if rare else ""
         run.report(Event("Reading", self.tokens, self.tokens, "words", f"vocabulary {len(self.words):,}{left_out}"))
 
     def rank(self, ids: Ids, counts: Longs, words: Sequence[Key], run: Run | None = None) -> None:
         """Choose the vocabulary and renumber `ids` in place. Ties go by first appearance."""
-        order = np.argsort(-counts, kind="stable")
-        size = min(int((counts >= (self.reading.min_count or MIN_COUNT)).sum()), self.reading.max_words or len(words))
+        order, size = np.argsort(-counts, kind="stable"), self._vocabulary_size(counts)
         new_ids = np.empty(len(words), np.int32)
         new_ids[order] = np.arange(len(words))
         self.lines, paired = renumber_all(ids, new_ids, size, run)
@@ -131,8 +143,10 @@ class Corpus:
     @cached_property
     def fingerprint(self) -> str:
         """A checksum of the ids and the vocabulary, to tell whether two runs had the same corpus."""
-        checksum = reduce(lambda so_far, part: zlib.crc32(part.data, so_far), parts(self.ids), 0)
-        return f"{len(self.ids):x}-{checksum:08x}-{zlib.crc32(json.dumps(self.words).encode()):08x}"
+        return self._fingerprint(len(self.ids), checksum_of(self.ids))
+
+    def _fingerprint(self, ids: int, checksum: int) -> str:
+        return f"{ids:x}-{checksum:08x}-{zlib.crc32(json.dumps(self.words).encode()):08x}"
 
     def __repr__(self) -> str:
         return f"<Corpus of {self.tokens:,} words in {self.lines:,} lines, vocabulary {len(self.words):,}>"

@@ -108,8 +108,7 @@ def _tokenise(blocks: Iterator[Block], reading: Reading, run: Run) -> Numbered:
     blocks = whole_words(blocks, between)
     head = next(blocks)
     # Deciding at once where the start leaves no doubt keeps whole sentences out of the lexicon.
-    start = head.data[:HEAD_BYTES].replace(RECORD_END, b" ").decode(errors="ignore") if undecided else ""
-    if reading.segment or ((hidden := hidden_words(start)) and hidden > len(tokenizer.split(start))):
+    if reading.segment or (undecided and starts_unspaced(head.data, tokenizer)):
         tokenizer = replace(tokenizer, segment=True)
     lexicon = Lexicon(run.memory)
     ids = encode(
@@ -120,6 +119,12 @@ def _tokenise(blocks: Iterator[Block], reading: Reading, run: Run) -> Numbered:
     )
     found = _collect(ids, lexicon, tokenizer, run)
     return _segmented(found, run) if undecided and not tokenizer.segment and runs_words_together(found) else found
+
+
+def starts_unspaced(head: bytes, tokenizer: Tokenizer) -> bool:
+    start = head[:HEAD_BYTES].replace(RECORD_END, b" ").decode(errors="ignore")
+    hidden = hidden_words(start)
+    return hidden > 0 and hidden > len(tokenizer.split(start))
 
 
 def runs_words_together(found: Numbered) -> bool:

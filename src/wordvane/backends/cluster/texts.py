@@ -1,10 +1,9 @@
 """A text whose shards are on the workers, or can be put there again."""
 
-import zlib
 from abc import ABC, abstractmethod
 from collections.abc import Hashable
 from dataclasses import replace
-from functools import partial, reduce
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -21,12 +20,12 @@ from wordvane.errors import WordvaneError
 from wordvane.machine import return_freed_memory
 from wordvane.options import spelled
 from wordvane.progress import Event
-from wordvane.text.encoder import RECORD_END, Block
+from wordvane.text.corpus import checksum_of
+from wordvane.text.encoder import Block
 from wordvane.text.keys import plain_keys
-from wordvane.text.numbering import BOTH_KINDS, HEAD_BYTES, Numbered, runs_words_together
+from wordvane.text.numbering import BOTH_KINDS, HEAD_BYTES, Numbered, runs_words_together, starts_unspaced
 from wordvane.text.reading import Reading
 from wordvane.text.sources import open_source
-from wordvane.text.stream import parts
 from wordvane.text.tokenizer import Key, Tokenizer, hidden_words
 
 _MOST_IDS = 1 << 24  # in a shard that is sent
@@ -89,8 +88,7 @@ class Found(NamedTuple):
 
 def _read(number: int, shard: Shard, reading: Reading, site: Site, *_: object) -> Found:
     found = read_shard(shard, reading, site.run, get_worker().address)
-    checksum = reduce(lambda so_far, part: zlib.crc32(part.data, so_far), parts(found.ids), 0)
-    summary = Found(len(found.ids), checksum, found.words[:1], found.tokenizer, found.are_items)
+    summary = Found(len(found.ids), checksum_of(found.ids), found.words[:1], found.tokenizer, found.are_items)
     site.store.add(number, found)
     del found
     return_freed_memory()
@@ -167,7 +165,6 @@ class ReadFiles(Spread):
         head = b""
         while len(head) < HEAD_BYTES and (batch := next(batches, None)):
             head += batch.data if isinstance(batch, Block) else b""
-        start = head[:HEAD_BYTES].replace(RECORD_END, b" ").decode(errors="ignore")
         words, counts = zip(*self.crew.each([_unspaced] * len(self.crew)), strict=True)
         whole = Numbered(np.empty(0, np.int32), np.concatenate(counts), [w for some in words for w in some], tokenizer)
-        return hidden_words(start) > len(tokenizer.split(start)) or runs_words_together(whole)
+        return starts_unspaced(head, tokenizer) or runs_words_together(whole)

@@ -4,10 +4,9 @@ Each word is added up on the worker that its hash names. The client ranks their 
 the words that are kept.
 """
 
-import json
 import zlib
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -22,7 +21,7 @@ from wordvane.backends.cluster.texts import ReadFiles
 from wordvane.errors import WordvaneError
 from wordvane.progress import Event
 from wordvane.run import Run
-from wordvane.text.corpus import MIN_COUNT, Corpus
+from wordvane.text.corpus import Corpus
 from wordvane.text.keys import plain_keys
 from wordvane.text.reading import Reading
 from wordvane.text.regrouping import NO_KNOWN_PAIR, with_vocabulary
@@ -132,15 +131,14 @@ class ShardedCorpus(Corpus):
         run.report(Event("Reading", 0, None, "words"))
         paired, rare = text.crew.surviving(self._reduce)
         self._check(paired)
-        left_out = f" ({rare:,} rarer left out)" if rare else ""
-        run.report(Event("Reading", self.tokens, self.tokens, "words", f"vocabulary {len(self.words):,}{left_out}"))
+        self._report(rare, run)
 
     def _reduce(self, vocabulary: Sequence[Key] | None = None) -> tuple[bool, int]:
         """Returns whether any line has two words of the vocabulary, and the number of rare words."""
         text, crew = self.text, self.text.crew
         text.place()
         workers, are_items = len(crew), all(shard.are_items for shard in text.found)
-        self.reading = replace(self.reading, min_count=self.reading.min_count or (1 if are_items else MIN_COUNT))
+        self._take(self.reading, are_items=are_items)
         self.tokenizer = text.found[0].tokenizer if text.found else Tokenizer()
 
         merged = crew.exchange([partial(_split, workers)] * workers, [_merge] * workers)
@@ -149,7 +147,7 @@ class ShardedCorpus(Corpus):
         del merged
         order, ranks = np.lexsort((firsts, -counts)), np.empty(len(counts), np.int32)
         if vocabulary is None:
-            size = min(int((counts >= self.reading.min_count).sum()), self.reading.max_words or len(counts))
+            size = self._vocabulary_size(counts)
             ranks[order] = np.arange(len(order))
         else:
             size = len(vocabulary)
@@ -172,7 +170,7 @@ class ShardedCorpus(Corpus):
             checksum = joined_checksum(checksum, shard.checksum, 4 * shard.ids)
         ids, self.lines = sum(shard.ids for shard in shards), sum(shard.lines for shard in shards)
         self.tokens = ids - self.lines
-        self.fingerprint = f"{ids:x}-{checksum:08x}-{zlib.crc32(json.dumps(self.words).encode()):08x}"
+        self.fingerprint = self._fingerprint(ids, checksum)
         return any(shard.paired for shard in shards), int((ranks >= size).sum())
 
 
