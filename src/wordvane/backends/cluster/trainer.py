@@ -19,7 +19,8 @@ from wordvane.errors import WordvaneError
 from wordvane.kernels.cooccurrence import Cells
 from wordvane.methods.blocks.cells import Blocks
 from wordvane.methods.blocks.objective import Objective
-from wordvane.methods.trainer import Trainer, squeeze_in_place
+from wordvane.methods.blocks.trainer import fresh_weights, released_weights
+from wordvane.methods.trainer import Trainer
 from wordvane.text.corpus import Corpus
 
 # The client fetches the weights now and then, since a lost worker sets the run back to them.
@@ -98,9 +99,7 @@ class ClusterTrainer(Trainer):
         self.adds_context, (self.work, self.unit) = objective.adds_context, objective.work(cells)
         self.worst_loss = objective.worst_loss(untrained_loss / max(cells, 1))
         crew.run.require_room(16 * objective.size * objective.stride, "The weights and a copy from the workers")
-        self._flat = objective.allocate(2 * objective.size)
-        self._rows = self._flat[: -objective.stride].reshape(2, objective.size, objective.stride)
-        self._weights = objective.initialize(*self._rows)
+        self._flat, self._rows, self._weights = fresh_weights(objective)
         self._copy_due = 0.0
 
     def _make(self, make: Any) -> Objective:
@@ -227,5 +226,4 @@ class ClusterTrainer(Trainer):
     def release(self) -> dict[str, Array]:
         weights = self.weights
         self._crew.close()
-        states = {name: part.copy() for name, part in weights.items() if name not in ("word", "context")}
-        return squeeze_in_place(self._flat, {name: weights[name] for name in ("word", "context")}) | states
+        return released_weights(self._flat, weights)

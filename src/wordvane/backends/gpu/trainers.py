@@ -23,7 +23,7 @@ def _beyond_the_kernels(method: Method) -> str | None:
     return next((spelled(name) for name in ("subwords", "reproducible") if getattr(method, name, False)), None)
 
 
-def check_gpu(method: Method, device: str = "cuda") -> None:
+def check_gpu(method: Method, device: str) -> None:
     """Refuse what cannot be trained on the card, and a card that cannot be used."""
     if beyond := _beyond_the_kernels(method):
         raise WordvaneError(f"The GPU does not support {beyond}. Leave out {spelled('device')} to use the processor.")

@@ -1,7 +1,5 @@
 """A corpus's counts, dealt into blocks."""
 
-from copy import copy
-
 import numpy as np
 
 from wordvane.arrays import Array
@@ -52,7 +50,7 @@ class Blocks:
 
 def count_blocks(objective: Objective, corpus: Corpus, run: Run) -> Blocks:
     """Count a corpus, divide its words into groups, and deal all their blocks."""
-    text = copy(corpus)
+    text = corpus.draft()
     text.ids = objective.text_to_count(corpus.ids, 0, run)
     counter = Counter(text, run, window=objective.window, side=objective.side, weighting=objective.weighting)
     objective.divide(counter.pairs)

@@ -5,12 +5,25 @@ from functools import partial
 
 import numpy as np
 
-from wordvane.arrays import Array
+from wordvane.arrays import Array, Floats
 from wordvane.methods.blocks.cells import count_blocks
 from wordvane.methods.blocks.objective import Objective, Visit
 from wordvane.methods.trainer import Trainer, squeeze_in_place
 from wordvane.run import Run
 from wordvane.text.corpus import Corpus
+
+
+def fresh_weights(objective: Objective) -> tuple[Floats, Floats, dict[str, Array]]:
+    """The same memory three ways: flat, as 2 x size x stride, and as a trainer's `weights`."""
+    flat = objective.allocate(2 * objective.size)
+    rows = flat[: -objective.stride].reshape(2, objective.size, objective.stride)
+    return flat, rows, objective.initialize(*rows)
+
+
+def released_weights(flat: Floats, weights: dict[str, Array]) -> dict[str, Array]:
+    vectors = {name: weights[name] for name in ("word", "context")}
+    states = {name: part.copy() for name, part in weights.items() if name not in vectors}
+    return squeeze_in_place(flat, vectors) | states
 
 
 class BlockTrainer(Trainer):
@@ -21,9 +34,7 @@ class BlockTrainer(Trainer):
         self.epochs, self.steps = objective.epochs, objective.sweeps * objective.groups
         self.adds_context, (self.work, self.unit) = objective.adds_context, objective.work(self.blocks.cells)
         self.worst_loss = objective.worst_loss(self.blocks.untrained_loss / max(self.blocks.cells, 1))
-        self.flat = objective.allocate(2 * objective.size)
-        self.rows = self.flat[: -objective.stride].reshape(2, objective.size, objective.stride)
-        self.weights = objective.initialize(*self.rows)
+        self.flat, _, self.weights = fresh_weights(objective)
 
     def advance(self, epoch: int, steps: range) -> Array:
         objective, groups = self.objective, self.objective.groups
@@ -51,6 +62,4 @@ class BlockTrainer(Trainer):
 
     def release(self) -> dict[str, Array]:
         self.blocks.clear()
-        vectors = {name: self.weights[name] for name in ("word", "context")}
-        states = {name: part.copy() for name, part in self.weights.items() if name not in vectors}
-        return squeeze_in_place(self.flat, vectors) | states
+        return released_weights(self.flat, self.weights)

@@ -36,7 +36,7 @@ class SkipGramObjective(Objective):
 
     def __init__(self, method: SkipGram, corpus: Corpus, seed: int, frozen: Mask | None) -> None:
         assert method.epochs is not None
-        self.method, self.seed, self.size, self.tokens = method, seed, len(corpus.words), corpus.tokens
+        self.seed, self.size, self.tokens = seed, len(corpus.words), corpus.tokens
         self.dim, self.epochs, self.adds_context = method.dim, method.epochs, bool(method.add_context)
         self.frozen = np.zeros(self.size, bool) if frozen is None else frozen
         self.sampling = sampling = Sampling(method, corpus)
