@@ -22,11 +22,11 @@ from wordvane.options import checked, refuse_rest, spelled
 from wordvane.run import RunOptions
 from wordvane.text.collocations import find_phrases
 from wordvane.text.corpus import Corpus, compiling_run
-from wordvane.text.files import read_text
 from wordvane.text.phrasing import Phrasing
 from wordvane.text.reading import Reading
 from wordvane.text.sources import Source
 from wordvane.text.tokenizer import Key
+from wordvane.vectors.word_list import read_lines
 
 
 def train(
@@ -124,7 +124,5 @@ def _method(method: Method | str | type[Method] | None, preset: Preset | None, o
 
 def _frozen_words(continuing: Continuing) -> list[Key] | None:
     """None stands for all."""
-    listed = (
-        "".join(read_text(continuing.freeze_list)).replace("\r", "\n").split("\n") if continuing.freeze_list else []
-    )
+    listed = read_lines(continuing.freeze_list) if continuing.freeze_list else []
     return None if continuing.freeze_all else [*continuing.freeze, *filter(None, map(str.strip, listed))]

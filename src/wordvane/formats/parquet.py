@@ -10,6 +10,7 @@ from wordvane.formats.spelling import SURROGATES, writable_words
 from wordvane.run import Run
 from wordvane.storage import PathLike, atomic_write
 from wordvane.text.keys import plain_keys
+from wordvane.text.tables.columnar import unpacked_bytes
 from wordvane.vectors.vectors import Vectors
 
 _VALUES_A_GROUP = 1 << 22
@@ -50,11 +51,6 @@ def _columns(source: Source, schema: Any) -> tuple[str, str]:
     return words[0], vectors[0]
 
 
-def _unpacked_bytes(metadata: Any) -> int:
-    """Of whole row groups, since Arrow aborts the process if asked about a column whose metadata is damaged."""
-    return sum(metadata.row_group(group).total_byte_size for group in range(metadata.num_row_groups))
-
-
 def read_parquet(source: Source, request: Request, run: Run) -> Vectors:
     arrow, parquet = import_extra("pyarrow", "parquet"), import_extra("pyarrow.parquet", "parquet")
     rows, dim = Rows(source, request, run), 0
@@ -62,7 +58,7 @@ def read_parquet(source: Source, request: Request, run: Run) -> Vectors:
         try:
             table = parquet.ParquetFile(file, page_checksum_verification=True, pre_buffer=False)
             names = _columns(source, table.schema_arrow)
-            source.check_unpacked(_unpacked_bytes(table.metadata))
+            source.check_unpacked(unpacked_bytes(table.metadata))
             for whole in table.iter_batches(_ROWS_A_BATCH, columns=names, use_threads=False):
                 batch = whole[: rows.rows_left]
                 words, lists = batch[names[0]].to_pylist(), batch[names[1]]

@@ -27,6 +27,7 @@ from wordvane.kernels.blocks import (
     store_weights,
     zero_block,
 )
+from wordvane.kernels.hashing import MIXER, following, home
 from wordvane.kernels.jit import inline
 from wordvane.kernels.simd import (
     LINE,
@@ -102,10 +103,8 @@ def score(weights: Floats, width: int, tile: Tile, matched: int, count: int) -> 
         own, sums = row_offsets(tile.outputs[first:]), zero_block()
         for column in range(0, width, LANES):
             sums = multiply_blocks(load_block(weights, inputs, column), load_block(weights, own, column), sums)
-        for at in range(0, ROWS * ROWS, LANES):
-            store(
-                tile.steps, first * ROWS + at, block_totals(sums, sums)
-            )  # right on the diagonal, which alone has weight
+        for at in range(0, ROWS * ROWS, LANES):  # right on the diagonal, which alone has weight
+            store(tile.steps, first * ROWS + at, block_totals(sums, sums))
     for r in range(ROWS * matched, count, 2):
         first, second = tile.outputs[np.uint64(r)], tile.outputs[np.uint64(r + 1)]
         a = b = zero_block()
@@ -129,22 +128,22 @@ def loss(tile: Tile, count: int) -> float:
 
 
 @inline
-def _slot(row: int, bits: int = _TALLY_BITS) -> np.uint64:
-    return (np.uint64(row) * np.uint64(0x9E3779B97F4A7C15)) >> np.uint64(64 - bits)
+def _slot(row: int) -> np.uint64:
+    return (np.uint64(row) * np.uint64(MIXER)) >> np.uint64(64 - _TALLY_BITS)
 
 
 @inline
 def _fill_shrink(rows: Longs, strain: Floats, count: int, tile: Tile) -> None:
     """Sum each row's strain exactly, at its first occurrence, and turn that into each occurrence's factor."""
-    firsts, shrink, mask, found = tile.firsts, tile.shrink, np.uint64(len(tile.firsts) - 1), 0
+    firsts, shrink, found = tile.firsts, tile.shrink, 0
     for r in range(np.uint64(count)):
         shrink[r], tile.suspects[np.uint64(found)] = 1, r
         found += tile.tally[_slot(rows[r])] > CAP
     for k in range(found):
         r = tile.suspects[k]
-        slot = _slot(rows[r], 32) & mask
+        slot = home(rows[r], len(firsts))
         while firsts[slot] and rows[firsts[slot] - 1] != rows[r]:
-            slot = (slot + np.uint64(1)) & mask
+            slot = following(slot, len(firsts))
         firsts[slot], tile.slots[k], shrink[r] = firsts[slot] or r + 1, slot, 0
         shrink[firsts[slot] - 1] += strain[r]
     for k in range(found):

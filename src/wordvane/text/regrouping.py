@@ -10,7 +10,7 @@ from wordvane.errors import WordvaneError
 from wordvane.run import Run
 from wordvane.text.corpus import Corpus
 from wordvane.text.keys import plain_keys
-from wordvane.text.stream import id_spool, parts, renumber_all
+from wordvane.text.stream import renumber_all, writable_copy
 from wordvane.text.tokenizer import Key
 
 NO_KNOWN_PAIR = "No line has two words that the model knows or that reach min_count (--min-count)."
@@ -27,10 +27,7 @@ def with_vocabulary(corpus: Corpus, vocabulary: Sequence[Key], run: Run) -> Corp
     new_ids = np.array([index.setdefault(word, len(index)) for word in present], np.int32)
     counts = np.zeros(len(index), np.int64)
     counts[new_ids] = np.concatenate([corpus.counts, corpus.rare_counts])
-    spool = id_spool(run)
-    for part in parts(corpus.ids):
-        spool.append(part)
-    ids = spool.finish()
+    ids = writable_copy(corpus.ids, run)
     if not renumber_all(ids, new_ids, size, run)[1]:
         raise WordvaneError(NO_KNOWN_PAIR)
     result = corpus.draft()

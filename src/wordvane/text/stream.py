@@ -67,6 +67,13 @@ def parts(ids: Ids, overlap: int = 0) -> Iterator[Ids]:
         release(part)
 
 
+def writable_copy(ids: Ids, run: Run) -> Ids:
+    spool = id_spool(run)
+    for part in parts(ids):
+        spool.append(part)
+    return spool.finish()
+
+
 def renumber_all(ids: Ids, new_ids: Ids, vocabulary: int, run: Run | None) -> tuple[int, bool]:
     """`renumber` on the threads. Two words on either side of a cut between parts do not count as a pair."""
 

@@ -14,7 +14,7 @@ from wordvane.methods.word2vec.options import Word2Vec
 from wordvane.options import spelled
 from wordvane.run import Run
 from wordvane.text.corpus import Corpus
-from wordvane.text.stream import id_spool
+from wordvane.text.stream import writable_copy
 
 # In a line shuffled anew each epoch, a short window meets every pair equally often, at a linear cost.
 _SHUFFLED_WINDOW = 5
@@ -66,11 +66,7 @@ class Sampling:
         return np.asarray(self.rate * np.maximum(np.subtract(1, progress), 1e-4), np.float32)
 
     def room_to_shuffle(self, ids: Ids, run: Run) -> Ids | None:
-        if not self.shuffles:
-            return None
-        spool = id_spool(run)
-        spool.append(ids)
-        return spool.finish()
+        return writable_copy(ids, run) if self.shuffles else None
 
 
 def without_repeated_end(values: Array) -> Array:

@@ -82,12 +82,17 @@ def _seekable(path: Path) -> IO[bytes]:
     return copy
 
 
+def unpacked_bytes(metadata: Any) -> int:
+    """Of whole row groups, since Arrow aborts the process if asked about a column whose metadata is damaged."""
+    return sum(metadata.row_group(group).total_byte_size for group in range(metadata.num_row_groups))
+
+
 def parquet_table(path: Path) -> Arrow:
     parquet, name = import_extra("pyarrow.parquet", "parquet"), label(path)
     source = path if is_parquet(path) else _seekable(path)
     with _arrow_errors(name):
         file = parquet.ParquetFile(source, pre_buffer=False, buffer_size=_BATCH_BYTES)
-        size = sum(file.metadata.row_group(group).total_byte_size for group in range(file.num_row_groups))
+        size = unpacked_bytes(file.metadata)
         table = Arrow(
             file.schema_arrow.names,
             lambda names, rows: file.iter_batches(rows, columns=names, use_threads=False),
