@@ -40,15 +40,21 @@ if "full" in sys.argv:
 print(double(2), double(0.25), sum(double.stats.cache_hits.values()))
 """)
 
-    def run(*arguments):
+    def run(*arguments, **variables):
         command, cache = [sys.executable, "-B", tmp_path / "small.py", *arguments], {"NUMBA_CACHE_DIR": str(tmp_path)}
-        return subprocess.check_output(command, text=True, env=os.environ | cache).split()
+        return subprocess.check_output(command, text=True, env=os.environ | cache | variables).split()
 
     assert run("full") == run() == ["4", "0.5", "0"]
     first, second = sorted(tmp_path.glob("*/*.nbc"))
-    second.write_bytes(first.read_bytes())  # as two processes that compile at once can leave it
+    second.write_bytes(first.read_bytes())
     first.write_bytes(first.read_bytes()[:100])
     assert run() == ["4", "0.5", "0"]
+    assert run() == ["4", "0.5", "2"]
+    first.write_bytes(b"")
+    second.write_bytes(second.read_bytes()[:1024] + bytes(512) + second.read_bytes()[1536:])  # within its machine code
+    assert run() == ["4", "0.5", "0"]
+    assert run(NUMBA_CPU_NAME="generic", NUMBA_CPU_FEATURES="") == ["4", "0.5", "0"]  # as if it shared this home folder
+    assert len(list(tmp_path.glob("*/*.nbc"))) == 4
     assert run() == ["4", "0.5", "2"]
 
 

@@ -1,17 +1,14 @@
 """The decorators that turn Python functions into machine code."""
 
-import hashlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from pathlib import Path
 from typing import Any, TypeVar, cast
 
-from numba import config, njit
+from numba import njit
 from numba.core import event
 from numba.extending import register_jitable
 
 from wordvane.kernels.cache import Cache
-from wordvane.kernels.target import LANES
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -23,14 +20,10 @@ _OPTIONS = {
     # return arrays. Numba has no public switch for this, so pyproject.toml bounds its version.
     "_nrt": False,
 }
-_SOURCES = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
-_VERSION = f"v{hashlib.sha256(_SOURCES).hexdigest()[:12]}x{LANES}b{config.BOUNDSCHECK or 0}"
 
 
 def kernel(function: Function) -> Function:
     """Compile on first call, release the GIL, and keep the machine code for later runs."""
-    # Numba names its cache files after the function and watches only that function's file.
-    function.__qualname__ += f"_{_VERSION}"
     compiled = njit(nogil=True, **_OPTIONS)(function)
     with suppress(RuntimeError):  # no folder is writable
         compiled._cache = Cache(function)
