@@ -11,6 +11,7 @@ from wordvane.backends.placement import Placement
 from wordvane.cli.flags import with_flags
 from wordvane.cli.output import Json, print_json, print_note
 from wordvane.cli.paths import CorpusPath, check_output, corpus_files
+from wordvane.methods.checkpoints import is_checkpoint_name
 from wordvane.methods.continuing import Continuing
 from wordvane.methods.method import IterativeMethod
 from wordvane.methods.presets import Preset
@@ -51,7 +52,7 @@ def train(
         options["checkpoint"] = checked("output", f"{output}.checkpoint", Path)
         options.setdefault("checkpoint_every", _SECONDS_BETWEEN_CHECKPOINTS)
         # A stopped run may have left it in a folder of the corpus.
-        files = [file for file in files if file.absolute() != options["checkpoint"].absolute()]
+        files = [file for file in files if not is_checkpoint_name(file, options["checkpoint"])]
     inputs = files + [path for name, path in options.items() if isinstance(path, Path) and name not in _REPLACEABLE]
     check_output(output, inputs)
     if "checkpoint" in options:

@@ -1,15 +1,20 @@
 """Run the loop with checkpoints and a callback, and resume it."""
 
+import hashlib
+import json
 import os
+import re
 import time
 import warnings
+from collections.abc import Mapping
 from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from wordvane.errors import DivergedError, WordvaneError
+from wordvane.errors import DivergedError, WordvaneError, file_errors
 from wordvane.methods.continuing import Continuing
 from wordvane.methods.file import read_model_file
 from wordvane.methods.interrupts import interrupts_held, terminations_raised
@@ -28,32 +33,79 @@ _OTHER_INPUTS = {
 }
 
 
-def _same_run(loop: Loop, path: Path) -> tuple[Model, Position]:
-    """The checkpoint, or an error that says why this run cannot go on from it."""
-    saved = read_model_file(path, mmap=os.name != "nt", verify=True)  # Windows cannot replace a mapped file
-    if not isinstance(saved, Model) or saved.position is None:
-        raise WordvaneError(f"{path} was saved without its training state, so it cannot be resumed.")
-    now = {"method": loop.method.name, **loop.method.as_dict(), **origin_of(loop.corpus, loop.run), **loop.origin}
-    for name in (*_OTHER_INPUTS, *now):
-        if saved.settings.get(name) != now.get(name):
-            reason = _OTHER_INPUTS.get(name) or f"{spelled(name)} {saved.settings.get(name)!r}, not {now[name]!r}"
-            raise WordvaneError(
-                f"Cannot resume: {path} was trained with {reason}. Repeat that run's options, or start anew."
-            )
-    return saved, saved.position
+def _settings_of(loop: Loop) -> dict[str, Any]:
+    return {"method": loop.method.name, **loop.method.as_dict(), **origin_of(loop.corpus, loop.run), **loop.origin}
 
 
-def _resume(loop: Loop, path: Path, options: Continuing) -> bool:
-    """Go on from the checkpoint if asked to, or if starting anew would only repeat its work."""
-    if not options.resume and (options.resume is False or options.callback):  # a callback expects every epoch
-        return False
+def _identity(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """The settings that make two runs the same."""
+    return {name: value for name, value in settings.items() if value is not None and name != "steps_an_epoch"}
+
+
+def _difference(saved: Model, loop: Loop) -> str | None:
+    """What the checkpoint was trained with that this run is not."""
+    then, now = _identity(saved.settings), _identity(_settings_of(loop))
+    for name in (*_OTHER_INPUTS, *now, *then):
+        if then.get(name) != now.get(name):
+            return _OTHER_INPUTS.get(name) or f"{spelled(name)} {then.get(name)!r}, not {now.get(name)!r}"
+    return None
+
+
+def _spare_name(path: Path, settings: Mapping[str, Any]) -> Path:
+    """Where a run's checkpoint waits while another run has its name. The run can find it again from its settings."""
+    digest = hashlib.sha256(json.dumps(_identity(settings), sort_keys=True, default=str).encode()).hexdigest()
+    return path.with_name(f"{path.name}.{digest[:8]}")
+
+
+def is_checkpoint_name(file: Path, checkpoint: Path) -> bool:
+    """Whether `file` is that checkpoint, or one that was moved out of its way."""
+    return bool(re.fullmatch(re.escape(os.path.realpath(checkpoint)) + r"(\.[0-9a-f]{8})?", os.path.realpath(file)))
+
+
+def _read_checkpoint(path: Path) -> Model | None:
+    """None if there is none yet. Any other file is refused, since saving would replace it."""
+    if not path.exists() or not path.stat().st_size:
+        return None
+    remedy = f"It would be overwritten, so move it, or name another {spelled('checkpoint')}."
     try:
-        saved, position = _same_run(loop, path)
-    except WordvaneError:
-        if options.resume:
-            raise
-        return False
-    if not options.resume and position.epoch >= loop.trainer.epochs:
+        saved = read_model_file(path, mmap=os.name != "nt", verify=True)  # Windows cannot replace a mapped file
+    except WordvaneError as error:
+        raise WordvaneError(f"{error} {remedy}") from error
+    if not isinstance(saved, Model) or saved.position is None:
+        raise WordvaneError(f"{path} was saved without its training state, so it is not a checkpoint. {remedy}")
+    return saved
+
+
+def _claim(loop: Loop, path: Path, *, must_resume: bool) -> Model | None:
+    """Make `path` this run's own, and return its checkpoint if it has one. Another run's is moved, never replaced."""
+    saved, target = _read_checkpoint(path), Path(os.path.realpath(path))
+    own_spare = _spare_name(target, _settings_of(loop))
+    if saved is not None:
+        if not (difference := _difference(saved, loop)):
+            return saved
+        if must_resume and not own_spare.exists():
+            raise WordvaneError(
+                f"Cannot resume: {path} was trained with {difference}. Repeat that run's options, or start anew."
+            )
+        with file_errors("move", path):
+            spare = target.replace(_spare_name(target, saved.settings))
+        warnings.warn(
+            f"{'Changing runs' if own_spare.exists() else 'Starting anew'}: {path} was trained with {difference}. "
+            f"It is now {spare.name}, where that run will find it if it is repeated.",
+            stacklevel=2,
+        )
+    if own_spare.exists():
+        with file_errors("move", own_spare):
+            own_spare.replace(target)
+    return _read_checkpoint(path)
+
+
+def _resume(loop: Loop, saved: Model, options: Continuing) -> bool:
+    """Resume if asked to, or if starting anew would only repeat the checkpoint's work."""
+    assert saved.position is not None
+    position = saved.position
+    # A callback expects every epoch.
+    if not options.resume and (options.resume is False or options.callback or position.epoch >= loop.trainer.epochs):
         return False
     loop.trainer.restore(saved)
     # Another device cuts an epoch into other steps.
@@ -108,13 +160,14 @@ class _Supervisor:
 def supervise(loop: Loop, options: Continuing) -> Model:
     """Train to the end, or until the callback says stop."""
     path = options.checkpoint
-    if path and path.exists():
-        if _resume(loop, path, options):
+    if (saved := path and _claim(loop, path, must_resume=bool(options.resume))) is not None:
+        if _resume(loop, saved, options):
             loop.run.remark(f"Resuming after {loop.position.epoch} of {loop.trainer.epochs} epochs, from {path}.")
         else:
-            loop.run.remark(f"Starting anew, and replacing {path} in time.")
+            loop.run.remark(f"Starting anew. {path} holds this same run, and will be replaced.")
     elif options.resume:
         loop.run.remark(f"There is no {path} yet, so this run starts from the beginning.")
+    del saved
     supervisor = _Supervisor(loop, options)
     with terminations_raised() if path else nullcontext():
         try:
