@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from rich.progress import TaskID
@@ -28,8 +28,15 @@ Report = Callable[[Event], None]
 def tell(text: str) -> None:
     """Write a line to standard error. The work goes on if nobody reads that any more."""
     if sys.stderr:
-        with suppress(OSError):
+        with suppress(OSError, ValueError):  # the second is for a closed stream
             sys.stderr.write(text + "\n")
+
+
+def is_terminal(stream: Any) -> bool:
+    """A program may have replaced a standard stream by None, or by an object that only writes, such as a logger."""
+    with suppress(AttributeError, OSError, ValueError):
+        return bool(stream.isatty())
+    return False
 
 
 def _amount(number: float) -> str:
@@ -112,7 +119,8 @@ def reporting(progress: bool | Report) -> Iterator[Report]:
     if progress is not True:
         yield progress or (lambda _: None)
         return
-    display = _Bars() if (sys.stderr and sys.stderr.isatty()) or "ipykernel" in sys.modules else _Lines()
+    in_notebook = type(sys.stderr).__module__.startswith("ipykernel")
+    display = _Bars() if in_notebook or is_terminal(sys.stderr) else _Lines()
     try:
         yield display
     finally:

@@ -179,11 +179,31 @@ class Unwritable(io.StringIO):
         return self.code == errno.EIO
 
 
-@pytest.mark.parametrize("stream", [None, Unwritable(errno.ENOSPC), Unwritable(errno.EIO)], ids=["none", "log", "tty"])
+class ToLogger:
+    def write(self, _):
+        pass
+
+
+def closed_stream():
+    with io.StringIO() as stream:
+        return stream
+
+
+@pytest.mark.parametrize(
+    "stream",
+    [None, Unwritable(errno.ENOSPC), Unwritable(errno.EIO), ToLogger(), closed_stream()],
+    ids=["none", "log", "tty", "logger", "closed"],
+)
 def test_training_outlives_its_display(monkeypatch, stream):
     monkeypatch.setenv("TERM", "xterm")
     monkeypatch.setattr(sys, "stderr", stream)
     assert len(wordvane.train("text", epochs=2).losses) == 2
+
+
+def test_redirected_output_is_utf8_whatever_the_systems_code_page(process):
+    wordvane.Vectors(["a", "\u732b"], [[1, 0], [1, 1]]).save("cat")
+    result = process("similar", "cat", "a", first="import sys; sys.stdout.reconfigure(encoding='cp1252')", text=False)
+    assert result.stdout.decode().split()[0] == "\u732b"
 
 
 def test_a_full_disk_for_results_is_named(cli, monkeypatch):

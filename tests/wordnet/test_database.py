@@ -1,3 +1,4 @@
+import os
 import pickle
 import random
 import shutil
@@ -94,6 +95,16 @@ def test_a_folder_its_parent_a_zip_and_the_environment_all_serve(tiny, monkeypat
     monkeypatch.setenv("WNSEARCHDIR", str(tiny))
     for path in (tiny, tiny.parent, tiny.with_name("wordnet.zip"), None):
         assert WordNet(path).synonyms("geese") == ["goose", "Honker"]
+
+
+@pytest.mark.parametrize("packed", [False, True])
+def test_nltks_variable_is_honoured(tiny, monkeypatch, packed):
+    (corpora := tiny.parent / "data/corpora").mkdir(parents=True)
+    tiny.rename(tiny.with_name("wordnet") if packed else corpora / "wordnet")
+    if packed:
+        shutil.make_archive(corpora / "wordnet", "zip", tiny.parent, "wordnet")
+    monkeypatch.setenv("NLTK_DATA", os.pathsep.join([str(tiny.parent / "absent"), str(corpora.parent)]))
+    assert WordNet().synonyms("geese") == ["goose", "Honker"]
 
 
 def test_a_loop_of_hypernyms_ends(tiny):

@@ -13,6 +13,7 @@ from wordvane import __version__
 from wordvane.cli.output import print_note, printable
 from wordvane.errors import WordvaneError
 from wordvane.methods.interrupts import Terminated, terminations_raised
+from wordvane.progress import is_terminal
 
 # A command's module is imported only when it runs.
 COMMANDS = {
@@ -75,8 +76,11 @@ def _run(arguments: list[str] | None) -> str | int | None:
 
 
 def main(arguments: list[str] | None = None) -> None:
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            # Windows would write a file or a pipe in its legacy code page, which lacks most of the world's words.
+            as_it_is = is_terminal(stream) or "PYTHONIOENCODING" in os.environ
+            stream.reconfigure(encoding=None if as_it_is else "utf-8", errors="backslashreplace")
     with terminations_raised(), warnings.catch_warnings():
         warnings.showwarning = lambda message, *_: print_note(f"wordvane: {message}")
         if failure := _run(arguments):

@@ -13,12 +13,13 @@ from cyclopts import Parameter
 from wordvane.cli.output import print_note
 from wordvane.cli.query import ModelFile
 from wordvane.explore.server import USUAL_PORTS, Server
+from wordvane.progress import is_terminal
 
 
 def _someone_is_watching() -> bool:
     """Without a desktop, `webbrowser` would start a text browser over this terminal."""
     desktop = sys.platform in ("darwin", "win32") or bool({"DISPLAY", "WAYLAND_DISPLAY"} & os.environ.keys())
-    return desktop and sys.stdout.isatty()
+    return desktop and is_terminal(sys.stdout)
 
 
 def explore(

@@ -1,8 +1,9 @@
 """Find and parse WordNet's files, which wndb(5WN) describes."""
 
 import os
+import sys
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from importlib.resources.abc import Traversable
 from pathlib import Path
@@ -22,10 +23,17 @@ _USUAL_PLACES = (
     "/usr/local/WordNet-3.0",
     "/opt/homebrew/opt/wordnet",
     "/usr/local/opt/wordnet",
-    "~/nltk_data/corpora/wordnet",
-    "~/nltk_data/corpora/wordnet.zip",
-    "~/AppData/Roaming/nltk_data/corpora/wordnet.zip",
 )
+# Where NLTK's downloader puts data, unless NLTK_DATA says otherwise.
+_NLTK_FOLDERS = (
+    "~/nltk_data",
+    "~/AppData/Roaming/nltk_data",
+    *(f"{root}{middle}/nltk_data" for root in (sys.prefix, "/usr", "/usr/local") for middle in ("", "/share", "/lib")),
+)
+
+
+def _nltk_places(folders: Iterable[str]) -> list[Path]:
+    return [Path(folder, "corpora", name) for folder in folders if folder for name in ("wordnet", "wordnet.zip")]
 
 
 def _folder_within(place: PathLike) -> Traversable | None:
@@ -37,9 +45,11 @@ def _folder_within(place: PathLike) -> Traversable | None:
 
 
 def find_database(path: PathLike | None) -> Traversable:
-    """The folder of `data.noun`: the one given, the one that WordNet's own variables name, or a usual one."""
+    """The folder of `data.noun`: the one given, the one that WordNet's or NLTK's variables name, or a usual one."""
     named = path or os.environ.get("WNSEARCHDIR") or os.environ.get("WNHOME")
-    for place in [named] if named else _USUAL_PLACES:
+    of_nltk = _nltk_places(os.environ.get("NLTK_DATA", "").split(os.pathsep))
+    usual: list[PathLike] = [*of_nltk, *_USUAL_PLACES, *_nltk_places(_NLTK_FOLDERS)]
+    for place in [named] if named else usual:
         with file_errors("read", place):
             if (folder := _folder_within(place)) is not None:
                 return folder
