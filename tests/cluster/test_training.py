@@ -1,6 +1,8 @@
+import sys
 import time
-from types import SimpleNamespace
+from types import FunctionType, SimpleNamespace
 
+import cloudpickle
 import numpy as np
 import pytest
 from support import purity
@@ -141,17 +143,50 @@ def test_the_workers_let_go_of_a_run_and_the_client_stays_open(client, topics_fi
         time.sleep(0.1)
 
 
-def test_another_version_on_a_worker_is_named(client, topics_file):
-    def claim(version):
-        __import__("wordvane").__version__ = version
+def test_another_python_on_a_worker_is_named(client, topics_file):
+    def claim(minor):
+        site.sys = SimpleNamespace(version_info=SimpleNamespace(major=3, minor=minor)) if minor else sys
+        site.installed_version.cache_clear()
 
     worker = min(client.nthreads())
-    client.run(claim, "0.0.0", workers=[worker])
+    client.run(claim, 99, workers=[worker])
     try:
-        with pytest.raises(WordvaneError, match=f"worker {worker} has wordvane 0.0.0.*same version"):
+        with pytest.raises(WordvaneError, match=f"worker {worker} has wordvane .* on Python 3.99.*same version"):
             wordvane.train(topics_file, cluster=client, **SMALL)
     finally:
-        client.run(claim, wordvane.__version__)
+        client.run(claim, None)
+
+
+def test_a_worker_without_wordvane_is_named(client, topics_file):
+    def hide(name):
+        sys.modules["hidden"], sys.modules[name] = sys.modules[name], None
+
+    def restore(name):
+        sys.modules[name] = sys.modules.pop("hidden")
+
+    worker = min(client.nthreads())
+    client.run(hide, site.__name__, workers=[worker])
+    try:
+        with pytest.raises(WordvaneError, match=f"worker {worker} has no wordvane"):
+            wordvane.train(topics_file, cluster=client, **SMALL)
+    finally:
+        client.run(restore, site.__name__, workers=[worker])
+
+
+def test_no_bytecode_is_sent(client, topics_file, monkeypatch):
+    """Dask falls back on cloudpickle for functions that cannot be pickled by name."""
+    pickled, reduce = [], cloudpickle.Pickler.reducer_override
+
+    def record(self, value):
+        if (reduced := reduce(self, value)) is not NotImplemented and isinstance(value, FunctionType):
+            pickled.append(value)
+        return reduced
+
+    monkeypatch.setattr(cloudpickle.Pickler, "reducer_override", record)
+    wordvane.train(topics_file, "glove", cluster=client, **SMALL)
+    assert not pickled
+    client.run(lambda: None)
+    assert pickled
 
 
 @pytest.mark.parametrize(

@@ -15,8 +15,9 @@ from typing import Any, NamedTuple, TypeVar
 
 import dask
 import numpy as np
+from distributed.comm import connect
 
-from wordvane.backends.cluster.site import Means, Parcel, Site, WorkerLostError, open_site, perform
+from wordvane.backends.cluster.site import Means, Parcel, Site, WorkerLostError, installed_version, open_site, perform
 from wordvane.errors import WordvaneError
 from wordvane.options import spelled
 from wordvane.run import Run, RunOptions
@@ -26,6 +27,9 @@ Function = Callable[..., Any]  # takes the worker's site, and then the results o
 
 PATIENCE = 60.0  # seconds to wait for a first worker
 _POLL_SECONDS = 0.5
+_MOST_PAUSED_SECONDS = 20.0  # with no task running on the worker, so that none can free memory by finishing
+_CONNECT_SECONDS = 5.0  # to find out whether the client can reach the workers
+_NO_TIMEOUT = 1e9
 _MOST_LOSSES = 8  # in a row, with nothing gained in between
 
 
@@ -58,6 +62,7 @@ class Crew:
         self.term = self._graphs = 0
         self._name, self._scheduler, self._whole = "", client.scheduler.address, False
         self._sites: list[Any] = []
+        self._direct = False
 
     def __len__(self) -> int:
         return len(self.addresses)
@@ -135,7 +140,7 @@ class Crew:
         parcels = [Parcel(job.function) for job in jobs.values()]
         if large:
             sent = (
-                self.client.scatter([parcel], to, hash=False)
+                self.client.scatter([parcel], to, direct=self._direct, timeout=_NO_TIMEOUT, hash=False)
                 for parcel, to in zip(parcels, places.values(), strict=True)
             )
             parcels = [future for (future,) in await asyncio.gather(*sent)]
@@ -146,14 +151,15 @@ class Crew:
             tasks[keys[name]] = (*start, *(keys[other] for other in job.inputs))
         with dask.annotate(workers=places.get):
             futures += self.client.get(tasks, [keys[name] for name in wanted], sync=False)
-        return await self.client.gather(futures)
+        return await self.client.gather(futures, direct=self._direct)
 
     def _await(self, work: Coroutine[Any, Any, Result], meanwhile: Callable[[], None] = lambda: None) -> Result:
-        """A task whose worker has gone would wait for it for ever, so keep asking who is there."""
+        """Wait for the work, and poll the workers, since Dask would wait for ever for one that is lost or paused."""
         pending = self._started(work)
+        paused_since: dict[str, float] = {}
         try:
             while not wait([pending], _POLL_SECONDS).done:
-                self._check_roll()
+                self._check_paused(self._check_roll(), paused_since)
                 meanwhile()
             try:
                 return pending.result()
@@ -173,20 +179,36 @@ class Crew:
             raise self._scheduler_lost()
         return asyncio.run_coroutine_threadsafe(work, loop)
 
-    def _present(self) -> list[str]:
-        async def ask() -> list[str]:
-            return sorted(await self.client.nthreads())
+    def _present(self) -> dict[str, Any]:
+        """The scheduler's record of each worker, by address."""
+
+        async def ask() -> Any:
+            return await self.client.scheduler.identity()
 
         pending = self._started(ask())
         while not wait([pending], _POLL_SECONDS).done and self.client.status == "running":
             pass
         if pending.cancel() or pending.exception():
             raise self._scheduler_lost()
-        return list(pending.result())
+        return dict(pending.result()["workers"])
 
-    def _check_roll(self) -> None:
-        if not set(self.addresses) <= set(self._present()):
+    def _check_roll(self) -> dict[str, Any]:
+        if not set(self.addresses) <= set(present := self._present()):
             raise WorkerLostError
+        return present
+
+    def _check_paused(self, records: dict[str, Any], paused_since: dict[str, float]) -> None:
+        now = time.monotonic()
+        for address in self.addresses:
+            record, metrics = records[address], records[address]["metrics"]
+            if record["status"] != "paused" or metrics.get("task_counts", {}).get("executing"):
+                paused_since.pop(address, None)
+            elif now - paused_since.setdefault(address, now) > _MOST_PAUSED_SECONDS:
+                raise WordvaneError(
+                    f"Dask has paused the worker {address}, which uses {metrics['memory'] / 1e6:,.0f} MB of its limit "
+                    f"of {record['memory_limit'] / 1e6:,.0f} MB. Start it with a higher --memory-limit, add workers, "
+                    f"or lower {spelled('memory')}."
+                )
 
     def _scheduler_lost(self) -> WordvaneError:
         return WordvaneError(
@@ -197,7 +219,7 @@ class Crew:
     def _muster(self) -> None:
         """Start afresh on every worker that there is now."""
         deadline = time.monotonic() + PATIENCE * self.patient
-        if not (present := self._present()) and self.patient:
+        if not (present := sorted(self._present())) and self.patient:
             self.run.remark(f"Waiting for a worker to join {self._scheduler}...")
         while not present:
             if time.monotonic() > deadline:
@@ -206,10 +228,15 @@ class Crew:
                     + ("Start some, and repeat the run." if self.patient else f"Try a lower {spelled('memory')}.")
                 )
             time.sleep(_POLL_SECONDS)
-            present = self._present()
+            present = sorted(self._present())
         self.close()
         self.addresses, self.term, self._name = present, self.term + 1, f"wordvane{uuid.uuid4().hex}"
         self._await(self._check_versions())
+        self._direct = self.client.direct_to_workers
+        if self._direct is None:
+            self._direct = self._await(self._reaches_workers())
+            if not self._direct:
+                self.run.remark("This machine cannot reach the workers, so the weights pass through the scheduler.")
         self._sites = [
             self.client.submit(Site, self._name, key=f"{self._name}-site-{at}", workers=[address], actor=True)
             for at, address in enumerate(present)
@@ -223,19 +250,30 @@ class Crew:
             await asyncio.sleep(0.005)
         await self.client.gather([site for site in self._sites if site.status != "finished"])
 
-    async def _check_versions(self) -> None:
-        def version() -> str:  # a nested function travels as code, so it runs where wordvane is missing too
-            try:
-                return f"wordvane {__import__('wordvane').__version__}"
-            except ImportError:
-                return "no wordvane"
+    async def _reaches_workers(self) -> bool:
+        """Whether the client can connect to every worker. Through a tunnel it may reach only the scheduler."""
 
-        found = await self.client.run(version, workers=self.addresses)
-        found = {f"worker {address}": theirs for address, theirs in found.items()}
-        found[f"scheduler {self._scheduler}"] = await self.client.run_on_scheduler(version)
-        for who, theirs in found.items():
-            if theirs != version():
+        async def reach(address: str) -> None:
+            comm = await connect(address, timeout=_CONNECT_SECONDS, **self.client.connection_args)
+            await comm.close()
+
+        return not any(await asyncio.gather(*map(reach, self.addresses), return_exceptions=True))
+
+    async def _check_versions(self) -> None:
+        # A module's function is pickled by name. A nested one would be sent as bytecode, which crashes another Python.
+        answers = await self.client.run(installed_version, workers=self.addresses, on_error="return")
+        found = {f"worker {address}": answer for address, answer in answers.items()}
+        try:
+            found[f"scheduler {self._scheduler}"] = await self.client.run_on_scheduler(installed_version)
+        except Exception as error:  # Dask reports a failed import as a plain Exception
+            found[f"scheduler {self._scheduler}"] = error
+        for who, answer in found.items():
+            if isinstance(answer, OSError):  # a broken connection
+                raise answer
+            if isinstance(answer, Exception):
+                answer = f"no wordvane, or another one ({answer})"
+            if answer != installed_version():
                 raise WordvaneError(
-                    f"The {who} has {theirs}, and this machine has {version()}. "
-                    "Install the same version on every machine of the cluster."
+                    f"The {who} has {answer}, and this machine has {installed_version()}. Install the same version of "
+                    "Python and of wordvane on every machine of the cluster, and restart the scheduler and the workers."
                 )

@@ -21,10 +21,13 @@ from wordvane.methods.blocks.cells import Blocks
 from wordvane.methods.blocks.objective import Objective
 from wordvane.methods.blocks.trainer import fresh_weights, released_weights
 from wordvane.methods.trainer import Trainer
+from wordvane.options import spelled
 from wordvane.text.corpus import Corpus
 
 # The client fetches the weights now and then, since a lost worker sets the run back to them.
 _LEAST_SECONDS_BETWEEN_COPIES, _TRAINING_FOR_EACH_COPY = 30.0, 20
+# A worker holds its words, a buffer for contexts, and contexts as they arrive and as they leave.
+_COPIES_OF_A_SHARE = 4
 
 
 def _objective(method: Any, outline: object, seed: int, frozen: Mask | None, _: Site) -> Objective:
@@ -86,6 +89,7 @@ class ClusterTrainer(Trainer):
         )
         make = partial(_objective, method, outline, crew.run.seed, frozen)
         objective = self._objective = crew.surviving(partial(self._make, make))
+        crew.run.require_room(16 * objective.size * objective.stride, "The weights and a copy from the workers")
         self._counting = Counting(
             crew, corpus, window=objective.window, side=objective.side, weighting=objective.weighting
         )
@@ -98,7 +102,6 @@ class ClusterTrainer(Trainer):
         self.epochs, self.steps = objective.epochs, objective.sweeps
         self.adds_context, (self.work, self.unit) = objective.adds_context, objective.work(cells)
         self.worst_loss = objective.worst_loss(untrained_loss / max(cells, 1))
-        crew.run.require_room(16 * objective.size * objective.stride, "The weights and a copy from the workers")
         self._flat, self._rows, self._weights = fresh_weights(objective)
         self._copy_due = 0.0
 
@@ -114,6 +117,7 @@ class ClusterTrainer(Trainer):
         crew = self._crew
         if any(means.lanes > self._lanes for means in crew.means):
             raise WordvaneError("A worker with another kind of processor has joined. Repeat the run to take it on.")
+        self._check_memory()
         self._counting.prepare(self._objective)
         threads = [means.threads for means in crew.means]
         if not self._divided:
@@ -135,6 +139,22 @@ class ClusterTrainer(Trainer):
         opened = crew.each([partial(_open_hosts, {host: hosts[host] for host in hand}, largest) for hand in hands])
         self._term, self._reached = crew.term, None
         return sum(cells for cells, _ in opened), sum(loss for _, loss in opened)
+
+    def _check_memory(self) -> None:
+        """Refuse, before counting, weights that would make Dask pause a worker."""
+        crew, objective = self._crew, self._objective
+        shares = [means.threads for means in crew.means]
+        if self._divided:
+            sizes = [len(words) for words in self._schedule.hosts]
+            shares = [sum(sizes[host] for host in hand) for hand in crew.dealt(sizes)]
+        for address, means, share in zip(crew.addresses, crew.means, shares, strict=True):
+            needed = _COPIES_OF_A_SHARE * 4 * objective.size * objective.stride * share / sum(shares)
+            if means.headroom is not None and needed > means.headroom:
+                raise WordvaneError(
+                    f"The weights would take {needed / 1e6:,.0f} MB on the worker {address}, but its memory limit "
+                    f"leaves {means.headroom / 1e6:,.0f} MB before Dask pauses it. Start it with a higher "
+                    f"--memory-limit, add workers, or lower {spelled('dim')} or {spelled('max_words')}."
+                )
 
     def _on_hosts(self, functions: Iterable[Function], *, large: bool = False) -> list[Any]:
         jobs: dict[Hashable, Job] = {at: Job(self._workers[at], function) for at, function in enumerate(functions)}
