@@ -1,6 +1,10 @@
 """Accuracy on questions of the form "a is to b as c is to d"."""
 
+import re
+from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
@@ -10,6 +14,8 @@ from wordvane.evaluation.sets import AnalogySet
 from wordvane.evaluation.vocabulary import FoldedVocabulary
 from wordvane.vectors.search import Rule, analogy_scores, unit
 
+Answers = tuple[int, ...]  # the rows of the words that are right
+
 _ANSWERS_A_BLOCK = 2048
 _QUESTIONS_A_BLOCK = 16
 _WORDS_A_GROUP = 8192  # bounds the memory for a set with many distinct words
@@ -18,6 +24,8 @@ _ROUNDING = 1e-4
 
 @dataclass(frozen=True, kw_only=True)
 class Accuracy(Score):
+    """The share of the scored questions that were answered correctly."""
+
     correct: int
 
     @property
@@ -27,6 +35,8 @@ class Accuracy(Score):
 
 @dataclass(frozen=True, kw_only=True)
 class AnalogyScore(Accuracy):
+    """The accuracy on a whole set of analogies, and on its parts."""
+
     semantic: Accuracy
     syntactic: Accuracy
     sections: dict[str, Accuracy]
@@ -37,40 +47,68 @@ class AnalogyScore(Accuracy):
 
 
 def is_syntactic(section: str) -> bool:
-    """By the convention of the Google set."""
-    return section.startswith("gram")
+    """By the names in the Google set, and those of the inflectional and derivational files of BATS."""
+    return bool(re.match(r"gram|[ID]\d\d \[", section))
 
 
-def _correct(matrix: Floats, first_rows: Longs, questions: Longs, rule: Rule) -> Mask:
-    """Whether d is the best answer to each row of a, b, c, d, barring a, b and c in any case."""
+def _best_answers(vocabulary: FoldedVocabulary, questions: Longs, ceilings: Floats, rule: Rule) -> Longs:
+    """The best answer to each row of a, b and c, barring those three in any case.
+
+    The search for a question stops at a wrong answer that scores above its ceiling.
+    """
     # Questions reuse few words, so their cosines are computed once and then only combined.
-    words, places = np.unique(questions[:, :3], return_inverse=True)
+    words, places = np.unique(questions, return_inverse=True)
     if len(words) > _WORDS_A_GROUP:
-        return np.concatenate([_correct(matrix, first_rows, half, rule) for half in np.array_split(questions, 2)])
-    directions, places = unit(matrix[words]), places.reshape(-1, 3)
-    ceilings = _ceilings(matrix, first_rows, questions, rule)
+        halves = zip(np.array_split(questions, 2), np.array_split(ceilings, 2), strict=True)
+        return np.concatenate([_best_answers(vocabulary, *half, rule) for half in halves])
+    directions, places = unit(vocabulary.matrix[words]), places.reshape(-1, 3)
     best, answers = np.full(len(questions), -np.inf, np.float32), np.full(len(questions), -1)
-    for start in range(0, len(first_rows), _ANSWERS_A_BLOCK):
-        candidates = first_rows[start : start + _ANSWERS_A_BLOCK]
-        cosines = directions @ unit(matrix[start : start + len(candidates)]).T
+    for start in range(0, len(vocabulary.candidates), _ANSWERS_A_BLOCK):
+        block = slice(start, start + _ANSWERS_A_BLOCK)
+        candidates = vocabulary.representatives[block]
+        cosines = directions @ unit(vocabulary.matrix[vocabulary.candidates[block]]).T
         asked = np.flatnonzero(np.isin(candidates, words))
         cosines[np.searchsorted(words, candidates[asked]), asked] = np.nan
-        # A question is lost, and needs no more work, once another word beats all that d can score.
         undecided = np.flatnonzero(best <= ceilings)
         top, columns = _best_columns(cosines, places[undecided], rule)
         better = top > best[undecided]
         answers[undecided[better]], best[undecided[better]] = candidates[columns[better]], top[better]
-    return np.asarray(answers == questions[:, 3])
+    return answers
 
 
-def _ceilings(matrix: Floats, first_rows: Longs, questions: Longs, rule: Rule) -> Floats:
-    """The most that d can score in any of its spellings, allowing for rounding."""
-    ceilings = np.empty(len(questions), np.float32)
-    spellings = np.flatnonzero(np.isin(first_rows, questions[:, 3]))
-    for lines, own in zip(_groups(questions[:, 3]), _groups(first_rows[spellings]), strict=True):
-        a, b, c = unit(matrix[questions[lines, :3].T]) @ unit(matrix[spellings[own]]).T
+def _correct(vocabulary: FoldedVocabulary, questions: Longs, accepted: Sequence[Answers], rule: Rule) -> Mask:
+    """Whether each question is answered correctly. Its columns are the rows of a, b and c and a place in `accepted`."""
+    matrix, spellings = vocabulary.matrix, defaultdict(list)
+    for place in np.flatnonzero(np.isin(vocabulary.representatives, [row for rows in accepted for row in rows])):
+        spellings[vocabulary.representatives.item(place)].append(vocabulary.candidates.item(place))
+    groups = [(lines, accepted[questions[lines[0], 3]]) for lines in _groups(questions[:, 3])]
+    # A ceiling is the most that a right answer can score in any of its spellings, allowing for rounding.
+    ceilings, correct = np.empty(len(questions), np.float32), np.empty(len(questions), bool)
+    for lines, rows in groups:
+        right = unit(matrix[[spelling for row in rows for spelling in spellings[row]]])
+        a, b, c = unit(matrix[questions[lines, :3].T]) @ right.T
         ceilings[lines] = analogy_scores(a - _ROUNDING, b + _ROUNDING, c + _ROUNDING, rule).max(axis=1)
-    return ceilings
+    answers = _best_answers(vocabulary, questions[:, :3], ceilings, rule)
+    for lines, rows in groups:
+        correct[lines] = (answers[lines, None] == rows).any(axis=1)
+    return correct
+
+
+def _look_up(vocabulary: FoldedVocabulary, test: AnalogySet) -> tuple[Longs, list[Answers]]:
+    """The questions and the accepted answers as `_correct` takes them, with -1 for an unknown word."""
+
+    @cache
+    def known(cell: str) -> Answers:
+        rows = [vocabulary.find(cell)]
+        if rows[0] < 0 and test.alternatives:
+            rows = [vocabulary.find(word.strip()) for word in cell.split("/")]
+        return tuple(row for row in rows if row >= 0)
+
+    places: dict[Answers, int] = {}
+    first = cache(lambda cell: (*known(cell), -1)[0])
+    place = cache(lambda cell: places.setdefault(known(cell), len(places)) if known(cell) else -1)
+    rows = np.array([(first(a), first(b), first(c), place(d)) for a, b, c, d in test.questions], np.int64)
+    return rows, list(places)
 
 
 def _groups(values: Longs) -> list[Longs]:
@@ -92,10 +130,10 @@ def _best_columns(cosines: Floats, places: Longs, rule: Rule) -> tuple[Floats, L
 
 
 def score_analogies(vocabulary: FoldedVocabulary, test: AnalogySet, rule: Rule) -> AnalogyScore:
-    rows = vocabulary.rows(test.questions)
+    rows, accepted = _look_up(vocabulary, test)
     answered: Mask = np.asarray((rows >= 0).all(axis=1))
     correct = np.zeros(len(rows), bool)
-    correct[answered] = _correct(vocabulary.matrix, vocabulary.first_rows, rows[answered], rule)
+    correct[answered] = _correct(vocabulary, rows[answered], accepted, rule)
     numbers = {name: number for number, name in enumerate(dict.fromkeys(test.sections))}
     sections = np.array([numbers[name] for name in test.sections])
 

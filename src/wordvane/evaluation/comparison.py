@@ -10,6 +10,7 @@ from wordvane.arrays import Longs, sealed
 from wordvane.errors import WordvaneError
 from wordvane.evaluation.drift import Move
 from wordvane.evaluation.scores import Score
+from wordvane.evaluation.vocabulary import SharedVectors, by_frequency, lower_case_first
 from wordvane.text.tokenizer import Key
 from wordvane.vectors.alignment import is_lower_cased, shared_rows
 from wordvane.vectors.vectors import Ranking, Vectors
@@ -86,15 +87,31 @@ class Comparison:
         }
 
 
+def _shared_rows(models: Sequence[Vectors]) -> tuple[list[Key], Longs]:
+    """As `shared_rows`, but for models whose rows need not be in order of frequency."""
+    known = [by_frequency(model) for model in models]
+    orders = [lower_case_first(model) if order is None else order for model, order in zip(models, known, strict=True)]
+    words, ranks = shared_rows(
+        [
+            Vectors(model.keys.at(order.tolist()), np.ones((len(model), 1))) if (np.diff(order) < 0).any() else model
+            for model, order in zip(models, orders, strict=True)
+        ]
+    )
+    rows = np.array([order[own] for order, own in zip(orders, ranks, strict=True)])
+    ranked = ranks[[order is not None for order in known]]
+    places = np.lexsort((ranked[0], ranked.sum(axis=0))) if len(ranked) else np.argsort(rows[0])
+    return [words[place] for place in places.tolist()], rows[:, places]
+
+
 def on_shared_words(models: dict[str, Vectors]) -> dict[str, Vectors]:
     """Each model cut down to the same words, in the same order, and splitting text in the same way."""
-    words, rows = shared_rows(list(models.values()))
+    words, rows = _shared_rows(list(models.values()))
     usable = [model for model in models.values() if model.splitter or model.tokenizer.kind != "callable"]
     leader = max(usable or models.values(), key=lambda model: (is_lower_cased(model), model.tokenizer.kind == "words"))
 
     def cut(model: Vectors, own: Longs) -> Vectors:
         whole = np.array_equal(own, np.arange(len(model)))
-        return Vectors(
+        return SharedVectors(
             words,
             model.matrix if whole else sealed(model.matrix[own]),
             counts=None if model.counts is None else model.counts[own],
@@ -107,7 +124,11 @@ def on_shared_words(models: dict[str, Vectors]) -> dict[str, Vectors]:
 
 
 def overlaps(shared: dict[str, Vectors], topn: int) -> dict[str, dict[str, float]]:
-    tables = {name: model.neighbours(model.words[:OVERLAP_WORDS], topn=topn).rows for name, model in shared.items()}
+    """For each two models, the mean share of neighbours that both give for the commonest words."""
+    first = next(iter(shared.values()))
+    step = 1 if by_frequency(first) is not None else max(len(first) // OVERLAP_WORDS, 1)  # else an even sample
+    words = first.words[::step][:OVERLAP_WORDS]
+    tables = {name: model.neighbours(words, topn=topn).rows for name, model in shared.items()}
 
     def overlap(a: Longs, b: Longs) -> float:
         both = np.sort(np.hstack([a, b]))

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from wordvane.arrays import Array, Floats, Mask
+from wordvane.evaluation.vocabulary import by_frequency
 from wordvane.text.tokenizer import Key
 from wordvane.vectors.alignment import anchor_count, procrustes
 from wordvane.vectors.search import unit
@@ -38,16 +39,16 @@ def _centred(vectors: Vectors) -> Floats:
 
 
 def distances(first: Vectors, second: Vectors) -> Array:
-    """How far each word is from itself after alignment. Both have the same words, commonest first."""
+    """How far each word is from itself after alignment. Both have the same words, in the same order."""
     narrow, wide = (_centred(model) for model in sorted((first, second), key=lambda model: model.dim))
-    anchors = slice(anchor_count(wide.shape[1]))
+    anchors = slice(None) if (order := by_frequency(first)) is None else order[: anchor_count(wide.shape[1])]
     aligned = narrow @ procrustes(narrow[anchors], wide[anchors])
     return np.asarray(1 - np.einsum("ij,ij->i", aligned, wide), float)
 
 
 def _noise(first: Vectors, second: Vectors) -> Array:
     """The logarithm of the sampling variance to expect. Without counts, Zipf's law stands in."""
-    ranks = np.arange(1.0, len(first) + 1)
+    ranks = np.ones(len(first)) if by_frequency(first) is None else np.arange(1.0, len(first) + 1)
     if first.counts is None or second.counts is None:
         counts = first.counts if second.counts is None else second.counts
         return np.asarray(np.log(ranks if counts is None else 1 / counts.clip(1)))
@@ -69,8 +70,10 @@ def _usual(values: Array, noise: Array) -> tuple[Array, Array]:
 
 
 def _well_known(vectors: Vectors) -> Mask:
-    """Without counts, the commonest third stands in: about those words pass the bar in a vocabulary of text."""
-    if vectors.counts is None:
+    """The words that were seen often enough. Without counts, they are the commonest third, as is usual for text."""
+    if vectors.counts is None and by_frequency(vectors) is None:
+        often = np.ones(len(vectors), bool)
+    elif vectors.counts is None:
         often = np.arange(len(vectors)) < max(len(vectors) // 3, _TRUSTED_WITHOUT_COUNTS)
     else:
         often = vectors.counts >= _FEWEST_SIGHTINGS

@@ -13,6 +13,7 @@ from wordvane.errors import WordvaneError
 from wordvane.evaluation.grid import is_table, read_lines
 from wordvane.evaluation.options import Scoring, column_names
 from wordvane.evaluation.scores import Score, share, share_interval
+from wordvane.evaluation.vocabulary import frequency_ranks
 from wordvane.options import spelled
 from wordvane.text.tokenizer import Key, Tokenizer
 from wordvane.vectors.vectors import Vectors
@@ -85,9 +86,7 @@ def score_next_items(vectors: Vectors, test: SequenceSet, topn: int) -> Score:
     hits = np.zeros(len(following), bool)
     for column in neighbours.T:
         hits |= column[places] == following
-    ranks = np.arange(len(vectors))
-    if vectors.counts is not None:
-        ranks[np.argsort(-vectors.counts, kind="stable")] = ranks.copy()
+    ranks = frequency_ranks(vectors)
     return Score(
         name=test.name,
         measure=f"hit rate at {topn}",
@@ -95,5 +94,5 @@ def score_next_items(vectors: Vectors, test: SequenceSet, topn: int) -> Score:
         interval=share_interval(hits, groups=sequences),
         scored=len(hits),
         cases=len(steps),
-        baseline=share(ranks[following] - (ranks[current] < ranks[following]) < topn),
+        baseline=None if ranks is None else share(ranks[following] - (ranks[current] < ranks[following]) < topn),
     )

@@ -14,7 +14,9 @@ from wordvane.vectors.search import Rule
 @dataclass(frozen=True, kw_only=True)
 class Scoring(Options):
     standard: bool | None = option(None, "Use the standard English sets. Default: if no other test is named.")
-    top_words: int = option(300_000, "For analogies and pairs, use only this many of the commonest words.", at_least=1)
+    top_words: int | None = option(
+        None, "For analogies and pairs, use only this many of the commonest words. Default: 300,000.", at_least=1
+    )
     rule: Rule = option("add", "Answer analogies by 3CosAdd or 3CosMul.")
     columns: str | None = option(
         None, "Headings or numbers of a set's two words and rating, or four words, such as 1,2,4. Default: found."

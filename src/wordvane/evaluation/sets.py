@@ -29,6 +29,7 @@ class AnalogySet:
     name: str
     questions: list[list[str]]
     sections: list[str]  # of each question
+    alternatives: bool = False  # whether a cell may list several right words, as in "fishes/fish"
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from wordvane.errors import WordvaneError, file_errors
 from wordvane.evaluation.sets import AnalogySet, SimilaritySet, read_set
+from wordvane.evaluation.vocabulary import frequency_ranks
 from wordvane.vectors.vectors import Vectors
 
 
@@ -59,8 +60,8 @@ _EVERYDAY_WITHIN = 20_000  # a large vocabulary of any language has these words 
 
 def looks_english(vectors: Vectors) -> bool:
     """Whether everyday English words, which the standard sets consist of, are common here."""
-    rows = [vectors.find(word) for word in _EVERYDAY]
-    return 3 * sum(row is not None and row < _EVERYDAY_WITHIN for row in rows) >= 2 * len(rows)
+    ranks, rows = frequency_ranks(vectors), [row for word in _EVERYDAY if (row := vectors.find(word)) is not None]
+    return 3 * sum(ranks is None or ranks.item(row) < _EVERYDAY_WITHIN for row in rows) >= 2 * len(_EVERYDAY)
 
 
 def cache_folder() -> Path:
