@@ -159,3 +159,54 @@ def test_foreign_words_stay_reachable_in_a_static_folder(vectors, tmp_path):
     theirs = require_module("model2vec").StaticModel.from_pretrained(tmp_path / "static")
     np.testing.assert_array_equal(theirs.encode(WORDS), vectors.matrix)
     assert theirs.tokenize(["the u.s. cat, (Cat)."]) == [[0, 7, 1, 2]]
+
+
+FOREIGN = [
+    "the",
+    "u.s.",
+    "u",
+    "s",
+    "c++",
+    "c",
+    ",",
+    "cat",
+    "don't",
+    "don\u2019t",
+    "\u2018",
+    "\u2019",
+    "'",
+    "e\u0301",
+    "é",
+]
+FOREIGN_TEXTS = [
+    *FOREIGN,
+    *("U.S.", "C++", "The U.S. , C++ cat", "cat, the", "cat , the", ", , ,", "(u.s.) c++, the\tu.s.\nC++"),
+    *(
+        "THE Cat-flap",
+        "Don\u2019t",
+        "don\u2019t, don't.",
+        "\u2018cat\u2019 \u2018 \u2019",
+        "(e\u0301)",
+        "",
+        " ",
+        "[UNK]",
+    ),
+    *("cat\xa0,", "Paris, paris PARIS"),
+]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("cased", [[], ["Paris", "C++"]], ids=["lower", "cased"])
+def test_a_static_folder_splits_text_for_foreign_vectors_as_embed_does(tmp_path, cased):
+    words = [*FOREIGN, *cased]
+    vectors = wordvane.Vectors(words, np.eye(len(words)))
+    wordvane.export(vectors, tmp_path / "static", "static")
+    ours = vectors.embed(FOREIGN_TEXTS)
+    theirs = require_module("model2vec").StaticModel.from_pretrained(tmp_path / "static").encode(FOREIGN_TEXTS)
+    assert [text for text, a, b in zip(FOREIGN_TEXTS, ours, theirs, strict=True) if not np.allclose(a, b)] == []
+    # sentence-transformers splits with this library, and model2vec with its own.
+    tokenizer = require_module("tokenizers").Tokenizer.from_file(str(tmp_path / "static/tokenizer.json"))
+    matrix = require_module("safetensors.numpy").load_file(tmp_path / "static/model.safetensors")["embeddings"]
+    for text, expected in zip(FOREIGN_TEXTS, ours, strict=True):
+        total = matrix[tokenizer.encode(text).ids].sum(axis=0)
+        np.testing.assert_allclose(total / max(total.sum(), 1), expected, atol=1e-6, err_msg=text)

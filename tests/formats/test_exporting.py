@@ -150,9 +150,9 @@ def test_projector_labels_take_one_line_each(tmp_path):
 
 
 def test_a_static_folder_adds_an_unknown_token_of_its_own(tmp_path):
-    wordvane.export(wordvane.Vectors(["a", "[UNK]"], np.eye(2)), tmp_path / "static", "static")
+    wordvane.export(wordvane.Vectors(["1", "[UNK]"], np.eye(2)), tmp_path / "static", "static")
     model = json.loads((tmp_path / "static/tokenizer.json").read_text("utf-8"))["model"]
-    assert model["vocab"] == {"a": 0, "[UNK]": 1, model["unk_token"]: 2}
+    assert model["vocab"] == {"1": 0, "[UNK]": 1, model["unk_token"]: 2}
 
 
 @pytest.mark.parametrize(

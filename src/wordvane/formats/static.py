@@ -2,6 +2,7 @@
 
 import json
 import warnings
+from collections import Counter, defaultdict
 from pathlib import Path
 from typing import Any
 
@@ -17,38 +18,76 @@ from wordvane.vectors.vectors import Vectors
 
 FILES = _TENSORS, _TOKENIZER, _CONFIG, _MODULES = "model.safetensors", "tokenizer.json", "config.json", "modules.json"
 
+Json = dict[str, Any]
+
+_COMMONEST = 100_000  # words whose other spellings the tokenizer knows
+_PIECES, _CASED_WORDS = Tokenizer("whitespace"), Tokenizer("words", keep_case=True)
+_SPACES = r" \t\n\v\f\r"
+_MARK = "\ufdd0"  # a noncharacter, which no text holds
 _FINAL_SIGMA = r"(?<=\p{Cased})Σ(?!\p{Case_Ignorable}*\p{Cased})"  # Python's lower() knows it; theirs does not
 
 
-def _replace(pattern: dict[str, str], content: str) -> dict[str, Any]:
+def _replace(pattern: dict[str, str], content: str) -> Json:
     return {"type": "Replace", "pattern": pattern, "content": content}
 
 
-def _tokenizer_file(tokenizer: Tokenizer, words: list[str]) -> dict[str, Any]:
+def _case_variants(words: list[str]) -> dict[str, int]:
+    """Forms with capitals that are not among the words, each with the row of its lower-case word.
+
+    `embed` tries a word as written and then in lower case. A Hugging Face tokenizer can only do one or the other.
+    """
+    known = set(words)
+    return {
+        form: row
+        for row, word in enumerate(words[:_COMMONEST])
+        for form in (word.capitalize(), word.title(), word.upper())
+        if form not in known and form.lower() == word
+    }
+
+
+def _whole_pieces(words: list[str]) -> tuple[list[str], list[Json]]:
+    """The words that splitting would change, such as "u.s." or ",", and the normalizers that keep them apart.
+
+    `embed` finds these only with white space on both sides. So the normalizers put a space at each end of every
+    piece of text. They run on added tokens too, which then match only a whole piece.
+    """
+    pieces, marked, seen = [], defaultdict(list), Counter[str]()
+    for row, word in enumerate(words):
+        if (word.isascii() and word.isalnum()) or _PIECES.split(word) != [word] or _CASED_WORDS.split(word) == [word]:
+            continue
+        if (plain := _CASED_WORDS.normalize(word)) != word:
+            if row >= _COMMONEST:
+                continue
+            # Words that become the same once normalised, such as curly quotes, get different numbers of marks.
+            seen[plain] += 1
+            marked[seen[plain]].append("".join(c if c.isalnum() else rf"\x{{{ord(c):x}}}" for c in word))
+        pieces.append(word)
+    steps = [_replace({"Regex": f"[{_SPACES}]+"}, "  "), {"type": "Prepend", "prepend": " "}]
+    steps.append(_replace({"Regex": r"(?<=.)\z"}, " "))
+    for marks, patterns in marked.items():
+        steps.append(_replace({"Regex": f" (?=[!-~]*[^ -~])(?=(?:{'|'.join(patterns)}) )"}, " " + _MARK * marks))
+    return pieces, steps
+
+
+def _tokenizer_file(tokenizer: Tokenizer, tokens: list[str], unknown: str, *, lower: bool) -> Json:
     """The model's rules for splitting text, as a Hugging Face tokenizer whose ids are the rows."""
-    ids = {word: row for row, word in enumerate(words)}
-    unknown = "[UNK]"
-    while unknown in ids:
-        unknown = f"[{unknown}]"
-    steps, added = [_replace({"String": "\n"}, " ")], []
-    pattern = r"[^ \t\n\v\f\r]+" if tokenizer.kind == "whitespace" else rules.WORD_PATTERN
-    if tokenizer.kind != "whitespace":
-        lower = not tokenizer.keep_case
-        if tokenizer.kind == "tokens":
-            # The rules are unknown. Words that ours would break up, such as "u.s.", are looked for first.
-            lower = all(word == word.lower() for word in words)
-            spelling = Tokenizer("words", keep_case=True)
-            unusual = (word for word in words if not (word.isascii() and word.isalnum()))
-            added = [word for word in unusual if spelling.split(word) != [word] and any(map(str.isalnum, word))]
-        steps += [_replace({"String": form}, plain) for form, plain in rules.PLAIN_FORMS.items()]
-        steps += [_replace({"Regex": _FINAL_SIGMA}, "ς"), {"type": "Lowercase"}] * lower + [{"type": "NFC"}]
-    flags = {"single_word": True, "lstrip": False, "rstrip": False, "normalized": False, "special": False}
+    ids = {token: row for row, token in enumerate(tokens)}
+    steps, added = [_replace({"String": "\n"}, " ")], list[str]()
+    pattern = f"[^{_SPACES}]+" if tokenizer.kind == "whitespace" else rules.WORD_PATTERN
+    lowering = [_replace({"Regex": _FINAL_SIGMA}, "ς"), {"type": "Lowercase"}] * lower
+    plain_forms = [_replace({"String": form}, plain) for form, plain in rules.PLAIN_FORMS.items()]
+    if tokenizer.kind == "words":
+        steps += [*plain_forms, *lowering, {"type": "NFC"}]
+    elif tokenizer.kind == "tokens":
+        added, spacing = _whole_pieces(tokens)
+        steps += [*lowering, *spacing, *plain_forms, {"type": "NFC"}]
+    flags = {"single_word": False, "lstrip": False, "rstrip": False, "normalized": True, "special": False}
     return {
         "version": "1.0",
-        "added_tokens": [{"id": ids[word], "content": word, **flags} for word in added],
+        "added_tokens": [{"id": ids[word], "content": word, **flags} for word in added if word != unknown],
         "normalizer": {"type": "Sequence", "normalizers": steps},
         "pre_tokenizer": {"type": "Split", "pattern": {"Regex": pattern}, "behavior": "Removed", "invert": True},
-        "model": {"type": "WordLevel", "vocab": {**ids, unknown: len(ids)}, "unk_token": unknown},
+        "model": {"type": "WordLevel", "vocab": ids, "unk_token": unknown},
     }
 
 
@@ -61,12 +100,19 @@ def write_static(vectors: Vectors, path: Path) -> None:
     words = writable_words(vectors, SURROGATES, "A static-embedding folder")
     if vectors.phrases:
         warnings.warn("The folder's tokenizer does not join phrases: write them as new_york.", stacklevel=2)
-    if vectors.tokenizer.segment:
+    foreign = vectors.tokenizer.kind == "tokens"
+    if vectors.tokenizer.segment or (foreign and rules.hidden_words("".join(words[:100]))):
         warnings.warn("The folder's tokenizer needs spaces between Chinese, Japanese or Thai words.", stacklevel=2)
+    lower = all(word == word.lower() for word in words) if foreign else not vectors.tokenizer.keep_case
+    variants = _case_variants(words) if foreign and not lower else {}
+    unknown, taken = "[UNK]", {*words, *variants}
+    while unknown in taken:
+        unknown = f"[{unknown}]"
     # sentence-transformers averages the unknown token's row in. Zeros leave the direction as it is.
-    matrix = np.vstack([vectors.matrix, np.zeros((1, vectors.dim), np.float32)])
+    zeros = np.zeros((1, vectors.dim), np.float32)
+    matrix = np.vstack([vectors.matrix, zeros, vectors.matrix[list(variants.values())]])
     documents = {
-        _TOKENIZER: _tokenizer_file(vectors.tokenizer, words),
+        _TOKENIZER: _tokenizer_file(vectors.tokenizer, [*words, unknown, *variants], unknown, lower=lower),
         _CONFIG: {"normalize": False, "embedding_dtype": "float32", "max_length": None},
         _MODULES: [{"idx": 0, "name": "0", "path": ".", "type": "sentence_transformers.models.StaticEmbedding"}],
     }
