@@ -1,6 +1,5 @@
 """Kernels have no bounds checks, so every reader must meet damage with a message or a sound corpus."""
 
-import csv
 import gzip
 import io
 import json
@@ -9,12 +8,8 @@ from contextlib import suppress
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from wordvane import Corpus, WordvaneError
-from wordvane.kernels import cells
-from wordvane.text.tables.rows import NO_DELIMITER, QuoteError, split_rows
 
 FRAME = pd.DataFrame(
     {
@@ -59,32 +54,3 @@ def test_truncations_and_changed_bytes(tmp_path, name, rounds):
             found = Corpus(path, min_count=1, threads=1, progress=False, **choices[number % len(choices)])
             assert np.bincount(found.ids[found.ids >= 0]).tolist() == found.counts.tolist()
             assert len(set(found.words)) == len(found.counts)
-
-
-def kernel_rows(lines, delimiter):
-    return [rows.row(at) for rows in split_rows(lines, delimiter) for at in range(len(rows.starts))]
-
-
-@settings(max_examples=400)
-@given(st.text('a,"\n', max_size=16))
-def test_the_cell_kernels_agree_with_the_csv_module(text):
-    lines = io.StringIO(text + "\n").readlines()
-    try:
-        expected = [row or [""] for row in csv.reader(lines, strict=True)]
-    except csv.Error:
-        with pytest.raises(QuoteError):
-            kernel_rows(map(str.encode, lines), ",")
-    else:
-        assert kernel_rows(map(str.encode, lines), ",") == kernel_rows([(text + "\n").encode()], ",") == expected
-
-
-@settings(max_examples=400)
-@given(st.text('a ,\t"\n', max_size=16), st.sampled_from([",", "\t", NO_DELIMITER]))
-def test_the_cell_kernel_stays_in_bounds(text, delimiter):
-    """Run as plain Python, it has NumPy's checks."""
-    data = np.frombuffer((text + "\n").encode(), np.uint8)
-    lines = text.count("\n") + 1
-    for final in (False, True):
-        bounds, ends = np.zeros((lines + text.count(delimiter), 2), np.int64), np.zeros(lines, np.int64)
-        arguments = data, ord(delimiter), delimiter != ",", final, bounds, ends
-        assert cells.split_cells.py_func(*arguments) == cells.split_cells(*arguments)

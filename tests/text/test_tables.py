@@ -11,7 +11,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from support import require_module
 
@@ -69,6 +69,8 @@ SAME_TABLE = {
     "padded-title.csv": "Tickets of March,,\nExported,2024-03-31,\n,,\n" + CSV,
     "comma-title.csv": "Tickets, March\n" + delimited(delimiter=";"),
     "trailing-delimiter.csv": delimited([list(ROWS[0]), *([*row.values(), ""] for row in ROWS)]),
+    "title-without-a-gap.csv": "Tickets\n" + delimited(delimiter="|"),
+    "spaced.csv": CSV.replace("id,label,text", "id, label, text").replace("yes,", " yes, ").replace("no,", " no, "),
     "sep.csv": "sep=;\n" + delimited(delimiter=";"),
     "header-case.csv": CSV.replace("id,label,text", "ID, Label , Text "),
     "pandas-index.csv": pd.DataFrame(ROWS).to_csv(),
@@ -316,18 +318,83 @@ def test_flags_that_turn_things_off(cli, write, tmp_path):
     assert json.loads(done.out)["corpus_words"] == 4
 
 
+@settings(max_examples=300)
 @given(
-    st.lists(st.tuples(*[st.text('ab ,;"\né|', max_size=8)] * 2), min_size=1, max_size=8),
-    st.sampled_from(",;\t"),
+    st.integers(1, 3).flatmap(
+        lambda width: st.lists(st.tuples(*[st.text('a1 ,;"\n\té|', max_size=8)] * width), min_size=1, max_size=8)
+    ),
+    st.sampled_from(",;\t|"),
     st.sampled_from([csv.QUOTE_ALL, csv.QUOTE_MINIMAL]),
-    st.integers(5, 40),
+    st.sampled_from(["\n", "\r\n"]),
+    st.booleans(),
+    st.integers(5, 40) | st.just(1 << 20),
 )
-def test_any_cells_come_back_at_any_block_size(write, rows, delimiter, quoting, block):
-    path = write("any.csv", delimited([("left", "right"), *rows], delimiter, quoting=quoting))
+def test_what_csv_and_pandas_write_comes_back_cell_for_cell(write, rows, delimiter, quoting, end, by_pandas, block):
+    names, dialect = ["left", "middle", "right"][: len(rows[0])], {"quoting": quoting, "lineterminator": end}
+    if by_pandas:
+        text = pd.DataFrame(rows, columns=names).to_csv(sep=delimiter, index=False, **dialect)
+    else:
+        text = delimited([names, *rows], delimiter, **dialect)
+    path = write("any.tsv" if delimiter == "\t" else "any.csv", text)
+    expected = list(map("\n".join, rows))
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(files, "BLOCK_BYTES", block)
-        found = list(read_columns(path, ["left", "right"], "utf-8"))
-    assert [[cell.lstrip(" ") for cell in row] for row in found] == [[cell.lstrip(" ") for cell in row] for row in rows]
+        assert records(path, column=names, delimiter=delimiter, quotes=True) == expected
+        try:
+            found = list(read_columns(path, names))
+        except WordvaneError as error:
+            found = str(error)
+    # The one ambiguous form: a TSV cell with line breaks and tabs, whose every line is also a whole row.
+    assert found == rows or (delimiter == "\t" and "could be a row of its own" in found)
+
+
+def test_a_cell_of_two_lines_in_the_middle_of_a_tsv(write):
+    rows = [["id", "text", "label"], [1, "printer broken\nsend help", "urgent"], [2, "no mail", "low"]]
+    assert records(write("a.tsv", delimited(rows, "\t"))) == ["printer broken\nsend help", "no mail"]
+
+
+def test_a_quote_that_may_span_rows_of_a_tsv_needs_a_flag(write):
+    path = write("a.tsv", 'id\ttext\n1\t"one two\n2\tthree four"\n')
+    with pytest.raises(WordvaneError, match=r"Row 2 .*--no-quotes"):
+        records(path)
+    assert records(path, quotes=False) == ['"one two', 'three four"']
+    assert records(path, quotes=True) == ["one two\n2\tthree four"]
+
+
+@pytest.mark.parametrize("mark", [" | ", "; ", ", "])
+@pytest.mark.parametrize("rows", [1, 3, 40])
+def test_one_column_whose_cells_hold_a_delimiter(write, mark, rows):
+    cells = [f"Red shoes{mark}Alder {'x' * row}" for row in range(rows)]
+    assert records(write("a.csv", "\n".join(["title", *cells]))) == cells
+
+
+@pytest.mark.parametrize(
+    ("content", "delimiter", "options", "expected"),
+    [
+        ("title\nRed shoes|Alder\nBlue hat|Birch", ",", {}, ["Red shoes|Alder", "Blue hat|Birch"]),
+        ("Shop\nname;brand\nBlue hat;Birch", ";", {}, ["Blue hat"]),
+        ("a;b,c\n1;two words,3", ";", {}, ["two words,3"]),
+        ("Red hat | Alder\nBlue hat | Birch", ",", {"header": False}, ["Red hat | Alder", "Blue hat | Birch"]),
+    ],
+)
+def test_an_ambiguous_delimiter_is_asked_for(write, content, delimiter, options, expected):
+    with pytest.raises(WordvaneError, match="--delimiter"):
+        records(write("a.csv", content), **options)
+    assert records(write("a.csv", content), delimiter=delimiter, **options) == expected
+
+
+@pytest.mark.parametrize(("given", "delimiter"), [("tab", "\t"), (r"\t", "\t"), ("::", "::"), ("~", "~")])
+def test_any_delimiter_can_be_named(write, given, delimiter):
+    assert records(write("a.dat", f"id{delimiter}text\n1{delimiter}one, two"), delimiter=given) == ["one, two"]
+
+
+@pytest.mark.parametrize("header", ["text,id,label", "\ufeffText,ID,Label"])
+def test_a_repeated_header_may_have_another_order(write, header):
+    assert records(write("a.csv", f"{CSV}{header}\nnew words,14,no\n{CSV}")) == [*TEXTS, "new words", *TEXTS]
+
+
+def test_rows_that_equal_a_header_of_numbers_are_data(write):
+    assert records(write("a.csv", "0,1\n1,0\n0,1\n"), column=1) == ["0", "1"]
 
 
 @given(

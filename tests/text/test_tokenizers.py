@@ -7,6 +7,7 @@ import pytest
 
 import wordvane
 from wordvane import Corpus, WordvaneError
+from wordvane.text.phrases import Phrases
 from wordvane.text.tokenizer import Tokenizer
 
 CHINESE = ["我喜欢北京天安门。他们在图书馆学习", "我们喜欢学习iPhone-15的中文"] * 5
@@ -106,3 +107,11 @@ def test_a_tokenizer_must_return_tokens(read, function):
 def test_options_and_rules_load_no_numba():
     modules = ", ".join(f"wordvane.text.{name}" for name in ("tokenizer", "reading", "keys", "records"))
     subprocess.run([sys.executable, "-c", f"import sys, {modules}; assert 'numba' not in sys.modules"], check=True)
+
+
+@pytest.mark.parametrize("text", ["new york", b"new york"])
+def test_phrases_are_not_joined_in_the_letters_of_a_text(text):
+    phrases = Phrases.of([{("new", "york"): 1.0}])
+    assert phrases.join(iter(["new", "york"])) == ["new_york"]
+    with pytest.raises(WordvaneError, match="list of tokens"):
+        phrases.join(text)

@@ -11,14 +11,11 @@ from wordvane.cli.paths import check_output
 from wordvane.cli.query import ModelFile
 from wordvane.errors import WordvaneError
 from wordvane.text.files import find_files
-from wordvane.text.reading import Reading
+from wordvane.text.reading import FINDING_RECORDS, Reading
 from wordvane.vectors.embedding import Weights
 
-# The model decides how text becomes words.
-_FINDING_RECORDS = {"column", "unit", "header", "input_format", "encoding"}
 
-
-@with_flags({"Reading": [Reading]}, without=set(Reading.names()) - _FINDING_RECORDS)
+@with_flags({"Reading": [Reading]}, without=set(Reading.names()) - set(FINDING_RECORDS))
 def embed(
     model: ModelFile,
     /,

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from wordvane.arrays import Longs, Mask
+from wordvane.errors import WordvaneError
 from wordvane.text.tokenizer import Key
 
 JOINER = "_"
@@ -43,6 +44,11 @@ class Phrases:
 
     def join(self, tokens: Iterable[Key]) -> list[Key]:
         """Join pairs greedily from the left, pass by pass."""
+        if isinstance(tokens, str | bytes):
+            raise WordvaneError(
+                f"join takes a list of tokens, not the text {tokens!r:.40}. "
+                "Split it first, as in phrases.join(model.tokenizer.split(text))."
+            )
         result = list(tokens)
         for pairs in self.passes:
             joined: list[Key] = []

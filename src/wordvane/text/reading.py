@@ -9,9 +9,12 @@ from wordvane.options import Options, option, spelled
 from wordvane.text.tokenizer import Splitter
 
 # Options that only some sources can honour.
-FOR_FILES = ("encoding", "input_format")
+FOR_CSV = ("delimiter", "quotes")
+FOR_FILES = ("encoding", "input_format", *FOR_CSV)
 FOR_TEXT = ("tokenizer", "keep_case", "segment")
 FOR_TABLES = ("column", "group_by", "order_by")
+# Those that say where the records of a file are. A trained model decides the rest.
+FINDING_RECORDS = ("column", "unit", "header", *FOR_FILES)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -20,6 +23,11 @@ class Reading(Options):
         None, "Leave out words that occur less often than this. Default: 5, or 1 for sequences of items.", at_least=1
     )
     max_words: int | None = option(None, "Keep only this many of the commonest words. Default: all.", at_least=2)
+    items: bool | None = option(
+        None,
+        "Tokens are ids, such as products or nodes, and are kept as written. "
+        "Default: on for integers, events and a column of lists.",
+    )
     tokenizer: Literal["words", "whitespace"] | Splitter = option(
         "words",
         "'words' lower-cases and drops punctuation; 'whitespace' splits at spaces and changes nothing.",
@@ -37,7 +45,15 @@ class Reading(Options):
         "line", "One record of plain text. Within a paragraph or a file, line breaks are spaces."
     )
     column: tuple[str, ...] = option((), "The column of a table to read; repeat for several. Default: its only text.")
-    header: bool = option(True, "A CSV or TSV file names its columns. Without that they are 1, 2, 3 and so on.")
+    header: bool | None = option(
+        None, "Whether a table's first row names its columns. If not, they are 1, 2, 3 and so on. Default: it does."
+    )
+    delimiter: str | None = option(
+        None, "What divides the cells of a CSV file, such as ';' or 'tab'. Default: what its header shows."
+    )
+    quotes: bool | None = option(
+        None, "Whether quotes enclose cells, or are only text. Default: they do, and in TSV where they make sense."
+    )
     group_by: tuple[str, ...] = option((), "Read a table of events: rows that agree in this column are one sequence.")
     order_by: str | None = option(None, "The column of numbers or times that orders events. Default: the row order.")
     pad: int | None = option(None, "The integer that fills up short sequences.", at_least=-(2**63), below=2**63)
@@ -57,6 +73,10 @@ class Reading(Options):
             ) from None
         if codecs.lookup(self.encoding).name == "utf-8":
             object.__setattr__(self, "encoding", "utf-8")
+        if self.delimiter in ("tab", r"\t"):
+            object.__setattr__(self, "delimiter", "\t")
+        if self.delimiter is not None and (not self.delimiter or set(self.delimiter) & set('"\r\n\0')):
+            raise WordvaneError(f"{spelled('delimiter')} cannot be {self.delimiter!r}. Give one such as ';' or 'tab'.")
         if self.order_by is not None and not self.group_by:
             raise WordvaneError(f"{spelled('order_by')} needs {spelled('group_by')}, to say which rows go together.")
         if callable(self.tokenizer):
@@ -64,8 +84,20 @@ class Reading(Options):
         elif self.tokenizer == "whitespace" and self.segment:
             self.refuse("the whitespace tokenizer", "segment")
 
+    @property
+    def header_names(self) -> tuple[str, ...]:
+        """The names that a table's header is expected to hold."""
+        return () if self.header is False else (*self.column, *self.group_by, *filter(None, [self.order_by]))
+
+    @property
+    def rows_are_items(self) -> bool:
+        """Whether each row of a CSV file is a sequence, with an item in each cell."""
+        return bool(self.items) and not self.column and not self.group_by
+
     def refuse(self, source: str, *names: str) -> None:
         """Raise if any of these options is set, since it would be ignored."""
         for name in names:
-            if getattr(self, name) != self.__dataclass_fields__[name].default:
+            value = getattr(self, name)
+            # Only the lack of a header is particular to CSV.
+            if value != self.__dataclass_fields__[name].default and (name, value) != ("header", True):
                 raise WordvaneError(f"{spelled(name)} does not apply to {source}. Leave it out.")

@@ -1,7 +1,6 @@
 """What a file holds, and its records: the lines or paragraphs of text, or the rows of a table."""
 
 import itertools
-import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -9,8 +8,9 @@ from wordvane.errors import WordvaneError
 from wordvane.options import spelled
 from wordvane.text.files import label, read_utf8
 from wordvane.text.lines import lines_of, paragraphs, unwrapped, whole_lines
-from wordvane.text.reading import FOR_TABLES, Reading
+from wordvane.text.reading import FOR_CSV, FOR_TABLES, Reading
 from wordvane.text.tables.columnar import is_parquet, parquet_table
+from wordvane.text.tables.delimited import delimited_table, is_plainly_a_table
 from wordvane.text.tables.objects import Objects, json_batches, looks_like_json_lines
 from wordvane.text.tables.table import Table, as_texts, row_texts
 
@@ -26,7 +26,6 @@ _REMEDIES = {
     **dict.fromkeys([".pdf", ".docx", ".odt", ".rtf", ".epub"], "a formatted document. Save it as plain text"),
     **dict.fromkeys([".zip", ".tar", ".tgz", ".7z"], "an archive. Unpack it"),
 }
-_FIRST_DELIMITER = re.compile(rb"(?:[^\n\r\t,;]++|[,;](?=[\s\d]))*+([\t,;])")
 
 
 def open_file(path: Path, reading: Reading) -> Table | Iterator[bytes]:
@@ -37,47 +36,34 @@ def open_file(path: Path, reading: Reading) -> Table | Iterator[bytes]:
         raise WordvaneError(f"{name} is not text but {_REMEDIES[suffix]} first, or leave it out.")
     kind = reading.input_format or TABLE_FORMATS.get(suffix)
     if kind == "parquet" or (kind is None and suffix != ".txt" and is_parquet(path)):
-        reading.refuse(f"the Parquet file {name}", "encoding", "header", "unit")
+        reading.refuse(f"the Parquet file {name}", "encoding", "header", "unit", *FOR_CSV)
         return parquet_table(path)
     rest = read_utf8(path, reading.encoding)
     head = next(rest)
     blocks = itertools.chain([head], rest)
     kind = kind or _format_by_content(head, name, reading)
     if kind == "text":
-        reading.refuse(f"{name}, which is plain text", *FOR_TABLES, "header")
+        reading.refuse(f"{name}, which is plain text", *FOR_TABLES, "header", *FOR_CSV)
         return blocks
     reading.refuse(f"{name}, where each row is a record", "unit")
     if kind == "jsonl":
-        reading.refuse(f"the JSON file {name}", "header")
+        reading.refuse(f"the JSON file {name}", "header", *FOR_CSV)
         return Objects(json_batches(blocks, name), name)
-    from wordvane.text.tables.delimited import Delimited  # loads Numba
-
-    named = [*reading.column, *reading.group_by, *filter(None, [reading.order_by])]
-    return Delimited(blocks, name, named, header=reading.header, tabs=kind == "tsv")
+    return delimited_table(blocks, name, reading, tabs=kind == "tsv")
 
 
 def _format_by_content(head: bytes, name: str, reading: Reading) -> str:
     if looks_like_json_lines(head):
         return "jsonl"
-    if reading.column or reading.group_by or not reading.header:
+    if reading.column or reading.group_by or reading.header is False or reading.delimiter:
         return "csv"
-    if reading.unit == "line" and _looks_delimited(head):
+    if reading.unit == "line" and is_plainly_a_table(head):
         start = head[:60].decode(errors="ignore")
         raise WordvaneError(
             f"{name} looks like a table, which starts {start!r}. Name a {spelled('column')}, or set "
             f"{spelled('input_format')} to csv, or to text to read its lines as they are."
         )
     return "text"
-
-
-def _looks_delimited(head: bytes) -> bool:
-    found = _FIRST_DELIMITER.match(head, 0, 200)
-    if not found:
-        return False
-    from wordvane.text.tables.layout import is_plainly_a_table  # loads Numba
-
-    lines = next(whole_lines([head[: 1 << 14]]))
-    return is_plainly_a_table(lines.decode(errors="ignore").encode(), found[1].decode())
 
 
 def read_records(files: list[Path], reading: Reading) -> Iterator[str]:

@@ -27,7 +27,6 @@ from wordvane.text.tables.objects import Objects
 from wordvane.text.tables.table import (
     SAMPLE_ROWS,
     Cells,
-    Packed,
     Ragged,
     Table,
     as_list,
@@ -164,9 +163,7 @@ def _holds_lists(cells: Cells) -> bool:
 def _table_batches(table: Table, names: list[str]) -> Iterator[Batch]:
     for columns in table.batches(names):
         cells = columns[0]
-        if len(columns) == 1 and isinstance(cells, Packed):
-            yield Block(cells.data.replace(b"\0", RECORD_END), LINE_END)
-        elif not any(map(_holds_lists, columns)):
+        if not any(map(_holds_lists, columns)):
             texts = row_texts(columns, table.label)
             # Empty cells may be those of a column of lists.
             yield _records_block(texts) if any(texts) else Ragged.empty(len(texts))

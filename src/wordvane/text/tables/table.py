@@ -15,7 +15,7 @@ from wordvane.text.tokenizer import hidden_words
 
 SAMPLE_ROWS = 1000
 
-_TWO_WORDS = re.compile(r"[^\W\d_]\S*+\s[\W\d_]*+[^\W\d_]")
+_TWO_WORDS = re.compile(r"[^\W\d_]\S*\s[\W\d_]*[^\W\d_]")
 _TEXT_NAME = re.compile(
     r"(?:.*[._ ])?(?:text|body|content|message|review|sentence|document|article|abstract|tweet)", re.IGNORECASE
 )
@@ -33,21 +33,13 @@ class Ragged(NamedTuple):
         return cls([], np.zeros(rows, np.int64))
 
 
-class Packed(NamedTuple):
-    """Cells of UTF-8 text, each followed by a NUL."""
-
-    data: bytes
-
-    def texts(self) -> list[str]:
-        return self.data.decode().split("\0")[:-1]
-
-
-Cells = list[Any] | Array | Ragged | Packed  # some rows of one column; a list has None for a missing value
+Cells = list[Any] | Array | Ragged  # some rows of one column; a list has None for a missing value
 
 
 class Table(ABC):
     label: str  # how a message refers to it
     names: list[str]
+    typed = True  # as opposed to CSV, where a number or a missing value is text too
 
     @abstractmethod
     def sample(self) -> list[list[Any]]:
@@ -75,8 +67,8 @@ class Table(ABC):
         candidates = [name for name, cells in columns if holds_text(cells) or any(map(is_sequence, cells))]
         empty = [name for name, cells in columns if name and all(map(_is_blank, cells))]
         # Beside a column of prose, an empty one is in doubt only if its name says that it holds the text.
-        doubtful = [name for name in empty if _TEXT_NAME.fullmatch(name)] if candidates else empty
-        if doubtful and not any(map(_TEXT_NAME.fullmatch, candidates)):
+        doubtful = [name for name in empty if is_text_name(name)] if candidates else empty
+        if doubtful and not any(map(is_text_name, candidates)):
             raise WordvaneError(
                 f"{self.label} has nothing in {listed(doubtful)} in its first rows, so it is not clear which "
                 f"column holds the text. Choose among {listed(self.names)} with {spelled('column')}."
@@ -97,6 +89,10 @@ class Table(ABC):
 
 def fold(name: str) -> str:
     return unicodedata.normalize("NFC", " ".join(name.split()).casefold())
+
+
+def is_text_name(name: str) -> bool:
+    return bool(_TEXT_NAME.fullmatch(name))
 
 
 def listed(names: Sequence[str]) -> str:
@@ -127,8 +123,6 @@ def is_missing(cell: object) -> bool:
 
 
 def as_list(cells: Cells) -> list[Any]:
-    if isinstance(cells, Packed):
-        return cells.texts()
     if isinstance(cells, Ragged):
         return np.split(np.asarray(cells.items), cells.ends)[:-1]
     return cells if isinstance(cells, list) else cells.tolist()
