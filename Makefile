@@ -1,13 +1,26 @@
 PYTHON ?= python3
+NEWEST_PYTHON ?= python3.14
 BIN := .venv/bin
 
-.PHONY: demo test lint
+.PHONY: demo test test-lowest test-newest lint
 
 demo: .venv/core
 	$(BIN)/wordvane demo
 
 test: .venv/test
 	$(BIN)/pytest
+
+# The main tests with every dependency at its lower bound.
+test-lowest: $(BIN)/uv
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .venv/lowest
+	$(BIN)/uv pip install --quiet --python .venv/lowest --resolution lowest-direct --editable . -r pyproject.toml --extra test
+	.venv/lowest/bin/pytest
+
+# The main tests on the newest Python.
+test-newest: $(BIN)/uv
+	$(BIN)/uv venv --quiet --clear --python $(NEWEST_PYTHON) .venv/newest
+	$(BIN)/uv pip install --quiet --python .venv/newest --editable '.[test]'
+	.venv/newest/bin/pytest
 
 lint: .venv/lint
 	$(BIN)/ruff check .
@@ -17,6 +30,9 @@ lint: .venv/lint
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
+
+$(BIN)/uv: | $(BIN)/python
+	$(BIN)/python -m pip install --quiet uv
 
 .venv/core: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable .
