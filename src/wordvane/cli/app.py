@@ -6,8 +6,9 @@ import os
 import sys
 import warnings
 from pathlib import Path
+from typing import NamedTuple
 
-from cyclopts import App, Parameter
+from cyclopts import App, Group, Parameter
 
 from wordvane import __version__
 from wordvane.cli.output import print_note, printable
@@ -15,26 +16,83 @@ from wordvane.errors import WordvaneError
 from wordvane.methods.interrupts import Terminated, terminations_raised
 from wordvane.progress import is_terminal
 
-# A command's module is imported only when it runs.
+
+class Command(NamedTuple):
+    target: str  # its module is imported only when it runs
+    group: str
+    summary: str
+    examples: tuple[str, ...]
+    more: str = ""
+
+
+_MORE_OPTIONS = (
+    "More options:\n"
+    "  wordvane help METHOD    a method's own, as in: wordvane help glove\n"
+    "  wordvane help reading   tokenizers, encodings, tables and event logs\n"
+    "  wordvane help phrases   how phrases are found\n"
+    "  wordvane help resuming  checkpoints, fine-tuning and pretrained vectors\n"
+    "  wordvane help running   memory, progress, GPUs and clusters"
+)
+_TRAIN, _QUERY, _USE, _SCORE, _LEARN = "Train", "Query a model", "Use vectors", "Evaluate and explore", "Learn"
 COMMANDS = {
-    "demo": ("demo:demo", "Train on text that is already on this machine, and ask a few questions."),
-    "train": ("train:train", "Train word vectors."),
-    "similar": ("query:similar", "List the nearest words."),
-    "analogy": ("query:analogy", "A is to B as C is to what?"),
-    "evaluate": ("evaluate:evaluate", "Score vectors on analogies, rated pairs and later tasks."),
-    "info": ("query:info", "Show what a model holds and how it was trained."),
-    "convert": ("convert:convert", "Write vectors in another format."),
-    "phrases": ("phrases:phrases", "Find phrases such as 'new york'."),
-    "explain": ("explain:explain", "Show every number of one training step."),
-    "embed": ("embed:embed", "Write one vector for each line or record of a file."),
-    "topics": ("topics:topics", "List the words of each topic."),
-    "senses": ("senses:senses", "List the senses of a word, and tell which one a sentence means."),
-    "predict": ("language:predict", "List the likeliest next words."),
-    "perplexity": ("language:perplexity", "Score a language model on held-out text."),
-    "compare": ("compare:compare", "Compare saved models, or methods on one corpus."),
-    "wordnet": ("wordnet:wordnet", "Look words up in WordNet, or retrofit vectors to it."),
-    "plot": ("plot:plot", "Draw a map of words, analogy arrows or the loss curve."),
-    "explore": ("explore:explore", "Explore one or two models in the browser."),
+    "train": Command(
+        "train:train",
+        _TRAIN,
+        "Train word vectors.",
+        ("corpus.txt -o model.safetensors", "reviews.csv --column text --method glove -o glove.safetensors"),
+        _MORE_OPTIONS,
+    ),
+    "phrases": Command("phrases:phrases", _TRAIN, "Find phrases such as 'new york'.", ("corpus.txt -o joined.txt",)),
+    "similar": Command("query:similar", _QUERY, "List the nearest words.", ("model.safetensors cat --topn 5",)),
+    "analogy": Command("query:analogy", _QUERY, "A is to B as C is to what?", ("model.safetensors man king woman",)),
+    "info": Command("query:info", _QUERY, "Show what a model holds and how it was trained.", ("model.safetensors",)),
+    "topics": Command("topics:topics", _QUERY, "List the words of each topic.", ("lda.safetensors --topn 5",)),
+    "senses": Command(
+        "senses:senses",
+        _QUERY,
+        "List the senses of a word, and tell which one a sentence means.",
+        ('senses.safetensors cat --sentence "the cat sat on the mat"',),
+    ),
+    "predict": Command("language:predict", _QUERY, "List the likeliest next words.", ("rnnlm.safetensors the cat",)),
+    "embed": Command(
+        "embed:embed",
+        _USE,
+        "Write one vector for each line or record of a file.",
+        ("model.safetensors reviews.csv --column text -o reviews.npy",),
+    ),
+    "convert": Command("convert:convert", _USE, "Write vectors in another format.", ("model.safetensors model.bin",)),
+    "wordnet": Command(
+        "wordnet:wordnet",
+        _USE,
+        "Look words up in WordNet, or retrofit vectors to it.",
+        ("dog cat", "--retrofit model.safetensors -o retrofitted.safetensors"),
+    ),
+    "evaluate": Command(
+        "evaluate:evaluate",
+        _SCORE,
+        "Score vectors on analogies, rated pairs and downstream tasks.",
+        ("model.safetensors pairs.txt",),
+    ),
+    "perplexity": Command(
+        "language:perplexity", _SCORE, "Score a model on held-out text.", ("rnnlm.safetensors held-out.txt",)
+    ),
+    "compare": Command(
+        "compare:compare",
+        _SCORE,
+        "Compare saved models, or methods on one corpus.",
+        ("skipgram glove --corpus corpus.txt --set pairs.txt",),
+        _MORE_OPTIONS,
+    ),
+    "plot": Command(
+        "plot:plot",
+        _SCORE,
+        "Draw a map of words, analogy arrows or the loss curve.",
+        ("model.safetensors cat king -o map.png",),
+    ),
+    "explore": Command("explore:explore", _SCORE, "Explore one or two models in the browser.", ("model.safetensors",)),
+    "demo": Command("demo:demo", _LEARN, "Train on text that comes with Python, and ask a few questions.", ("",)),
+    "explain": Command("explain:explain", _LEARN, "Show every number of one training step.", ("--method cbow",)),
+    "help": Command("help:help_on", _LEARN, "List the training options of a method or a topic.", ("glove", "reading")),
 }
 
 
@@ -48,8 +106,18 @@ def build() -> App:
         result_action="return_value",
         suppress_keyboard_interrupt=False,
     )
-    for place, (name, (target, summary)) in enumerate(COMMANDS.items()):
-        app.command(f"wordvane.cli.{target}", name=name, help=summary, sort_key=place)
+    groups = {title: Group.create_ordered(title) for title in dict.fromkeys(c.group for c in COMMANDS.values())}
+    app["--help"].group = app["--version"].group = groups[_LEARN]
+    for place, (name, command) in enumerate(COMMANDS.items()):
+        examples = "\n".join(["Example:", *(f"  wordvane {name} {arguments}" for arguments in command.examples)])
+        app.command(
+            f"wordvane.cli.{command.target}",
+            name=name,
+            help=command.summary,
+            group=groups[command.group],
+            sort_key=place,
+            help_epilogue=f"{examples}\n\n{command.more}".strip(),
+        )
     return app
 
 

@@ -1,62 +1,59 @@
 """Command-line flags made from option dataclasses."""
 
-import dataclasses
 import inspect
 import types
-from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import Annotated, Any, Literal, TypeVar, Union, get_args, get_origin
 
 from cyclopts import Group, Parameter
 
-from wordvane.options import Options, alternatives, hints
+from wordvane.options import Options, alternatives, explain_option, hints, owners_by_option
 
 Command = TypeVar("Command", bound=Callable[..., None])
 
 
-def _flag(name: str, owners: list[type[Options]], group: Group, *, in_all: bool) -> inspect.Parameter:
+def _flag(name: str, owners: list[type[Options]], group: Group, text: str | None) -> inspect.Parameter:
+    """A flag that takes the values of all its owners. Without a `text` it is left out of the help."""
     fields = [owner.__dataclass_fields__[name] for owner in owners]
     kinds: dict[Any, None] = {}
-    by_default = defaultdict(list)
     for owner, field in zip(owners, fields, strict=True):
         kinds |= dict.fromkeys(alternatives(field.metadata["flag"] or hints(owner)[name]))
-        by_default[field.default].append(getattr(owner, "name", ""))
     choices = dict.fromkeys(choice for kind in kinds if get_origin(kind) is Literal for choice in get_args(kind))
     merged = [kind for kind in kinds if get_origin(kind) is not Literal] + ([Literal[*choices]] if choices else [])
     hint: Any = Union[*merged, types.NoneType]
-    notes = []
-    for default, names in by_default.items():
-        whose = "" if in_all and len(by_default) == 1 else ", ".join(names)
-        value = "" if default is None or default is False or default == () else "on" if default is True else default
-        notes.append(f"{whose or 'default'}: {value}" if value != "" else whose)
-    note = "; ".join(filter(None, notes))
+    can_turn_off = bool in kinds and any(field.default is not False for field in fields)
     parameter = Parameter(
-        help=fields[0].metadata["help"] + (f" ({note})" if note else ""),
+        help=text,
+        show=text is not None,
         group=group,
         show_default=False,
         show_choices=all(get_origin(kind) is Literal or kind is types.NoneType for kind in kinds),
-        negative=f"--no-{name.replace('_', '-')}"
-        if bool in kinds and any(field.default is not False for field in fields)
-        else (),
+        negative=f"--no-{name.replace('_', '-')}" if can_turn_off else (),
     )
     return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=Annotated[hint, parameter])
 
 
-def with_flags(groups: dict[str, Iterable[type[Options]]], without: Iterable[str] = ()) -> Callable[[Command], Command]:
+def with_flags(
+    groups: Mapping[str, Iterable[type[Options]]], without: Iterable[str] = (), *, shown: Collection[str] | None = None
+) -> Callable[[Command], Command]:
     """Put a flag for each option of the dataclasses in place of a command's `**options`.
 
     Only the flags that the user gives are passed, so the defaults stay with the dataclasses.
+
+    Args:
+        groups: the dataclasses, by the heading that they have in the help.
+        without: options that get no flag.
+        shown: the only options that the help lists, each as its first owner explains it. Default: all.
     """
 
     def decorate(command: Command) -> Command:
         parameters = list(inspect.signature(command).parameters.values())[:-1]
         for title, members in groups.items():
-            kinds, group, owners = list(members), Group.create_ordered(title), defaultdict(list)
-            for kind in kinds:
-                for field in dataclasses.fields(kind):
-                    if field.metadata["flag"] is not False and field.name not in without:
-                        owners[field.name].append(kind)
-            parameters += [_flag(name, own, group, in_all=len(own) == len(kinds)) for name, own in owners.items()]
+            kinds, group = list(members), Group.create_ordered(title)
+            for name, owners in owners_by_option(kinds).items():
+                if name not in without and owners[0].__dataclass_fields__[name].metadata["flag"] is not False:
+                    text = explain_option(name, owners, name_methods=shown is None and len(kinds) > 1)
+                    parameters.append(_flag(name, owners, group, text if shown is None or name in shown else None))
         command.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
         command.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
         return command

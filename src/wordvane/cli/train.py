@@ -17,7 +17,7 @@ from wordvane.methods.method import IterativeMethod
 from wordvane.methods.presets import Preset
 from wordvane.methods.registry import METHODS, method_named
 from wordvane.methods.rescue import save_or_rescue
-from wordvane.options import checked
+from wordvane.options import Options, checked
 from wordvane.run import RunOptions
 from wordvane.storage import check_apart
 from wordvane.text.phrasing import Phrasing
@@ -26,16 +26,17 @@ from wordvane.text.reading import Reading
 _SECONDS_BETWEEN_CHECKPOINTS = 60
 _REPLACEABLE = ("update", "checkpoint")  # the options whose file may be the output too
 
+# The options that all methods share, by the topic under which `wordvane help` lists them.
+TOPICS: dict[str, list[type[Options]]] = {
+    "Reading": [Reading],
+    "Phrases": [Phrasing],
+    "Resuming": [Continuing],
+    "Running": [RunOptions, Placement],
+}
+USUAL_OPTIONS = ("dim", "window", "epochs", "subwords", "min_count", "column", "items", "update", "threads", "seed")
 
-@with_flags(
-    {
-        "Method": METHODS.values(),
-        "Reading": [Reading],
-        "Phrases": [Phrasing],
-        "Going on": [Continuing],
-        "Running": [RunOptions, Placement],
-    }
-)
+
+@with_flags({"Method": METHODS.values(), **TOPICS}, shown=USUAL_OPTIONS)
 def train(
     *corpus: CorpusPath,
     output: Annotated[Path, Parameter(alias="-o", help="The model file to write.")],

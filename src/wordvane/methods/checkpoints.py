@@ -160,7 +160,8 @@ class _Supervisor:
 def supervise(loop: Loop, options: Continuing) -> Model:
     """Train to the end, or until the callback says stop."""
     path = options.checkpoint
-    if (saved := path and _claim(loop, path, must_resume=bool(options.resume))) is not None:
+    saved = _claim(loop, path, must_resume=bool(options.resume)) if path else None
+    if saved is not None:
         if _resume(loop, saved, options):
             loop.run.remark(f"Resuming after {loop.position.epoch} of {loop.trainer.epochs} epochs, from {path}.")
         else:
