@@ -9,6 +9,7 @@ from benchmarks.gpu import twins
 from wordvane.backends.gpu import card, resident
 
 H100_PROCESSORS = 132
+H100_MOST_PROGRAMS = 16  # of 128 threads, on one multiprocessor
 
 
 def training_on(chosen):
@@ -33,6 +34,9 @@ class Interpreted(card.Card):
 
     def free_bytes(self):
         return self.memory
+
+    def occupancy(self, kernel, **arguments):
+        return H100_MOST_PROGRAMS
 
 
 class Simulated(Interpreted):

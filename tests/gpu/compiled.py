@@ -1,4 +1,4 @@
-"""The trainers' launches, compiled for an H100 with no card present. test_gpu.py runs this file."""
+"""The trainers' launches, compiled for an A100 and an H100 with no card present. test_gpu.py runs this file."""
 
 import re
 from types import SimpleNamespace
@@ -12,46 +12,83 @@ from triton.backends.compiler import GPUTarget
 
 import wordvane
 from benchmarks.gpu.agreement import CASES, ragged_corpus
-from benchmarks.gpu.cards import Interpreted, training_on
+from benchmarks.gpu.cards import Interpreted, all_programs, training_on
 from wordvane.backends.gpu import card, glove, word2vec
 from wordvane.run import RunOptions
 
-REGISTERS, SHARED_BYTES = 65_536, 227 * 1024  # of one of an H100's processors
-H100 = SimpleNamespace(
-    get_current_target=lambda: GPUTarget("cuda", 90, 32), get_current_device=int, get_current_stream=int
-)
+SHARED_BYTES = {80: 163 * 1024, 90: 227 * 1024}  # the most for one program, on an A100 and an H100
+
+
+def use_driver(capability):
+    limits = {"max_num_regs": 65_536, "max_shared_mem": SHARED_BYTES[capability]}
+    driver = SimpleNamespace(
+        get_current_target=lambda: GPUTarget("cuda", capability, 32),
+        get_current_device=lambda: capability,  # Triton keeps each device's kernels apart
+        get_current_stream=int,
+        utils=SimpleNamespace(get_device_properties=lambda _: limits),
+    )
+    triton.runtime.driver.set_active(driver)
 
 
 class Compiling(Interpreted):
-    def __init__(self):
+    """Takes a kernel's registers from the assembler's report, as the driver would take them from the binary."""
+
+    occupancy = card.Card.occupancy
+
+    def __init__(self, capsys):
         super().__init__()
-        self.compiled = set()
+        self.compiled, self.programs, self.report, self._capsys = set(), 0, "", capsys
 
     def launch(self, kernel, programs, **arguments):
-        self.compiled.add(kernel.warmup(**arguments, **card.LAUNCH_OPTIONS, grid=(programs,)))
+        compiled = kernel.warmup(**arguments, **card.LAUNCH_OPTIONS, grid=(programs,))
+        self.report += self._capsys.readouterr().out
+        compiled.n_regs = int(re.search(r"Used (\d+) registers", self.report)[1])
+        self.compiled.add(compiled)
+        self.programs = max(self.programs, programs)
+        return compiled
 
 
+@pytest.mark.parametrize("capability", SHARED_BYTES)
 @pytest.mark.parametrize(("name", "trainer"), [("skipgram", word2vec), ("cbow", word2vec), ("glove", glove)])
-def test_one_compilation_serves_all_options_and_fits_the_card(name, trainer, tmp_path, monkeypatch, capsys):
+def test_one_compilation_serves_all_options_and_the_grid_fits(name, trainer, capability, tmp_path, monkeypatch, capsys):
     monkeypatch.setenv("TRITON_DUMP_PTXAS_LOG", "1")
     monkeypatch.setenv("TRITON_CACHE_DIR", str(tmp_path))
-    triton.runtime.driver.set_active(H100)
-    with training_on(compiling := Compiling()):
+    use_driver(capability)
+    with training_on(compiling := Compiling(capsys)), all_programs():
         for method in CASES.values():
             if method.name == name:
                 wordvane.train(ragged_corpus(500), method, device="cuda", epochs=2, progress=False)
     (kernel,) = compiling.compiled
     ptx = kernel.asm["ptx"]
-    assert ".target sm_90" in ptx
-    assert name == "glove" or ("wgmma.mma_async" in ptx and "mma.sync" in ptx)
+    assert f".target sm_{capability}" in ptx
+    assert name == "glove" or "mma.sync" in ptx
     assert re.search(r"ld\.global\.cg\.v4", ptx)
-    assert re.search(r"(atom|red)\.global\S*\.relaxed\S*\.v4\.f32", ptx)
+    if capability == 90:
+        assert name == "glove" or "wgmma.mma_async" in ptx
+        assert re.search(r"(atom|red)\.global\S*\.relaxed\S*\.v4\.f32", ptx)
+        assert " 0 bytes stack frame, 0 bytes spill stores, 0 bytes spill loads" in compiling.report
 
-    report = capsys.readouterr().out
-    assert " 0 bytes stack frame, 0 bytes spill stores, 0 bytes spill loads" in report
-    registers = -(-int(re.search(r"Used (\d+) registers", report)[1]) // 8) * 8
-    assert trainer.PROGRAMS_A_PROCESSOR * 32 * kernel.metadata.num_warps * registers <= REGISTERS
-    assert trainer.PROGRAMS_A_PROCESSOR * (kernel.metadata.shared + 1024) <= SHARED_BYTES
+    def fits(programs):
+        registers = programs * 32 * kernel.metadata.num_warps * -(-kernel.n_regs // 8) * 8
+        return registers <= 65_536 and programs * (kernel.metadata.shared + 1024) <= SHARED_BYTES[capability] + 1024
+
+    programs, rest = divmod(compiling.programs, compiling.processors)
+    assert (fits(programs), rest) == (True, 0)
+    assert programs == trainer.PROGRAMS_A_PROCESSOR or not fits(programs + 1)
+
+
+@pytest.mark.parametrize(
+    ("registers", "shared", "expected"),
+    [(128, 0, 4), (129, 0, 3), (168, 0, 3), (169, 0, 2), (255, 0, 2), (32, 90_000, 1)],
+)
+def test_gloves_grid_follows_the_registers_and_the_shared_memory(registers, shared, expected):
+    use_driver(80)
+    compiled = SimpleNamespace(n_regs=registers, metadata=SimpleNamespace(num_warps=4, shared=shared))
+    device = Compiling(None)
+    device.launch = MagicMock(return_value=compiled)
+    with training_on(device), all_programs():
+        wordvane.train(ragged_corpus(500), "glove", device="cuda", epochs=1, progress=False)
+    assert device.launch.call_args.args[1] == expected * device.processors
 
 
 def test_a_missing_card_is_refused_before_reading():

@@ -12,12 +12,17 @@ import triton
 from wordvane.arrays import Ids
 from wordvane.devices import torch_device
 from wordvane.errors import WordvaneError
+from wordvane.kernels.simd import round_up
 from wordvane.options import spelled
 from wordvane.run import Run
 
 # One stage, because rows that are fetched ahead of their turn are all the more stale.
 LAUNCH_OPTIONS = {"num_warps": 4, "num_stages": 1, "enable_fp_fusion": True}
 _COPYING_THREADS = 8
+
+# From compute capability 8.0 on, a multiprocessor's registers are split among four schedulers, and each thread gets
+# them in eights. Every program also takes 1 KB of shared memory, which is left out of the limit that Triton reports.
+_WARP_THREADS, _SCHEDULERS, _REGISTER_UNIT, _RESERVED_SHARED_BYTES = 32, 4, 8, 1024
 
 
 class Card:
@@ -40,8 +45,23 @@ class Card:
                 f"{spelled('max_words')}."
             ) from error
 
-    def launch(self, kernel: Any, programs: int, **arguments: Any) -> None:
-        kernel[(programs,)](**arguments, **LAUNCH_OPTIONS)
+    def launch(self, kernel: Any, programs: int, **arguments: Any) -> Any:
+        """Queue a kernel, and return its compiled form."""
+        return kernel[(programs,)](**arguments, **LAUNCH_OPTIONS)
+
+    def occupancy(self, kernel: Any, **arguments: Any) -> int:
+        """How many of a kernel's programs one multiprocessor can run at once.
+
+        Triton learns a kernel's registers only when it loads it, so this launches one program with the arguments.
+        """
+        compiled, driver = self.launch(kernel, 1, **arguments), triton.runtime.driver.active
+        limits = driver.utils.get_device_properties(driver.get_current_device())
+        warp_registers = _WARP_THREADS * round_up(compiled.n_regs, _REGISTER_UNIT)
+        warps = limits["max_num_regs"] // _SCHEDULERS // warp_registers * _SCHEDULERS
+        shared, needed = (
+            size + _RESERVED_SHARED_BYTES for size in (limits["max_shared_mem"], compiled.metadata.shared)
+        )
+        return int(min(warps // compiled.metadata.num_warps, shared // needed))
 
 
 class Feed:

@@ -1,7 +1,7 @@
 """GloVe: keep as many cells on the card as fit, and stream the rest."""
 
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -28,6 +28,8 @@ class _Cells(NamedTuple):
 
 class GloVeOnCard(CardTrainer):
     """A step pairs each group of words with the group of contexts some shift further on, and mixes their blocks."""
+
+    kernel = train_cells
 
     def __init__(self, method: GloVe, corpus: Corpus, run: Run, frozen: Mask | None, card: Card) -> None:
         self.objective = objective = GloVeObjective(method, len(corpus.words), run.seed, frozen)
@@ -66,26 +68,24 @@ class GloVeOnCard(CardTrainer):
         others = min(self.programs * BATCH.value, -(-self.work // self.steps)) - 1
         return (totals * (others / max(self.work, 1))).float()
 
-    def compile(self, losses: torch.Tensor) -> None:
-        nothing = torch.zeros(1, dtype=torch.int32, device=self.card.device)
-        self._launch(_Cells(nothing, nothing, nothing.float(), nothing.float()), 0, losses)
+    def idle_arguments(self) -> dict[str, Any]:
+        ids = torch.zeros(1, dtype=torch.int32, device=self.card.device)
+        return self._arguments(_Cells(ids, ids, ids.float(), ids.float()), 0, ids.float())
 
     def train(self, epoch: int, step: int, losses: torch.Tensor) -> None:
+        crowds = self._crowds  # first, since it fills `held`
         shift = int(np.random.default_rng([self.run.seed, 2, epoch]).permutation(self.steps)[step])
         cells = self.held.get(shift) or self._fetch(shift)
         if count := len(cells.words):
-            self._launch(cells, count, losses)
+            self.card.launch(self.kernel, self.programs, **self._arguments(cells, count, crowds), losses=losses)
 
-    def _launch(self, cells: _Cells, count: int, losses: torch.Tensor) -> None:
+    def _arguments(self, cells: _Cells, count: int, crowds: torch.Tensor) -> dict[str, Any]:
         plan = self.objective.plan
-        self.card.launch(
-            train_cells,
-            self.programs,
+        return dict(
             weights=self.rows,
             changed=self.rows,
-            crowds=self._crowds,
+            crowds=crowds,
             **cells._asdict(),
-            losses=losses,
             count=count,
             quads=plan.width // 4,
             stride_quads=self.objective.stride // 4,

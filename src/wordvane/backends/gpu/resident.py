@@ -22,6 +22,7 @@ _FEWEST_WAVES = 10_000
 class CardTrainer(Trainer):
     """The rows of the contexts follow those of the words, in one matrix."""
 
+    kernel: Any
     programs: int
     _views: dict[str, Array]
 
@@ -40,9 +41,12 @@ class CardTrainer(Trainer):
             self.rows = torch.empty(self.host.shape, dtype=torch.float32, device=card.device)
             self.feed, self.chance = Feed(card.device, run), torch.Generator(card.device)
 
-    def choose_programs(self, tasks_an_epoch: float, each_processor: int) -> None:
-        most = min(each_processor * self.card.processors, tasks_an_epoch * self.epochs / _FEWEST_WAVES)
-        self.programs = max(int(most), 1)
+    def choose_programs(self, tasks_per_epoch: float, most_per_multiprocessor: int) -> None:
+        """Size the grid so that all of its programs run at once, as the limits on each row's rate assume."""
+        with self.card.in_use():
+            occupancy = self.card.occupancy(self.kernel, **self.idle_arguments(), losses=self._no_losses(1))
+        fitting = min(occupancy, most_per_multiprocessor) * self.card.processors
+        self.programs = max(int(min(fitting, tasks_per_epoch * self.epochs / _FEWEST_WAVES)), 1)
 
     @property
     def weights(self) -> dict[str, Array]:
@@ -67,20 +71,19 @@ class CardTrainer(Trainer):
                 self.rows.copy_(torch.from_numpy(self.host))
                 self._host_is_current = False
             # A tensor for each step, since a view's alignment could call for another compilation.
-            losses = [self._no_losses() for _ in steps]
+            losses = [self._no_losses(self.programs) for _ in steps]
             if not steps:
-                self.compile(self._no_losses())
                 return np.zeros((0, 2))
             for step, step_losses in zip(steps, losses, strict=True):
                 self.train(epoch, step, step_losses)
             return np.asarray(torch.stack(losses).double().sum(1).cpu().numpy())
 
-    def _no_losses(self) -> torch.Tensor:
-        return torch.zeros((self.programs, 2), dtype=torch.float32, device=self.card.device)
+    def _no_losses(self, programs: int) -> torch.Tensor:
+        return torch.zeros((programs, 2), dtype=torch.float32, device=self.card.device)
 
     @abstractmethod
-    def compile(self, losses: torch.Tensor) -> None:
-        """Compile the kernel, by a launch with nothing to do."""
+    def idle_arguments(self) -> dict[str, Any]:
+        """The kernel's arguments, except `losses`, for a launch that compiles it and trains nothing."""
 
     @abstractmethod
     def train(self, epoch: int, step: int, losses: torch.Tensor) -> None:

@@ -1,5 +1,7 @@
 """Skip-gram and CBOW: stream the text to the card, and thin it and draw its noise there."""
 
+from typing import Any, NamedTuple
+
 import numpy as np
 import torch
 
@@ -23,8 +25,17 @@ _SECTOR = 8  # floats that the card's memory moves as one
 _CUT = np.array([-1], np.int32)
 
 
+class _Batch(NamedTuple):
+    words: torch.Tensor
+    lines: torch.Tensor
+    order: torch.Tensor
+    noise: torch.Tensor
+
+
 class Word2VecOnCard(CardTrainer):
     """A step is a random share of the corpus's slices, whose tiles are trained in random order."""
+
+    kernel = train_tiles
 
     def __init__(self, method: Word2Vec, corpus: Corpus, run: Run, frozen: Mask | None, card: Card) -> None:
         assert method.epochs is not None
@@ -77,9 +88,9 @@ class Word2VecOnCard(CardTrainer):
         bounds = zip(self._edges[chosen].tolist(), self._edges[chosen + 1].tolist(), strict=True)
         return [_CUT, *(part for start, stop in bounds for part in (ids[start:stop], _CUT))]
 
-    def compile(self, losses: torch.Tensor) -> None:
-        nothing = torch.zeros(1, dtype=torch.int32, device=self.card.device)
-        self._launch(nothing, nothing, nothing, nothing, 0, 0, losses)
+    def idle_arguments(self) -> dict[str, Any]:
+        ids = torch.zeros(1, dtype=torch.int32, device=self.card.device)
+        return self._arguments(_Batch(ids, ids, ids, ids), 0, 0, ids.float())
 
     def train(self, epoch: int, step: int, losses: torch.Tensor) -> None:
         ids, chance = self.feed.send(self._slices(epoch, step)), self.reseed(epoch, step)
@@ -91,32 +102,19 @@ class Word2VecOnCard(CardTrainer):
             slots = torch.randint(self.size, (tasks * NOISE.value,), **chance)
             stays = torch.randint(CERTAIN, slots.shape, **chance) < self.aliases[0][slots]
             noise, order = torch.where(stays, slots, self.aliases[1][slots].int()), torch.randperm(tasks, **chance)
-            self._launch(ids[kept], lines[kept], order, noise, tasks, epoch * self.steps + step, losses)
+            batch = _Batch(ids[kept], lines[kept], order, noise)
+            arguments = self._arguments(batch, tasks, epoch * self.steps + step, self.limits)
+            self.card.launch(self.kernel, self.programs, **arguments, losses=losses)
 
-    def _launch(
-        self,
-        words: torch.Tensor,
-        lines: torch.Tensor,
-        order: torch.Tensor,
-        noise: torch.Tensor,
-        tasks: int,
-        done: int,
-        losses: torch.Tensor,
-    ) -> None:
+    def _arguments(self, batch: _Batch, tasks: int, done: int, limits: torch.Tensor) -> dict[str, Any]:
         sampling = self.sampling
         first_rate, last_rate = sampling.rates(np.array([done, done + 1]) / (self.epochs * self.steps)).tolist()
-        self.card.launch(
-            train_tiles,
-            self.programs,
+        return dict(
             weights=self.rows,
             changed=self.rows,
-            limits=self.limits,
-            words=words,
-            lines=lines,
-            order=order,
-            noise=noise,
-            losses=losses,
-            length=len(words),
+            limits=limits,
+            **batch._asdict(),
+            length=len(batch.words),
             tasks=tasks,
             size=self.size,
             quads=self.rows.shape[1] // 4,
