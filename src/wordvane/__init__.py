@@ -16,13 +16,12 @@ if TYPE_CHECKING:
     from wordvane.bridges.pytorch import to_torch
     from wordvane.bridges.transformer import TextVectorizer as TextVectorizer
     from wordvane.errors import DivergedError, UnknownWordError, WordvaneError
-    from wordvane.explore.comparison_plot import plot_comparison
-    from wordvane.explore.plots import plot_analogies, plot_loss, plot_map
+    from wordvane.explore.plots import plot_analogies, plot_comparison, plot_loss, plot_map
     from wordvane.methods.glove.options import GloVe
     from wordvane.methods.model import Model
     from wordvane.methods.neural.options import HLBL, NNLM, RNNLM
     from wordvane.methods.senses.options import Senses
-    from wordvane.methods.svd.options import COALS, HAL, PPMI, SVD, Hellinger
+    from wordvane.methods.svd import COALS, HAL, PPMI, SVD, Hellinger
     from wordvane.methods.topics.options import LDA, LSA, PLSA
     from wordvane.methods.word2vec.explanation import explain
     from wordvane.methods.word2vec.options import CBOW, SkipGram
@@ -38,22 +37,22 @@ __version__ = "0.1.0"
 # Each name is imported on first use, so that a look-up never waits for Numba.
 _HOMES = {
     "CBOW": "methods.word2vec.options",
-    "COALS": "methods.svd.options",
+    "COALS": "methods.svd",
     "Corpus": "text.corpus",
     "Coverage": "vectors.coverage",
     "DivergedError": "errors",
     "GloVe": "methods.glove.options",
-    "HAL": "methods.svd.options",
+    "HAL": "methods.svd",
     "HLBL": "methods.neural.options",
-    "Hellinger": "methods.svd.options",
+    "Hellinger": "methods.svd",
     "LDA": "methods.topics.options",
     "LSA": "methods.topics.options",
     "Model": "methods.model",
     "NNLM": "methods.neural.options",
     "PLSA": "methods.topics.options",
-    "PPMI": "methods.svd.options",
+    "PPMI": "methods.svd",
     "RNNLM": "methods.neural.options",
-    "SVD": "methods.svd.options",
+    "SVD": "methods.svd",
     "Senses": "methods.senses.options",
     "SkipGram": "methods.word2vec.options",
     "TextVectorizer": "bridges.transformer",
@@ -71,7 +70,7 @@ _HOMES = {
     "join_phrases": "api.phrases",
     "load": "api.files",
     "plot_analogies": "explore.plots",
-    "plot_comparison": "explore.comparison_plot",
+    "plot_comparison": "explore.plots",
     "plot_loss": "explore.plots",
     "plot_map": "explore.plots",
     "retrofit": "wordnet.retrofitting",

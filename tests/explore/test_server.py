@@ -12,8 +12,7 @@ import pytest
 
 import wordvane
 from wordvane import Vectors, WordvaneError
-from wordvane.explore.server import Server
-from wordvane.explore.views import Explorer
+from wordvane.explore.server import Explorer, Server
 
 
 def request(url, path, method="GET", headers=()):

@@ -8,7 +8,6 @@ from support import planted_lines
 
 import wordvane
 from wordvane import WordvaneError
-from wordvane.methods.svd import banded
 
 every_method = pytest.mark.parametrize("method", ["svd", "ppmi", "hal", "coals", "hellinger"])
 
@@ -56,7 +55,10 @@ def test_neither_threads_nor_spilling_change_a_bit(zipf, method):
 
 def test_counts_larger_than_the_memory_stay_within_it(zipf, monkeypatch):
     # tracemalloc sees NumPy's memory, but not maps.
-    monkeypatch.setattr(banded, "mmap", SimpleNamespace(mmap=lambda _, size, **__: bytearray(size), ACCESS_COPY=None))
+    monkeypatch.setattr(
+        "wordvane.methods.svd.matrix.mmap",
+        SimpleNamespace(mmap=lambda _, size, **__: bytearray(size), ACCESS_COPY=None),
+    )
     options = {"ignore_commonest": 0, "memory": 4_000_000}  # LAPACK's own work space is 1 MB of it
     model = fit(zipf, "svd", **options)  # compiling takes memory too
     tracemalloc.start()

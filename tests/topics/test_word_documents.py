@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from sklearn.feature_extraction.text import TfidfTransformer
 
 import wordvane
-from wordvane.text import documents, stream, weighting
+from wordvane.text import documents, stream
 from wordvane.text.reading import Reading
 from wordvane.text.records import read_records
 
@@ -61,7 +61,7 @@ def test_spilled_counts_are_the_same(planted, tmp_path):
 
 @pytest.mark.parametrize("block", [100, 1 << 19])
 def test_weightings_follow_their_definitions(planted, monkeypatch, block):
-    monkeypatch.setattr(weighting, "_BLOCK", block)
+    monkeypatch.setattr(documents, "_CHUNK", block)
     corpus = wordvane.Corpus([["rare"], [], *planted[:300], ["scarce"], []], progress=False)
     counts, tfidf, log_entropy = (
         wordvane.word_documents(corpus, term_weighting=name, progress=False).toarray()

@@ -10,7 +10,7 @@ import pytest
 from support import require, require_module
 
 from wordvane import WordNet, WordvaneError
-from wordvane.wordnet.synset import Synset
+from wordvane.wordnet.database import Synset
 
 MEASURES = ("path", "wu-palmer", "leacock-chodorow")
 

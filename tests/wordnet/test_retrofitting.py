@@ -6,8 +6,7 @@ import pytest
 import wordvane
 from wordvane import Vectors, WordvaneError, retrofit
 from wordvane.vectors.search import unit
-from wordvane.wordnet.retrofitting import find_links
-from wordvane.wordnet.synonym_file import read_synonyms
+from wordvane.wordnet.retrofitting import find_links, read_synonyms
 
 WORDS = ["car", "auto", "automobile", "new_york", "gotham", "bird", "café", "bistro", "vehicle", "motor_vehicle"]
 ENTRIES = [["car", "auto", "automobile"], ["café", "bistro"]]

@@ -6,10 +6,9 @@ from wordvane.api.reading import corpus_of
 from wordvane.options import checked, refuse_rest
 from wordvane.run import RunOptions
 from wordvane.text.corpus import Corpus, compiling_run
-from wordvane.text.documents import record_counts
+from wordvane.text.documents import TermWeighting, record_counts, weigh, word_weights
 from wordvane.text.reading import Reading
 from wordvane.text.sources import Source
-from wordvane.text.weighting import TermWeighting, weigh, word_weights
 
 if TYPE_CHECKING:
     from scipy.sparse import csc_array

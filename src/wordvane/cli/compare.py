@@ -12,8 +12,8 @@ from wordvane.cli.paths import check_output
 from wordvane.evaluation.comparison import OVERLAP_WORDS, Comparison, Entry, shown_amount
 from wordvane.evaluation.options import Scoring
 from wordvane.evaluation.scores import Score
-from wordvane.explore.comparison_plot import plot_comparison
 from wordvane.explore.figures import figure_format, fonts, save_figure
+from wordvane.explore.plots import plot_comparison
 from wordvane.methods.registry import METHODS
 from wordvane.run import RunOptions
 from wordvane.text.files import find_files

@@ -10,11 +10,9 @@ from wordvane.cli.output import Json, print_json, print_table, printable
 from wordvane.cli.paths import check_output
 from wordvane.errors import WordvaneError
 from wordvane.formats.targets import choose_format
-from wordvane.wordnet.database import WordNet
+from wordvane.wordnet.database import Measure, Synset, WordNet
 from wordvane.wordnet.files import PartOfSpeech
-from wordvane.wordnet.measures import Measure
 from wordvane.wordnet.retrofitting import apply_links, find_links
-from wordvane.wordnet.synset import Synset
 
 _USAGE = (
     "Give one word to see its senses, two to see how similar they are, or --retrofit MODEL -o OUTPUT. "

@@ -1,19 +1,23 @@
-"""A map of words, analogy arrows and the loss curve, as Matplotlib figures."""
+"""Matplotlib figures: a map of words, analogy arrows, the loss curve and a comparison of models."""
 
 import itertools
-from collections.abc import Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+import math
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from wordvane.api.files import as_vectors
 from wordvane.arrays import Array
 from wordvane.errors import WordvaneError
+from wordvane.evaluation.comparison import Comparison, shown_amount
+from wordvane.evaluation.scores import Interval, Score
 from wordvane.explore import projection
-from wordvane.explore.figures import COLOURS, GRID, INK, MUTED, fonts, label, new_figure, set_title
-from wordvane.explore.labels import place_labels
-from wordvane.explore.sources import Source, Sources, named_vectors
+from wordvane.explore.figures import COLOURS, GRID, INK, MUTED, fonts, label, new_figure, place_labels, set_title
 from wordvane.options import checked
+from wordvane.storage import PathLike
 from wordvane.text.tokenizer import Key
 from wordvane.vectors.search import unit
 from wordvane.vectors.vectors import Vectors
@@ -21,11 +25,29 @@ from wordvane.vectors.vectors import Vectors
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+Source = Vectors | PathLike
+Sources = Source | Iterable[Source] | Mapping[str, Source]
+
 Words = Key | Iterable[Key] | Mapping[str, Iterable[Key]]
 
 MOST_POINTS = 2000
 MOST_ARROWS = 50
 _COMMON_WORDS = 150
+
+_MOST_COLUMNS = 3
+_NEUTRAL = "#98a2b3"
+
+
+def named_vectors(sources: Sources) -> dict[str, Vectors]:
+    """Load the sources, and name each as given, or after its file or method. All names differ."""
+    if isinstance(sources, Mapping):
+        return {str(name): as_vectors(source) for name, source in sources.items()}
+    listed = [sources] if isinstance(sources, Vectors | str | os.PathLike) else list(sources)
+    short = [s.describe().get("method", "vectors") if isinstance(s, Vectors) else Path(s).stem for s in listed]
+    full = [name if isinstance(s, Vectors) else os.fspath(s) for name, s in zip(short, listed, strict=True)]
+    numbered = [f"{name} ({place})" for place, name in enumerate(short, 1)]
+    names = next(names for names in (short, full, numbered) if len(set(names)) == len(names))
+    return dict(zip(names, map(as_vectors, listed), strict=True))
 
 
 def _listed(words: Key | Iterable[Key]) -> list[Key]:
@@ -92,13 +114,23 @@ def plot_map(
     seed: int = 1,
     title: str | None = None,
 ) -> "Figure":
-    """A map on which similar words lie together.
+    """Draw a map on which similar words lie together.
 
     Args:
+        vectors: `Vectors`, or a file of them.
         words: those to draw, or a dict of named groups of them. Default: the commonest.
+        method: "pca" or "tsne".
         topn: how many neighbours to add for each word (default: none, or some if there are under five words).
             Without `words`, how many of the commonest to draw (default: 150).
-        seed: for t-SNE.
+        seed: the seed of t-SNE.
+        title: the heading.
+
+    Examples:
+        >>> import wordvane
+        >>> vectors = wordvane.Vectors(["cat", "dog", "car"], [[1.0, 0.1], [0.9, 0.3], [0.0, 1.0]])
+        >>> figure = wordvane.plot_map(vectors, title="Pets and cars")
+        >>> figure.axes[0].get_title(loc="left")
+        'Pets and cars'
     """
     loaded, topn = as_vectors(vectors), checked("topn", topn, int | None, at_least=0)
     method, seed = checked("method", method, projection.Projection), checked("seed", seed, int, at_least=0)
@@ -147,9 +179,14 @@ def split_pair(pair: str | Sequence[Key]) -> list[Key]:
 
 
 def plot_analogies(vectors: Source, pairs: Iterable[str | Sequence[Key]], *, title: str | None = None) -> "Figure":
-    """An arrow for each pair, such as ("steal", "stolen") or "take:taken".
+    """Draw an arrow for each pair of words.
 
     The view is the one in which the arrows look most alike, so the caption tells how alike they really are.
+
+    Args:
+        vectors: `Vectors`, or a file of them.
+        pairs: up to 50 pairs, such as ("steal", "stolen") or "take:taken".
+        title: the heading.
     """
     loaded = as_vectors(vectors)
     given = pairs.items() if isinstance(pairs, Mapping) else [pairs] if isinstance(pairs, str) else pairs
@@ -178,7 +215,12 @@ def plot_analogies(vectors: Source, pairs: Iterable[str | Sequence[Key]], *, tit
 
 
 def plot_loss(models: Sources, *, title: str | None = None) -> "Figure":
-    """The mean loss of each epoch, for one model, a list of them or a dict of them by name."""
+    """Draw the mean training loss of each epoch.
+
+    Args:
+        models: a model or its file, a list of them, or a dict of them by the names to show.
+        title: the heading.
+    """
     histories = {name: vectors.describe().get("losses") for name, vectors in named_vectors(models).items()}
     if not histories:
         raise WordvaneError("Give at least one model.")
@@ -195,4 +237,89 @@ def plot_loss(models: Sources, *, title: str | None = None) -> "Figure":
     axes.grid(axis="y", color=GRID)
     if len(histories) > 1:
         axes.legend(axes.lines, map(label, histories), frameon=False, labelcolor=INK, prop={"family": fonts()})
+    return figure
+
+
+class _Bar(NamedTuple):
+    value: float
+    text: str
+    interval: Interval | None = None
+
+
+class _Panel(NamedTuple):
+    title: str
+    unit: str
+    bars: list[_Bar | None]  # for each model
+    baseline: float | None = None
+
+
+def _score_bar(score: Score | None) -> _Bar | None:
+    if score is None or score.value is None:
+        return None
+    return _Bar(score.value, score.shown(score.value), score.interval)
+
+
+def _panels(comparison: Comparison) -> Iterator[_Panel]:
+    entries, first = comparison.entries, comparison.entries[0]
+    for name, score in first.scores.items():
+        unit = f"{score.measure}, {score.coverage:.0%} covered" + ("; dashed: baseline" if score.baseline else "")
+        yield _Panel(label(name), unit, [_score_bar(entry.scores.get(name)) for entry in entries], score.baseline)
+    figures = {
+        ("Neighbours in common", f"with {label(first.name)}", "{:.0%}".format): [
+            comparison.overlap[first.name].get(entry.name) for entry in entries
+        ],
+        ("Training time", "seconds", shown_amount): [entry.seconds for entry in entries],
+        ("Size", "megabytes of vectors", shown_amount): [entry.megabytes for entry in entries],
+    }
+    for (title, unit, shown), values in figures.items():
+        if any(value is not None for value in values):
+            yield _Panel(title, unit, [None if value is None else _Bar(value, shown(value)) for value in values])
+
+
+def _draw(axes: Any, panel: _Panel, colours: list[str]) -> None:
+    ends = [end for bar in panel.bars if bar for end in (bar.value, *(bar.interval or ()))] + [0, panel.baseline or 0]
+    span = max(ends) - min(ends) or 1
+    for place, (bar, colour) in enumerate(zip(panel.bars, colours, strict=True)):
+        end = 0.0
+        if bar:
+            axes.barh(place, bar.value, 0.66, color=colour, alpha=0.85)
+            end = max(0, bar.value, *(bar.interval or ()))
+        if bar and bar.interval:
+            axes.plot(bar.interval, [place, place], color=INK, linewidth=1.1, solid_capstyle="butt")
+        ground = {"facecolor": "white", "edgecolor": "none", "pad": 1}
+        text, ink = (bar.text, INK) if bar else ("n/a", MUTED)
+        axes.text(end + 0.025 * span, place, text, va="center", size=9, color=ink, bbox=ground)
+    if panel.baseline:
+        axes.axvline(panel.baseline, color=INK, linewidth=0.9, linestyle=(0, (3, 2)))
+    axes.axvline(0, color=GRID, linewidth=1, zorder=0)
+    axes.set(xlim=(1.08 * min(ends), max(ends) + 0.24 * span), xticks=[])
+    axes.spines[["left", "bottom"]].set_visible(False)
+    axes.tick_params(length=0, labelcolor=INK)
+    axes.set_title(panel.title, loc="left", color=INK, size=11, weight="bold", fontfamily=fonts(), pad=19)
+    style = {"textcoords": "offset points", "size": 8.5, "color": MUTED, "fontfamily": fonts()}
+    axes.annotate(panel.unit, (0, 1), (0, 5), "axes fraction", **style)
+
+
+def plot_comparison(comparison: Comparison) -> "Figure":
+    """Draw a bar chart for each row of a comparison. A line across a bar's end is its 95% interval.
+
+    Args:
+        comparison: what `compare` returned.
+    """
+    panels, entries = list(_panels(comparison)), comparison.entries
+    names = [label(entry.name) for entry in entries]
+    rows = math.ceil(len(panels) / _MOST_COLUMNS)
+    columns = math.ceil(len(panels) / rows)
+    width, height = 3.1 * columns + 0.08 * max(map(len, names)) + 0.3, rows * (0.75 + 0.27 * len(names)) + 0.45
+    figure, grid = new_figure(width, height, rows=rows, columns=columns, sharey=True, squeeze=False)
+    colours = [COLOURS[place % len(COLOURS)] if entry.vectors else _NEUTRAL for place, entry in enumerate(entries)]
+    for axes, panel in zip(grid.flat, panels, strict=False):
+        _draw(axes, panel, colours)
+    for axes in grid.flat[len(panels) :]:
+        axes.remove()
+    grid[0, 0].set_yticks(range(len(names)), names)
+    grid[0, 0].set_ylim(len(names) - 0.5, -0.5)
+    note = f"On the {comparison.shared_words:,} words that the models share."
+    note += " Lines are 95% intervals." if entries[0].scores else ""
+    figure.supxlabel(note, x=0.99, ha="right", size=8.5, color=MUTED)
     return figure

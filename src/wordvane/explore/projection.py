@@ -24,13 +24,14 @@ def _principal(rows: Array, count: int) -> Array:
 
 
 def pca(rows: Floats) -> tuple[Array, float]:
-    """The points, and the share of the variance that they keep."""
+    """Project the rows by PCA. Returns the points, and the share of the variance that they keep."""
     directions = unit(rows)
     points, variance = _principal(directions, 2), float(directions.var(axis=0, dtype=np.float64).sum())
     return points, min(float(points.var(axis=0).sum()) / variance, 1) if variance > 1e-12 else 1
 
 
 def tsne(rows: Floats, seed: int) -> Array:
+    """Project the rows by t-SNE on cosine distances, starting from PCA."""
     start = pca(rows)[0]
     if len(rows) < 4 or not start.any():
         return start

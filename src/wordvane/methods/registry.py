@@ -5,7 +5,7 @@ from wordvane.methods.glove.options import GloVe
 from wordvane.methods.method import Method
 from wordvane.methods.neural.options import HLBL, NNLM, RNNLM
 from wordvane.methods.senses.options import Senses
-from wordvane.methods.svd.options import COALS, HAL, PPMI, SVD, Hellinger
+from wordvane.methods.svd import COALS, HAL, PPMI, SVD, Hellinger
 from wordvane.methods.topics.options import LDA, LSA, PLSA
 from wordvane.methods.word2vec.options import CBOW, SkipGram
 

@@ -1,1 +1,1 @@
-"""WordNet, the hand-built way to represent words, and retrofitting vectors to it."""
+"""The WordNet database, and retrofitting vectors to it or to a list of synonyms."""

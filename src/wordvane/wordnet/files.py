@@ -88,21 +88,24 @@ class Files:
 
     @cached_property
     def index(self) -> dict[str, str]:
+        """The rest of each lemma's line in the index file."""
         return dict(self._lines(f"index.{self._name}"))
 
     @cached_property
     def data(self) -> dict[str, str]:
+        """The rest of each offset's line in the data file."""
         return dict(self._lines(f"data.{self._name}"))
 
     @cached_property
     def irregular_forms(self) -> dict[str, list[str]]:
+        """The base forms of each irregular inflection."""
         forms: dict[str, list[str]] = {}
         for form, bases in self._lines(f"{self._name}.exc"):
             forms.setdefault(form, []).extend(bases.split())
         return forms
 
     def offsets(self, lemma: str) -> list[str]:
-        """A lemma's synsets, commonest first."""
+        """The offsets of a lemma's synsets, commonest first."""
         if lemma not in self.index:
             return []
         fields = self.index[lemma].split()
@@ -112,6 +115,7 @@ class Files:
             raise damaged(str(self._folder / f"index.{self._name}"), f"the line of {lemma}") from error
 
     def record(self, offset: str) -> Record:
+        """Parse the line of the data file at this offset."""
         try:
             head, _, gloss = self.data[offset].partition("|")
             _, letter, word_count, *fields = head.split()

@@ -1,6 +1,7 @@
-"""Pull the vectors of synonyms together (Faruqui and others, 2015)."""
+"""Retrofitting: pull the vectors of synonyms together (Faruqui and others, 2015)."""
 
 import os
+import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache
@@ -12,16 +13,23 @@ from wordvane.arrays import Floats, Longs
 from wordvane.errors import WordvaneError
 from wordvane.options import checked, spelled
 from wordvane.storage import PathLike
+from wordvane.text.files import label
 from wordvane.text.tokenizer import Key
 from wordvane.vectors.search import inverse, row_norms, unit
 from wordvane.vectors.vectors import Vectors
+from wordvane.vectors.word_list import read_lines
 from wordvane.wordnet.database import WordNet
-from wordvane.wordnet.synonym_file import read_synonyms
 
 Lexicon = WordNet | PathLike | Mapping[Key, Iterable[Key]] | Iterable[Sequence[Key]]
 
 _ROUNDS = 20  # each halves the distance to the solution
-_FEWEST_TO_RESCALE = 1000  # the mean of a few words is their meaning, not a direction that all words share
+_MIN_WORDS_TO_RESCALE = 1000  # the mean of a few words is their meaning, not a direction that all words share
+
+_SEPARATOR = re.compile(r"[\t,;|]|:\s|=>")
+_SPACES = re.compile(r"\s+|,(?!\d)")  # 1,000 is one word
+_NOT_AN_ENTRY = re.compile(r"\s*$|#(\s|$)|sep=.$")
+_SYNONYM_COLUMN = re.compile(r"synonyms?[ _]?\d*|(word|term)[ _]?(2|b)", re.IGNORECASE)
+_WORD_COLUMN = re.compile(r"(head)?word|term|lemma|(word|term)[ _]?(\d+|a)", re.IGNORECASE)
 
 
 def _wordnet_entries(wordnet: WordNet, hypernyms: bool) -> Iterator[Sequence[Key]]:
@@ -50,7 +58,7 @@ def find_links(
     mutual: bool = True,
     encoding: str = "utf-8",
 ) -> Longs:
-    """Distinct pairs of rows, as two columns: a word, and a neighbour that pulls it."""
+    """The distinct pairs of a word's row and a neighbour's row. The arguments are those of `retrofit`."""
 
     @cache
     def row_of(word: Key) -> int | None:
@@ -99,8 +107,9 @@ def _rescaled(pulled: Floats, start: Floats, common: Floats) -> Floats:
 
 
 def apply_links(vectors: Vectors, links: Longs, rescale: bool | None = None) -> Vectors:
+    """Retrofit the vectors along the pairs that `find_links` gave."""
     if checked("rescale", rescale, bool | None) is None:
-        rescale = len(vectors) >= _FEWEST_TO_RESCALE
+        rescale = len(vectors) >= _MIN_WORDS_TO_RESCALE
     matrix, moving = vectors.matrix * inverse(vectors.norms)[:, None], np.unique(links[:, 0])
     start, common = matrix[moving], unit(matrix.mean(axis=0))
     _pull(matrix, links)
@@ -121,14 +130,52 @@ def retrofit(
     """New vectors in which synonyms lie closer. All start at unit length, and words with no synonym stay there.
 
     Args:
+        vectors: the vectors to start from. They are not changed.
         lexicon: WordNet by default. Or a file with a word and then its synonyms on each line, a list of such
             lists, or a dict from a word to its synonyms.
         hypernyms: also link each word to what WordNet says it is a kind of.
         mutual: the synonyms move towards their word too. With False, only the first word of an entry moves.
         rescale: keep moved words from drifting towards the mean of all words. Default: on from 1,000 words.
             False is the method as published.
+        encoding: the encoding of the lexicon's file.
+
+    Examples:
+        >>> import wordvane
+        >>> vectors = wordvane.Vectors(["happy", "glad"], [[1.0, 0.0], [0.0, 1.0]])
+        >>> moved = wordvane.retrofit(vectors, {"happy": ["glad"]})
+        >>> round(moved.similarity("happy", "glad"), 2)
+        0.8
     """
     if not isinstance(vectors, Vectors):
         raise WordvaneError(f"retrofit takes vectors, not {vectors!r:.60}. Open a file with wordvane.load.")
     links = find_links(vectors, lexicon, hypernyms=hypernyms, mutual=mutual, encoding=encoding)
     return apply_links(vectors, links, rescale)
+
+
+def _cell(text: str) -> str:
+    text = text.strip()
+    return text.strip('"').strip() or text.replace('""', "")
+
+
+def read_synonyms(path: Path, encoding: str) -> list[list[str]]:
+    """Read a file that has a word and then its synonyms on each line."""
+    numbered = enumerate(read_lines(path, encoding), 1)
+    lines = {number: line for number, line in numbered if not _NOT_AN_ENTRY.match(line)}
+    spaced = [number for number, line in lines.items() if " " in line.strip() and not _SEPARATOR.search(line)]
+    separated = sum(bool(_SEPARATOR.search(line)) for line in lines.values()) >= len(spaced)
+    if separated and spaced:
+        raise WordvaneError(
+            f"Line {spaced[0]:,} of {label(path)}, {lines[spaced[0]][:60]!r}, has spaces where other lines have "
+            "commas, semicolons or tabs. Separate its words as they do, or start it with '# ' if it is a comment."
+        )
+    pattern = _SEPARATOR if separated else _SPACES
+    rows = [row for line in lines.values() if (row := list(filter(None, map(_cell, pattern.split(line)))))]
+    entries = [row for row in rows if len(row) > 1]
+    if entries and any(map(_SYNONYM_COLUMN.fullmatch, entries[0])):
+        for name in entries.pop(0):
+            if not (_SYNONYM_COLUMN.fullmatch(name) or _WORD_COLUMN.fullmatch(name)):
+                raise WordvaneError(
+                    f"The column {name[:40]!r} of {label(path)} would be read as synonyms. "
+                    "Remove it, or if it does hold words, name it 'word' or 'synonym'."
+                )
+    return entries

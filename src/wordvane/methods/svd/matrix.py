@@ -1,100 +1,173 @@
-"""Count a corpus and weight the counts, a band of rows at a time."""
+"""A sparse matrix that may be on disk, and its products with dense matrices on a run's threads.
 
-from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
-from dataclasses import replace
-from functools import partial
-from itertools import pairwise
+How the work is divided depends on the matrices alone, so no sum depends on the number of threads.
+"""
+
+import mmap
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_array, hstack
+from scipy.sparse import csr_array, vstack
 
-from wordvane.arrays import Array, Floats, Mask
-from wordvane.kernels.cooccurrence import Cells
-from wordvane.kernels.sparse import Band, Scaling, keep_positive
-from wordvane.methods.svd.banded import Banded, Shelved, shelve
-from wordvane.methods.svd.options import Factorised
-from wordvane.methods.svd.solver import require_memory
-from wordvane.methods.svd.weightings import Formula
+from wordvane.arrays import Array, Floats, Longs
+from wordvane.kernels.simd import LINE, aligned_zeros
+from wordvane.kernels.sparse import Band, Margins, add_gram_product, add_margins, multiply
 from wordvane.run import Run
 from wordvane.spilling import Shelf
-from wordvane.text.cooccurrence import RESULT_SHARE, Counter
-from wordvane.text.corpus import Corpus
+from wordvane.text.documents import even_cuts
+
+_STRIPE_ROWS = 4096
+_MAX_SHARDS = 64
 
 
-def _applier(formula: Formula, rows: int, columns: int) -> Callable[[Band], Band]:
-    scaling = Scaling(*map(partial(np.full, dtype=np.float64), (rows, columns) * 2, formula[:4]))
+class StoredBand(NamedTuple):
+    """A band's number in its store, and the lengths of its rows."""
 
-    def apply(band: Band) -> Band:
-        out = Band(band.first, *map(np.empty_like, band[1:]))
-        keep_positive(band, scaling, out)
-        kept = slice(out.starts[-1])
-        return out._replace(columns=out.columns[kept], values=formula.finish(out.values[kept]))
-
-    return apply
+    number: int
+    lengths: Longs  # of the rows
 
 
-def context_width(contexts: Mask) -> int:
-    """The columns of one side: a column for each word up to the last that is a context."""
-    return int(np.flatnonzero(contexts).max(initial=0)) + 1
+def store_band(band: Band, shelf: Shelf) -> StoredBand:
+    """Pack a band into the store, which may write it to disk."""
+    # Pages of its own go back to the system when it is freed. malloc would keep them for the thread.
+    size = band.columns.nbytes + band.values.nbytes
+    packed = np.frombuffer(mmap.mmap(-1, size or 1, access=mmap.ACCESS_COPY), np.uint8, size)
+    np.concatenate([band.columns.view(np.uint8), band.values.view(np.uint8)], out=packed)
+    return StoredBand(shelf.put(packed), np.diff(band.starts))
 
 
-def _counted(counter: Counter, contexts: Mask, shelf: Shelf, limit: int) -> Banded:
-    select = _applier(Formula(counter.unit, contexts), len(contexts), len(contexts))
+@dataclass(frozen=True)
+class BandedMatrix:
+    """A float32 CSR matrix in bands of consecutive rows, which are fetched when they are needed."""
 
-    def finish(rows: range, cells: Cells) -> Shelved:
-        return shelve(select(Band(rows.start, cells.starts, cells.columns, cells.sums.astype(np.float32))), shelf)
+    shape: tuple[int, int]
+    starts: Longs  # of each row's cells, in the whole matrix
+    edges: list[int]  # the first row of each band, and the number of rows
+    fetch: Callable[[int], tuple[Array, Floats]]  # a band's columns and values
+    held: int  # bytes of memory
 
-    with closing(counter.count(counter.consecutive_bands(), finish)) as bands:
-        return Banded.on_shelf(shelf, limit, list(bands), context_width(contexts))
+    @classmethod
+    def of(cls, matrix: csr_array, held: int) -> "BandedMatrix":
+        """Wrap a matrix that takes `held` bytes of memory, as one band."""
+        edges = [0, matrix.shape[0]]
+        return cls(matrix.shape, matrix.indptr.astype(np.int64), edges, lambda _: (matrix.indices, matrix.data), held)
+
+    @classmethod
+    def from_stored(cls, shelf: Shelf, limit: int, bands: Sequence[StoredBand], columns: int) -> "BandedMatrix":
+        """Join stored bands, of which at most `limit` bytes are in memory."""
+
+        def fetch(at: int) -> tuple[Array, Floats]:
+            indices, values = shelf.get(bands[at].number).reshape(2, -1)
+            return indices.view(np.int32), values.view(np.float32)
+
+        starts = np.concatenate([[0], *(band.lengths for band in bands)]).cumsum()
+        edges = np.cumsum([0, *(len(band.lengths) for band in bands)]).tolist()
+        return cls((edges[-1], columns), starts, edges, fetch, min(8 * int(starts[-1]), limit))
+
+    @property
+    def cells(self) -> int:
+        """The number of non-zero entries."""
+        return int(self.starts[-1])
+
+    def bands(self, rows: slice = slice(None)) -> Iterator[Band]:
+        """The bands, cut to the given rows."""
+        first, last, _ = rows.indices(self.shape[0])
+        for at in range(bisect_right(self.edges, first) - 1, bisect_left(self.edges, last)):
+            start, stop = max(first, self.edges[at]), min(last, self.edges[at + 1])
+            yield Band(start, self.starts[start : stop + 1] - self.starts[self.edges[at]], *self.fetch(at))
+
+    def sparse(self, rows: slice = slice(None)) -> csr_array:
+        """A SciPy copy of the given rows."""
+        return vstack([_as_sparse(band, self.shape[1]) for band in self.bands(rows)], "csr")
+
+    def margins(self) -> Margins:
+        """The sums of the rows and of the columns, and each row's sum of squares."""
+        margins = Margins(np.zeros(self.shape[0]), np.zeros(self.shape[1]), np.zeros(self.shape[0]))
+        for band in self.bands():
+            add_margins(band, margins)
+        return margins
 
 
-def _side_by_side(parts: list[Banded]) -> Banded:
-    """Matrices with the same bands, joined as they are fetched."""
-    if len(parts) == 1:
-        return parts[0]
-    edges = parts[0].edges
-
-    def fetch(at: int) -> tuple[Array, Floats]:
-        joined = hstack([part.sparse(slice(edges[at], edges[at + 1])) for part in parts], "csr")
-        return joined.indices.astype(np.int32, copy=False), joined.data
-
-    shape = edges[-1], sum(part.shape[1] for part in parts)
-    return Banded(shape, np.sum([part.starts for part in parts], 0), edges, fetch, sum(part.held for part in parts))
+def _as_sparse(band: Band, columns: int) -> csr_array:
+    cells = slice(band.starts[0], band.starts[-1])
+    parts = band.values[cells], band.columns[cells], (band.starts - band.starts[0]).astype(np.int32)
+    return csr_array(parts, shape=(len(band.starts) - 1, columns))
 
 
-@contextmanager
-def weighted_matrix(method: Factorised, corpus: Corpus, limit: int, run: Run) -> Iterator[Banded]:
-    """A row for each word, and a block of columns for each of the method's sides. Past `limit` bytes it is on disk."""
-    assert method.window is not None
-    run = replace(run, memory=run.memory // 2)  # what counting frees is not all there for the solver to take
-    contexts, share = method.context_mask(corpus), int(run.memory * RESULT_SHARE)
-    raw, weighted = Shelf(share, run.temp_dir), Shelf(limit, run.temp_dir)
-    try:
-        counter = partial(Counter, corpus, run, window=method.window, weighting=method.weighting)
-        counts = _side_by_side([_counted(counter(side=side), contexts, raw, share) for side in method.sides])
-        weigh = _applier(method.formula(counts.margins()), *counts.shape)
-
-        def work(ends: tuple[int, int]) -> Shelved:
-            (band,) = counts.bands(slice(*ends))
-            return shelve(weigh(band), weighted)
-
-        matrix = Banded.on_shelf(weighted, limit, run.map(work, pairwise(counts.edges)), counts.shape[1])
-        raw.clear()
-        yield matrix
-    finally:
-        raw.clear()
-        weighted.clear()
+def aligned_matrix(rows: int, columns: int) -> Floats:
+    """A matrix of zeros that starts at a cache line."""
+    return aligned_zeros(rows * columns).reshape(rows, columns)
 
 
-def weighted_counts(method: Factorised, corpus: Corpus, run: Run) -> csr_array:
-    """The whole matrix in memory, with a column for every word on each side."""
-    with weighted_matrix(method, corpus, run.memory // 3, run) as matrix:
-        require_memory(matrix.held + 16 * matrix.cells, "Holding the weighted counts", run)
-        whole = matrix.sparse()
-    size, sides = len(corpus.words), len(method.sides)
-    width = whole.shape[1] // sides
-    if sides > 1:
-        np.add(whole.indices, size - width, out=whole.indices, where=whole.indices >= width)
-    whole.resize(size, sides * size)
-    return whole
+def stripes(rows: int) -> list[slice]:
+    """A dense matrix's rows, in parts for the threads."""
+    return [slice(row, row + _STRIPE_ROWS) for row in range(0, rows, _STRIPE_ROWS)]
+
+
+def inner_products(tall: Floats) -> Array:
+    """tall.T @ tall in float64."""
+    exact = tall.astype(np.float64)
+    return exact.T @ exact
+
+
+def transform(tall: Floats, coefficients: Array, run: Run) -> None:
+    """Replace the first columns of `tall` by linear combinations of its first columns, in place."""
+    (used, made), factors = coefficients.shape, coefficients.astype(np.float32)
+
+    def work(stripe: slice) -> None:
+        tall[stripe, :made] = tall[stripe, :used] @ factors
+
+    run.map(work, stripes(len(tall)))
+
+
+def sparse_product(matrix: BandedMatrix, dense: Floats, run: Run) -> Floats:
+    """matrix @ dense, a few columns at a time so that they stay in the cache."""
+    out, panel = np.empty((matrix.shape[0], dense.shape[1]), np.float32), aligned_matrix(len(dense), LINE)
+
+    def work(stripe: slice) -> None:
+        for band in matrix.bands(stripe):
+            product = np.empty((len(band.starts) - 1, panel.shape[1]), np.float32)
+            multiply(band, panel, product)
+            target[band.first : band.first + len(product)] = product[:, : target.shape[1]]
+
+    for column in range(0, dense.shape[1], panel.shape[1]):
+        target = out[:, column : column + panel.shape[1]]
+        panel[:, : target.shape[1]] = dense[:, column : column + panel.shape[1]]
+        run.map(work, stripes(len(out)))
+    return out
+
+
+def shard_count(cells: int, columns: int) -> int:
+    """The number of shards of rows: a power of 2, small enough that adding their products costs little."""
+    return min(1 << max((cells // (16 * columns)).bit_length() - 1, 0), _MAX_SHARDS)
+
+
+class GramProduct:
+    """Multiplies blocks of vectors by matrix.T @ matrix. Each shard of the rows is summed on its own."""
+
+    def __init__(self, matrix: BandedMatrix, width: int, run: Run) -> None:
+        self.matrix, self.run = matrix, run
+        self.shards = [slice(*ends) for ends in even_cuts(matrix.starts, shard_count(matrix.cells, matrix.shape[1]))]
+        self.source = aligned_matrix(matrix.shape[1], width)
+        self.sums = [aligned_matrix(matrix.shape[1], width) for _ in self.shards[: run.threads]]
+
+    def apply(self, block: Floats) -> None:
+        """Replace the block by its product."""
+
+        def work(task: tuple[slice, Floats]) -> None:
+            for band in self.matrix.bands(task[0]):
+                add_gram_product(band, self.source, task[1])
+
+        def collect(stripe: slice) -> None:
+            for _, total in tasks:
+                block[stripe] += total[stripe]
+                total[stripe] = 0
+
+        self.source[:], block[:] = block, 0
+        for first in range(0, len(self.shards), len(self.sums)):
+            tasks = list(zip(self.shards[first:], self.sums, strict=False))
+            self.run.map(work, tasks)
+            self.run.map(collect, stripes(len(block)))

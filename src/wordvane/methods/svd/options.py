@@ -1,27 +1,22 @@
-"""The options of the SVD family, and their automatic values."""
+"""The options of the SVD family, their automatic values, and the formulas by which each method weights counts."""
 
-import numbers
 from abc import abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
+from typing import TYPE_CHECKING, ClassVar, Literal, NamedTuple, Self
 
 import numpy as np
 
-from wordvane.errors import WordvaneError
+from wordvane.arrays import Array, Floats
 from wordvane.methods.method import Method
-from wordvane.methods.svd import weightings
-from wordvane.methods.svd.weightings import Formula
-from wordvane.options import option, refuse_rest, spelled
+from wordvane.options import option
+from wordvane.text.stop_words import STOP_WORDS_HELP, check_stop_words, known_stop_words
 from wordvane.text.tokenizer import Key
 
 if TYPE_CHECKING:
-    from scipy.sparse import csr_array
-
     from wordvane.arrays import Mask
     from wordvane.kernels.sparse import Margins
-    from wordvane.methods.model import Model
-    from wordvane.run import Run
     from wordvane.text.corpus import Corpus
 
 Side = Literal["left", "right", "both"]
@@ -31,9 +26,59 @@ _LARGE_CORPUS = 10_000_000  # words
 _TIMES_THE_MEAN = 5  # below this count no word is too common, so an even distribution loses none
 
 
+class Formula(NamedTuple):
+    """An element-wise weighting of counts.
+
+    A count x becomes finish(x * row scale * column scale - row offset * column offset), and is dropped unless the
+    argument of `finish` is positive.
+    """
+
+    row_scales: Array | float = 1.0
+    column_scales: Array | float = 1.0
+    row_offsets: Array | float = 0.0
+    column_offsets: Array | float = 0.0
+    finish: Callable[[Floats], Floats] = np.asarray
+
+
+def _inverse(values: Array) -> Array:
+    return np.asarray(np.divide(1, values, out=np.zeros_like(values), where=values > 0))
+
+
+def damped_counts(cap: float | None, *, logarithm: bool) -> Formula:
+    """The counts, lowered to `cap`, or their logarithms."""
+
+    def finish(counts: Floats) -> Floats:
+        capped = counts if cap is None else np.minimum(counts, cap, dtype=np.float64).astype(np.float32)
+        return np.log1p(capped) if logarithm else capped
+
+    return Formula(finish=finish)
+
+
+def positive_pmi(words: Array, contexts: Array, smoothing: float, shift: float) -> Formula:
+    """Shifted positive PMI, from the sums of the rows (`words`) and of the columns (`contexts`)."""
+    smoothed = np.where(contexts > 0, contexts**smoothing, 0)
+    return Formula(_inverse(words) * smoothed.sum() / shift, _inverse(smoothed), 1.0, 1.0, np.log1p)
+
+
+def unit_rows(squares: Array) -> Formula:
+    """Each row scaled to length 1, from its sum of squares."""
+    return Formula(_inverse(np.sqrt(squares)))
+
+
+def root_correlations(words: Array, contexts: Array) -> Formula:
+    """The square roots of the positive correlations, from the sums of the rows and of the columns."""
+    by_row, by_column = (np.sqrt(_inverse(sums * (sums.sum() - sums))) for sums in (words, contexts))
+    return Formula(words.sum() * by_row, by_column, words * by_row, contexts * by_column, np.sqrt)
+
+
+def root_probabilities(words: Array) -> Formula:
+    """The square roots of P(context | word), from the sums of the rows."""
+    return Formula(_inverse(words), finish=np.sqrt)
+
+
 @dataclass(frozen=True, kw_only=True)
-class Factorised(Method):
-    """Co-occurrence counts, weighted by a formula and reduced by a truncated SVD."""
+class CountOptions(Method):
+    """The options that all methods of the SVD family share."""
 
     too_common: ClassVar[float] = 1.0  # the share of the text above which a word is by default no context
 
@@ -47,40 +92,36 @@ class Factorised(Method):
     ignore_commonest: int | None = option(
         None, "Do not use this many of the commonest words as contexts. Default: from the counts.", at_least=0
     )
-    stop_words: Path | tuple[Key, ...] = option((), "A file of words not to use as contexts.", flag=Path)
+    stop_words: Path | tuple[Key, ...] = option((), STOP_WORDS_HELP, flag=Path)
     contexts: int | None = option(
         None, "Use only this many of the commonest remaining words as contexts. Default: all.", at_least=1
     )
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        for word in () if isinstance(self.stop_words, Path) else self.stop_words:
-            if not isinstance(word, str | numbers.Integral):
-                raise WordvaneError(f"{spelled('stop_words')} must be a path or a list of words, and {word!r} is none.")
+        check_stop_words(self.stop_words)
 
     @property
     @abstractmethod
     def sides(self) -> tuple[Side, ...]:
-        """Where the contexts stand, for each block of columns."""
+        """The side on which contexts are counted, for each block of columns."""
 
     @abstractmethod
     def formula(self, margins: "Margins") -> Formula:
-        """How to weight counts that have these sums."""
+        """The weighting of counts that have these row and column sums."""
 
     def resolve(self, corpus: "Corpus") -> Self:
-        from wordvane.methods.svd.stop_list import known_stop_words
-
         ignored = self.ignore_commonest
         if ignored is None:
             most = max(self.too_common * corpus.tokens, _TIMES_THE_MEAN * corpus.counts.mean())
             spare = max(len(corpus.words) - self.dim, 0)
             ignored = 0 if self.stop_words else min(int((corpus.counts > most).sum()), spare)
         window = self.window or (15 if corpus.tokens < _LARGE_CORPUS else 10)
-        stop_words = known_stop_words(self.stop_words, corpus) if self.stop_words else ()
+        stop_words = known_stop_words(self.stop_words, corpus)
         return replace(self, window=window, ignore_commonest=ignored, stop_words=stop_words)
 
     def context_mask(self, corpus: "Corpus") -> "Mask":
-        """Which words are contexts, for resolved options."""
+        """A mask of the words that serve as contexts. The options must be resolved."""
         assert isinstance(self.stop_words, tuple)
         stop_words = set(self.stop_words)
         kept = np.array([word not in stop_words for word in corpus.words])
@@ -88,30 +129,9 @@ class Factorised(Method):
         kept[np.flatnonzero(kept)[self.contexts or len(kept) :]] = False
         return kept
 
-    def fit(self, corpus: "Corpus", run: "Run") -> "Model":
-        from wordvane.methods.svd.fit import fit
-
-        return fit(self, corpus, run)
-
-    def weighted_counts(self, corpus: "Corpus", **options: Any) -> "csr_array":
-        """The matrix that this method factorises, with rows and columns in the order of `corpus.words`.
-
-        The options are those of `train` that concern running: `threads`, `progress` and so on.
-        """
-        from wordvane.methods.svd.matrix import weighted_counts
-        from wordvane.run import RunOptions
-        from wordvane.text.corpus import Corpus, compiling_run
-
-        run_options = RunOptions.take(options)
-        refuse_rest(options, "weighted_counts", RunOptions.names())
-        if not isinstance(corpus, Corpus):
-            raise WordvaneError("weighted_counts takes a wordvane.Corpus, whose words name the rows and columns.")
-        with compiling_run(run_options) as run:
-            return weighted_counts(self.resolve(corpus), corpus, run)
-
 
 @dataclass(frozen=True, kw_only=True)
-class _OneBlock(Factorised):
+class _SideOptions(CountOptions):
     side: Side = option("both", "Count the words before a word, after it, or both.")
 
     @property
@@ -120,10 +140,9 @@ class _OneBlock(Factorised):
 
 
 @dataclass(frozen=True, kw_only=True)
-class SVD(_OneBlock):
-    """The SVD of the counts themselves, or of their logarithms."""
+class SVDOptions(_SideOptions):
+    """The options of `wordvane.SVD`."""
 
-    name: ClassVar[str] = "svd"
     too_common: ClassVar[float] = 5e-4
 
     power: float = option(0.25, _POWER_HELP, at_least=0, at_most=1)
@@ -131,27 +150,24 @@ class SVD(_OneBlock):
     cap: float | None = option(None, "Lower larger counts to this. Default: no cap.", at_least=1e-3)
 
     def formula(self, margins: "Margins") -> Formula:
-        return weightings.damped_counts(self.cap, logarithm=self.log_counts)
+        return damped_counts(self.cap, logarithm=self.log_counts)
 
 
 @dataclass(frozen=True, kw_only=True)
-class PPMI(_OneBlock):
-    """Positive pointwise mutual information: how much more often than by chance two words meet."""
-
-    name: ClassVar[str] = "ppmi"
+class PPMIOptions(_SideOptions):
+    """The options of `wordvane.PPMI`."""
 
     smoothing: float = option(0.75, "Exponent of the contexts' counts; 1 is plain PMI.", at_least=0, at_most=1)
     shift: float = option(1.0, "Subtract the logarithm of this from PMI; 1 shifts nothing.", at_least=1e-3)
 
     def formula(self, margins: "Margins") -> Formula:
-        return weightings.positive_pmi(margins.rows, margins.columns, self.smoothing, self.shift)
+        return positive_pmi(margins.rows, margins.columns, self.smoothing, self.shift)
 
 
 @dataclass(frozen=True, kw_only=True)
-class HAL(Factorised):
-    """The Hyperspace Analogue to Language: what stands before a word and what after it, kept apart."""
+class HALOptions(CountOptions):
+    """The options of `wordvane.HAL`."""
 
-    name: ClassVar[str] = "hal"
     too_common: ClassVar[float] = 1.5e-4
 
     power: float = option(0.25, _POWER_HELP, at_least=0, at_most=1)
@@ -161,27 +177,24 @@ class HAL(Factorised):
         return "left", "right"
 
     def formula(self, margins: "Margins") -> Formula:
-        return weightings.unit_rows(margins.row_squares)
+        return unit_rows(margins.row_squares)
 
 
 @dataclass(frozen=True, kw_only=True)
-class COALS(_OneBlock):
-    """The square roots of the positive correlations between words and contexts."""
-
-    name: ClassVar[str] = "coals"
+class COALSOptions(_SideOptions):
+    """The options of `wordvane.COALS`."""
 
     def formula(self, margins: "Margins") -> Formula:
-        return weightings.root_correlations(margins.rows, margins.columns)
+        return root_correlations(margins.rows, margins.columns)
 
 
 @dataclass(frozen=True, kw_only=True)
-class Hellinger(_OneBlock):
-    """Hellinger PCA: the square roots of each word's probabilities of contexts."""
+class HellingerOptions(_SideOptions):
+    """The options of `wordvane.Hellinger`."""
 
-    name: ClassVar[str] = "hellinger"
     too_common: ClassVar[float] = 1.5e-4
 
     power: float = option(0.0, _POWER_HELP, at_least=0, at_most=1)
 
     def formula(self, margins: "Margins") -> Formula:
-        return weightings.root_probabilities(margins.rows)
+        return root_probabilities(margins.rows)

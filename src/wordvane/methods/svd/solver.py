@@ -1,4 +1,4 @@
-"""The truncated singular value decomposition of a sparse matrix."""
+"""The truncated SVD of a sparse matrix, by block Lanczos with thick restarts and full orthogonalisation."""
 
 from collections.abc import Callable
 
@@ -6,12 +6,19 @@ import numpy as np
 from scipy.sparse import csr_array
 from threadpoolctl import threadpool_limits
 
-from wordvane.arrays import Floats
+from wordvane.arrays import Array, Floats
 from wordvane.errors import WordvaneError
-from wordvane.kernels.simd import LINE
-from wordvane.methods.svd.banded import Banded
-from wordvane.methods.svd.lanczos import TOLERANCE, Lanczos, capacity
-from wordvane.methods.svd.products import inner_products, share_count, sparse_product, stripes, transform
+from wordvane.kernels.simd import LINE, round_up
+from wordvane.methods.svd.matrix import (
+    BandedMatrix,
+    GramProduct,
+    aligned_matrix,
+    inner_products,
+    shard_count,
+    sparse_product,
+    stripes,
+    transform,
+)
 from wordvane.options import spelled
 from wordvane.progress import Event
 from wordvane.run import Run
@@ -20,13 +27,23 @@ Factors = tuple[Floats, Floats, Floats]
 
 _ROUNDING = 2e-6  # of the largest singular value: anything smaller is float32's noise
 _TIE = 1e-4  # eigenvalues that are nearer than this may be copies of one
-_ROWS_A_STEP = 1024
+_ROWS_PER_STEP = 1024
+
+TOLERANCE = 1e-3  # of each residual, as a share of its eigenvalue; the value's own error is about its square
+_NEGLIGIBLE = 1e-11  # of the largest eigenvalue
 
 
 def truncated_svd(matrix: csr_array, rank: int, run: Run) -> Factors:
-    """U (rows x rank), S (largest first) and V (columns x rank), such that U S V.T is nearest to the matrix.
+    """The best approximation U S V.T of a given rank.
 
-    The largest entry of each column of U is positive. Past the matrix's own rank, all three hold zeros.
+    Args:
+        matrix: the sparse matrix to factorise.
+        rank: the number of singular values to keep.
+        run: the threads, memory budget and seed.
+
+    Returns:
+        U (rows x rank), S (largest first) and V (columns x rank). The largest entry of each column of U is positive.
+        Past the matrix's own rank, all three hold zeros.
     """
     if rank > min(matrix.shape):
         raise WordvaneError(
@@ -37,16 +54,16 @@ def truncated_svd(matrix: csr_array, rank: int, run: Run) -> Factors:
     size = matrix.data.nbytes + matrix.indices.nbytes + matrix.indptr.nbytes
     held = 2 * size if wide or matrix.dtype != np.float32 else size
     reserve(held, max(matrix.shape), min(matrix.shape), matrix.nnz, rank, run)
-    tall = Banded.of((matrix.T if wide else matrix).astype(np.float32, copy=False).tocsr(), held)
+    tall = BandedMatrix.of((matrix.T if wide else matrix).astype(np.float32, copy=False).tocsr(), held)
     left, values, right = unsigned_svd(tall, rank, run)
     return with_fixed_signs(right, values, left) if wide else with_fixed_signs(left, values, right)
 
 
-def unsigned_svd(matrix: Banded, rank: int, run: Run) -> Factors:
-    """As `truncated_svd`, but for the signs."""
+def unsigned_svd(matrix: BandedMatrix, rank: int, run: Run) -> Factors:
+    """U, S and V as `truncated_svd` gives them, but with arbitrary signs."""
 
-    def report(settled: int) -> None:
-        run.report(Event("Factorising", settled, rank, "dimensions"))
+    def report(converged: int) -> None:
+        run.report(Event("Factorising", converged, rank, "dimensions"))
 
     report(0)
     # The run's threads each call BLAS. Threads of its own would only take their cores.
@@ -59,7 +76,7 @@ def unsigned_svd(matrix: Banded, rank: int, run: Run) -> Factors:
 
 
 def with_fixed_signs(left: Floats, values: Floats, right: Floats) -> Factors:
-    """Make each left column's largest entry positive, in place. Of two that rounding could swap, the first counts."""
+    """Make each left column's largest entry positive, in place. A near tie goes to the first entry."""
     highest, lowest = left.max(0), left.min(0)
     positive = highest >= -lowest
     for column in np.flatnonzero(abs(highest + lowest) < TOLERANCE * highest):
@@ -72,11 +89,11 @@ def with_fixed_signs(left: Floats, values: Floats, right: Floats) -> Factors:
 
 
 def reserve(held: int, rows: int, columns: int, cells: int, rank: int, run: Run, width: int = LINE) -> int:
-    """The bytes at the solver's peak, with its result and `held` for the matrix; an error if they are too many."""
+    """The solver's peak memory in bytes, with its result and `held` for the matrix. Raises if over budget."""
     if _is_small(columns, rank, width):
         searching = 40 * columns**2
     else:
-        blocks = 2 + min(share_count(cells, columns), run.threads)
+        blocks = 2 + min(shard_count(cells, columns), run.threads)
         searching = 4 * columns * (capacity(rank, width) + max(rank, blocks * width)) + 40 * capacity(rank, width) ** 2
     needed = held + max(searching, 4 * (rows + columns) * rank + 4 * LINE * columns + 40 * rank**2)
     require_memory(needed, f"Factorising to {rank:,} dimensions", run)
@@ -84,6 +101,7 @@ def reserve(held: int, rows: int, columns: int, cells: int, rank: int, run: Run,
 
 
 def require_memory(needed: int, task: str, run: Run) -> None:
+    """Refuse a task that needs more bytes than the run's budget."""
     if needed > run.memory:
         raise WordvaneError(
             f"{task} needs {-(-needed // 10**6):,} MB, but {spelled('memory')} allows {run.memory / 1e6:,.0f} MB. "
@@ -96,7 +114,7 @@ def _is_small(columns: int, rank: int, width: int) -> bool:
     return columns <= capacity(rank, width) + 2 * width
 
 
-def _leading_space(tall: Banded, rank: int, run: Run, report: Callable[[int], None]) -> Floats:
+def _leading_space(tall: BandedMatrix, rank: int, run: Run, report: Callable[[int], None]) -> Floats:
     """Orthonormal columns that span the leading right singular vectors."""
     width = LINE
     while not _is_small(tall.shape[1], rank, width):
@@ -109,8 +127,8 @@ def _leading_space(tall: Banded, rank: int, run: Run, report: Callable[[int], No
         width *= 2
         reserve(tall.held, *tall.shape, tall.cells, rank, run, width)
     products = np.zeros((tall.shape[1],) * 2)
-    for row in range(0, tall.shape[0], _ROWS_A_STEP):
-        part = tall.sparse(slice(row, row + _ROWS_A_STEP)).astype(np.float64)
+    for row in range(0, tall.shape[0], _ROWS_PER_STEP):
+        part = tall.sparse(slice(row, row + _ROWS_PER_STEP)).astype(np.float64)
         products += part.T @ part.toarray()
     return np.ascontiguousarray(np.linalg.eigh(products)[1][:, ::-1][:, :rank], np.float32)
 
@@ -128,3 +146,88 @@ def _diagonalise(left: Floats, right: Floats, run: Run) -> Floats:
     transform(left, axes * real / np.where(real, values, 1), run)
     transform(right, axes * real, run)
     return np.asarray(values * real, np.float32)
+
+
+def capacity(rank: int, width: int) -> int:
+    """The number of vectors in a full Lanczos basis."""
+    return round_up(rank, width) + max(round_up(rank, width), 10 * width)
+
+
+class Lanczos:
+    """An orthonormal basis Q, and the next block W, with (A.T @ A) Q = Q H + W R for a small H and R."""
+
+    def __init__(self, matrix: BandedMatrix, rank: int, width: int, run: Run) -> None:
+        self.rank, self.width, self.run, self.size = rank, width, run, 0
+        self.rng = np.random.default_rng(run.seed)
+        self.gram = GramProduct(matrix, width, run)
+        self.basis = np.empty((matrix.shape[1], capacity(rank, width)), np.float32)
+        self.projected = np.zeros((self.basis.shape[1],) * 2)  # the upper triangle of H
+        self.block = aligned_matrix(len(self.basis), width)
+        self.block[:] = self.rng.random(self.block.shape, np.float32) - 0.5
+        self.gram.apply(self.block)  # so that empty columns of A get exact zeros
+        self._orthonormalise(0)
+
+    def solve(self, report: Callable[[int], None]) -> tuple[Array, Floats]:
+        """The eigenvalues, largest first, and their vectors. `report` is told how many are converged."""
+        rank, width, full = self.rank, self.width, self.basis.shape[1]
+        keep = rank + (full - rank) // 3
+        keep, coupled, converged, unchecked = full - round_up(full - keep, width), 0, 0, 0
+        while True:
+            start, self.size = self.size, self.size + width
+            self.basis[:, start : self.size] = self.block
+            self.gram.apply(self.block)
+            self.projected[: self.size, start : self.size], remainder = self._orthonormalise(coupled)
+            coupled = start
+            report(converged)
+            # A check costs about size ** 3 in these units, which holds checks to a tenth of the work.
+            unchecked += self.gram.matrix.cells + len(self.basis) * self.size // 2
+            if self.size < full and (self.size <= rank or unchecked < self.size**3):
+                continue
+            unchecked = 0
+            values, coefficients = np.linalg.eigh(self.projected[: self.size, : self.size], "U")
+            values, coefficients = values[::-1], coefficients[:, ::-1]
+            residuals = np.linalg.norm(remainder @ coefficients[start:, :rank], axis=0)
+            converged = int((residuals <= TOLERANCE * abs(values[:rank]) + _NEGLIGIBLE * abs(values[0])).sum())
+            if converged == rank:
+                transform(self.basis, coefficients[:, :rank], self.run)
+                del self.gram, self.block  # room for the copy
+                return values[:rank], self.basis[:, :rank].copy()
+            if self.size == full:
+                transform(self.basis, coefficients[:, :keep], self.run)
+                self.projected[:keep, :keep] = np.diag(values[:keep])
+                self.size, coupled = keep, 0
+
+    def _orthonormalise(self, coupled: int) -> tuple[Array, Array]:
+        """Make the block orthonormal and orthogonal to the basis. Returns its parts along each of the two.
+
+        But for rounding, it has no part along the vectors before `coupled`, so the first pass skips them.
+        """
+        along_basis, along_block = np.zeros((self.size, self.width)), np.eye(self.width)
+        first_pass = True
+        while True:
+            removed, products = self._project_out(self.basis[:, coupled : self.size])
+            along_basis[coupled:] += removed @ along_block
+            squares, axes = np.linalg.eigh(products)
+            # What is left of a direction that lay in the basis is noise, and a random one takes its place.
+            lost = squares <= (1e-14 * squares[-1] if first_pass else 1e-8)
+            lengths = np.sqrt(np.where(lost, 1, squares))
+            transform(self.block, axes / lengths, self.run)
+            along_block = (axes * lengths * ~lost).T @ along_block
+            if lost.any():
+                self.block[:, lost] = self.rng.normal(0, len(self.block) ** -0.5, (len(self.block), lost.sum()))
+            if not first_pass and squares[0] > 0.25:
+                return along_basis, along_block
+            first_pass, coupled = False, 0
+
+    def _project_out(self, vectors: Floats) -> tuple[Floats, Array]:
+        """Remove the block's parts along `vectors`. Returns them, and the inner products of what is left."""
+        block = self.block
+        parts: Floats = np.sum(
+            self.run.map(lambda stripe: vectors[stripe].T @ block[stripe], stripes(len(block))), axis=0
+        )
+
+        def subtract(stripe: slice) -> Array:
+            block[stripe] -= vectors[stripe] @ parts
+            return inner_products(block[stripe])
+
+        return parts, np.sum(self.run.map(subtract, stripes(len(block))), axis=0)

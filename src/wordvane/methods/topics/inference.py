@@ -7,7 +7,7 @@ from wordvane.arrays import Floats, Longs
 from wordvane.kernels.simd import round_up
 from wordvane.kernels.target import LANES
 from wordvane.kernels.topics import Batch, Cells, infer
-from wordvane.methods.svd.products import aligned_matrix
+from wordvane.methods.svd.matrix import aligned_matrix
 
 _FOLD_IN_ROUNDS = 40
 _FLOATS_A_PIECE = 1 << 19

@@ -9,8 +9,7 @@ from wordvane.methods.topics.options import LSA
 from wordvane.options import spelled
 from wordvane.run import Run
 from wordvane.text.corpus import Corpus
-from wordvane.text.documents import document_counts
-from wordvane.text.weighting import weigh, word_weights
+from wordvane.text.documents import document_counts, weigh, word_weights
 
 
 def fit_lsa(method: LSA, corpus: Corpus, run: Run) -> Model:

@@ -10,8 +10,8 @@ from wordvane.arrays import Array, Floats
 from wordvane.errors import WordvaneError
 from wordvane.methods.model import Model
 from wordvane.options import checked, spelled
+from wordvane.text.documents import weigh
 from wordvane.text.tokenizer import Splitter
-from wordvane.text.weighting import weigh
 from wordvane.vectors.coverage import Coverage
 from wordvane.vectors.embedding import Weights, text_rows
 from wordvane.vectors.file import Contents

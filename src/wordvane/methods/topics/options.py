@@ -8,7 +8,7 @@ from wordvane.methods.method import Method
 from wordvane.methods.model import Model
 from wordvane.methods.topics.model import LSAModel, MixtureModel
 from wordvane.options import option, spelled
-from wordvane.text.weighting import TermWeighting
+from wordvane.text.documents import TermWeighting
 
 if TYPE_CHECKING:
     from wordvane.run import Run

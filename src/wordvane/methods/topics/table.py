@@ -19,8 +19,7 @@ from wordvane.methods.topics.options import LDA
 from wordvane.methods.topics.start import first_table
 from wordvane.run import Run
 from wordvane.text.corpus import Corpus
-from wordvane.text.documents import document_counts
-from wordvane.text.weighting import even_cuts, weigh, word_weights
+from wordvane.text.documents import document_counts, even_cuts, weigh, word_weights
 
 _PRODUCTS_A_PIECE = 1 << 26  # keeps Ctrl-C prompt
 _PRODUCTS_A_TASK = 1 << 19  # less work than this is done sooner than handed to a thread

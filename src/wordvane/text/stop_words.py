@@ -1,16 +1,32 @@
-"""Match a user's stop list with a corpus's vocabulary."""
+"""The option `stop_words`, which the SVD family and the topic models share."""
 
+import numbers
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from wordvane.errors import WordvaneError
 from wordvane.options import spelled
-from wordvane.text.corpus import Corpus
-from wordvane.text.files import read_text
 from wordvane.text.tokenizer import Key
 
+if TYPE_CHECKING:
+    from wordvane.text.corpus import Corpus
 
-def known_stop_words(given: Path | tuple[Key, ...], corpus: Corpus) -> tuple[Key, ...]:
+STOP_WORDS_HELP = "A file of stop words. The SVD family does not use them as contexts, and topic models drop them."
+
+
+def check_stop_words(given: Path | tuple[Key, ...]) -> None:
+    """Refuse a list that holds anything but words."""
+    for word in () if isinstance(given, Path) else given:
+        if not isinstance(word, str | numbers.Integral):
+            raise WordvaneError(f"{spelled('stop_words')} must be a path or a list of words, and {word!r} is none.")
+
+
+def known_stop_words(given: Path | tuple[Key, ...], corpus: "Corpus") -> tuple[Key, ...]:
     """The vocabulary's words that the list or file names, commonest first."""
+    from wordvane.text.files import read_text
+
+    if not given:
+        return ()
     tokenizer = corpus.tokenizer
     if isinstance(given, Path):
         text = "".join(read_text(given.expanduser(), corpus.reading.encoding))
