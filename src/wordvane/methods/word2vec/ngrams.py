@@ -8,7 +8,7 @@ from scipy.sparse import csr_array
 from wordvane.arrays import Array, Floats, Ids, Longs
 from wordvane.errors import WordvaneError
 from wordvane.kernels.chance import random_bits
-from wordvane.kernels.ngrams import Parts
+from wordvane.kernels.ngrams import USES_TO_CONVERGE, Parts
 from wordvane.methods.word2vec.options import Word2Vec
 from wordvane.options import spelled
 from wordvane.text.tokenizer import Key
@@ -16,9 +16,9 @@ from wordvane.vectors.subwords import Subwords, ngram_buckets
 
 _WORDS_A_BLOCK = 8192
 _COLUMNS_A_BLOCK = 16
-# A row takes the changes of all its words in a slice at once. Past this many it takes only a share,
-# or words that are spelt alike, such as part numbers, would drag each other into divergence.
-_USES_AT_FULL_GAIN = 8
+# The gains allow for this many slices at once. Lower gains would starve common n-grams such as "ing", so with more
+# threads the kernel checks how far their changes really overlap.
+_THREADS_IN_GAINS = 2
 
 
 def _occurrences(words: list[Key], shortest: int, longest: int, buckets: int) -> tuple[Ids, Ids]:
@@ -47,7 +47,7 @@ class Ngrams:
     word w's own term, and with it the n-grams that no other word has.
     """
 
-    def __init__(self, method: Word2Vec, words: list[Key], uses_at_once: Array) -> None:
+    def __init__(self, method: Word2Vec, words: list[Key], uses_in_slice: Array, threads: int = 1) -> None:
         if not isinstance(words[0], str):
             raise WordvaneError(f"Integer items have no spelling, so {spelled('subwords')} cannot apply.")
         assert method.shortest_ngram
@@ -64,10 +64,14 @@ class Ngrams:
         self.shares = csr_array((np.ones(len(owners), np.float32), (owners, rows[terms])))  # words by rows
         counts, parts, lengths = self.shares.data, self.shares.indices, np.diff(self.shares.indptr)
         repeats = counts / self.terms[parts]  # of an n-gram in one word
-        crowding = np.bincount(parts, repeats * np.repeat(uses_at_once, lengths)) / _USES_AT_FULL_GAIN
+        # A row takes the changes of all its words in a slice at once. A crowded one takes only a share, or words
+        # that are spelt alike, such as part numbers, would drag each other into divergence.
+        uses_at_once = uses_in_slice * min(threads, _THREADS_IN_GAINS)
+        crowding = np.bincount(parts, repeats * np.repeat(uses_at_once, lengths)) / USES_TO_CONVERGE
         gains = (repeats / np.maximum(crowding, 1)[parts]).astype(np.float32)
         counts /= np.repeat(np.bincount(owners), lengths)
-        self.parts = Parts(self.shares.indptr.astype(np.int64), parts.astype(np.int32, copy=False), counts, gains)
+        starts, parts = self.shares.indptr.astype(np.int64), parts.astype(np.int32, copy=False)
+        self.parts = Parts(starts, parts, counts, gains, check_overlap=threads > _THREADS_IN_GAINS)
 
     def scale_start(self, inputs: Floats) -> None:
         """Make random rows weigh in a word as much as their terms would, each drawn on its own."""

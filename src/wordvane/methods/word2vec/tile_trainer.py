@@ -52,7 +52,7 @@ class TileTrainer(SliceTrainer):
         self.cut(min(_SLICE_LENGTH, round_up(_PRODUCTS_A_SLICE // products + 1, ROWS)))
 
         output_uses = self._prepare_noise(fresh) if method.negative else self._prepare_tree(corpus.counts)
-        self.ngrams = Ngrams(method, corpus.words, uses / self.steps * run.threads) if method.subwords else None
+        self.ngrams = Ngrams(method, corpus.words, uses / self.steps, run.threads) if method.subwords else None
         inputs = len(self.ngrams.terms) if self.ngrams else len(corpus.words)
 
         # A thread that waits for a core would sit on stale copies.
