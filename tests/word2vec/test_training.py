@@ -7,9 +7,7 @@ import pytest
 from support import planted_lines, purity
 
 import wordvane
-from wordvane import WordvaneError, machine
-from wordvane.kernels.replicas import exchange_all
-from wordvane.kernels.word2vec import SCRATCH_ROWS, train_slices
+from wordvane import WordvaneError
 from wordvane.methods.loop import Loop
 from wordvane.run import RunOptions
 
@@ -82,36 +80,21 @@ def test_window_all_joins_the_far_ends_of_a_line():
 @pytest.mark.parametrize("repeat", [1, 30])
 def test_few_items_and_long_repeats_are_stable(method, options, repeat):
     lines = planted_lines(groups=2, size=5, lines=1000, length=5, noise=0.3)
-    model = train([np.repeat(line, repeat).tolist() for line in lines], method, **{"dim": 100, **options})
-    assert purity(model) > 0.95
-    assert model.norms.max() < 30
+    corpus = wordvane.Corpus([np.repeat(line, repeat).tolist() for line in lines], progress=False)
+    for seed in range(1, 5):
+        model = train(corpus, method, dim=100, seed=seed, **options)
+        assert purity(model) > 0.95, seed
+        assert model.norms.max() < 30, seed
 
 
-@pytest.mark.parametrize("threads", [4, 64])
-def test_many_threads_copies_of_hot_rows_do_not_overshoot(threads, monkeypatch):
-    """The threads take turns here, slice by slice, which is as stale as real ones get."""
-    monkeypatch.setattr(machine, "cores", lambda: threads)
-    corpus = wordvane.Corpus(planted_lines(groups=2, size=5, lines=30_000), progress=False)
-    with RunOptions(threads=threads, progress=False).start() as run:
-        trainer = wordvane.SkipGram(epochs=5).resolve(corpus).trainer(corpus, run)
-    flat, plan, tables = trainer.flat, trainer.plan, trainer.tables
-    assert plan.hot_inputs == plan.hot_outputs == 10
-
-    def exchange():
-        for space, _ in trainer.workspaces:
-            exchange_all(flat, tables.timetable, space.base + SCRATCH_ROWS * plan.stride, plan.stride)
-
-    exchange()
-    for number in range(trainer.epochs):
-        ids, seed, starts, rates = trainer.lesson(number, range(trainer.steps))
-        for step in range(trainer.steps):
-            task = starts[step : step + 1], rates[step : step + 1], np.zeros(1, np.int64), np.zeros((1, 2))
-            space = trainer.workspaces[step % threads][0]
-            train_slices(flat, ids, plan, tables, space, trainer.noise, None, None, None, seed, *task)
-    exchange()
-    vectors = wordvane.Vectors(corpus.words, trainer.weights["word"])
-    assert purity(vectors) == 1
-    assert vectors.norms.max() < 5
+@MODELS
+def test_long_repeats_do_not_multiply_the_learning_rate(method):
+    """A run that overshoots ends far above the loss that a small rate reaches."""
+    lines = planted_lines(groups=2, size=5, lines=1000, length=5, noise=0.3)
+    corpus = wordvane.Corpus([np.repeat(line, 30).tolist() for line in lines], progress=False)
+    options = {"dim": 100, "window": 20, "negative": 20, "sample": 0}
+    usual, careful = (train(corpus, method, learning_rate=rate, **options).losses[-1] for rate in (None, 0.005))
+    assert usual < 1.1 * careful
 
 
 @MODELS

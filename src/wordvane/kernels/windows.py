@@ -82,6 +82,18 @@ def read_passage(
 
 
 @inline
+def mean_repeats(words: Longs, size: int) -> float:
+    """How many of a tile's other positions hold the same word as a given one, on average over the first `size`."""
+    pairs = 0
+    for distance in range(1, ROWS):
+        equal = 0
+        for at in range(np.uint64(max(size - distance, 0))):
+            equal += words[at] == words[at + np.uint64(distance)]
+        pairs += 2 * (ROWS - distance) * equal
+    return np.float32(pairs) / np.float32(ROWS * max(size, 1))
+
+
+@inline
 def read_window(
     passage: Passage, size: int, start: int, live: int, left: int, right: int, table: Floats, weights: Floats
 ) -> tuple[int, int]:

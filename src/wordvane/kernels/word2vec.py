@@ -33,7 +33,7 @@ from wordvane.kernels.simd import (
 )
 from wordvane.kernels.target import LANES
 from wordvane.kernels.tile import CAP, Tile, cap_rows, gather, loss, new_tile, plan_steps, scatter, score, update
-from wordvane.kernels.windows import Keep, Passage, new_passage, read_passage, read_window
+from wordvane.kernels.windows import Keep, Passage, mean_repeats, new_passage, read_passage, read_window
 
 # A thread's own rows: CBOW's hidden vectors, their changes, a sink for the changes of frozen words,
 # and then its copies of hot rows and its composed words.
@@ -274,6 +274,9 @@ def train_slices(
             for k in range(draws):
                 work.drawn[k] = _output_row(plan, work, draw(noise, random_bits(slice_seed, k)))
 
+        # A tile adds up the steps of its positions, so a run of one word multiplies the rate by the tile's size.
+        # CAP keeps that finite but not accurate, since it cuts large errors more than small ones.
+        rate = rates[task] / max(mean_repeats(words, size), np.float32(1))
         next_text = starts[min(following, len(starts) - 1)] - LINE
         for turn, start in enumerate(range(first, last, ROWS)):
             prefetch_to_read(ids, next_text + min(turn * LINE, plan.slice_length + 2 * LINE))
@@ -297,7 +300,7 @@ def train_slices(
             if counted:
                 losses[task, 1] += magnitude(cases)
             if tree is not None and plan.cbow:
-                losses[task, 0] += _learn_own_paths(weights, plan, work, tree, start, size, rates[task], counted)
+                losses[task, 0] += _learn_own_paths(weights, plan, work, tree, start, size, rate, counted)
             else:
                 if tree is None:
                     count = _words_and_noise(plan, work, targets, pairs, cases, turn * plan.fresh)
@@ -308,7 +311,7 @@ def train_slices(
                 score(weights, plan.width, tile, matched, count)
                 if counted:
                     losses[task, 0] += loss(tile, count)
-                plan_steps(tile, count, rates[task])
+                plan_steps(tile, count, rate)
                 update(weights, plan.width, tile, matched, count, upcoming)
             if plan.cbow:
                 strain = load_weights(tile.input_strain, 0)
