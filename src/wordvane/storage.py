@@ -2,6 +2,7 @@
 
 import errno
 import json
+import mmap as memory_maps
 import os
 import re
 import secrets
@@ -13,17 +14,17 @@ import zlib
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 from safetensors import SafetensorError, safe_open
 
-from wordvane.arrays import Array, contiguous_pieces, sealed
+from wordvane.arrays import Array, Bytes, contiguous_pieces, sealed
 from wordvane.errors import WordvaneError, file_errors
 
 PathLike = str | os.PathLike[str]
 
-_METADATA_KEY = "wordvane"
+_METADATA_KEY, _CHECKSUMS_KEY = "wordvane", "crc32"
 _DTYPES = {"F32": "<f4", "F64": "<f8", "I32": "<i4", "I64": "<i8", "U8": "u1", "U32": "<u4", "BOOL": "?"}
 _ALIGNMENT = 64
 _OPEN_FILES = Path("/proc/self/fd")
@@ -146,10 +147,29 @@ def save_file(tensors: Mapping[str, Array], path: Path, metadata: Mapping[str, s
             file.writelines(piece.data for piece in contiguous_pieces(tensor))
 
 
+def _checksum(tensor: Array) -> int:
+    checksum = 0
+    for piece in contiguous_pieces(tensor):
+        checksum = zlib.crc32(piece.data, checksum)
+    return checksum
+
+
+def _header_checksum(text: str, tensors: Mapping[str, Array]) -> int:
+    """The checksum of the metadata, and of each tensor's name, type and shape."""
+    layout = sorted((name, tensor.dtype.name, tensor.shape) for name, tensor in tensors.items())
+    return zlib.crc32(json.dumps([text, layout]).encode())
+
+
 def write_tensors(path: PathLike, tensors: Mapping[str, Array], metadata: Mapping[str, Any]) -> None:
-    arrays = {name: np.atleast_1d(tensor) for name, tensor in tensors.items()}
+    """Write tensors and metadata with their checksums, replacing `path` in one step."""
+    arrays, text = {name: np.atleast_1d(tensor) for name, tensor in sorted(tensors.items())}, json.dumps(metadata)
     with atomic_write(path) as temporary:
-        save_file(arrays, temporary, {_METADATA_KEY: json.dumps(metadata)})
+        checksums = {
+            "header": _header_checksum(text, arrays),
+            "tensors": {name: _checksum(tensor) for name, tensor in arrays.items()},
+        }
+        # The checksums come first, so that the first bytes of a file tell it from any other.
+        save_file(arrays, temporary, {_CHECKSUMS_KEY: json.dumps(checksums), _METADATA_KEY: text})
 
 
 def starts_as_tensors(head: bytes) -> bool:
@@ -162,25 +182,52 @@ def is_tensor_file(path: PathLike) -> bool:
         return starts_as_tensors(file.read(9))
 
 
-def read_tensors(path: PathLike, *, mmap: bool) -> tuple[dict[str, Array], dict[str, Any]]:
-    """Read-only tensors, mapped or in memory, and the metadata."""
+class Tensors(dict[str, Array]):
+    """The tensors of a file by name, and their checksums. Files from earlier versions have none."""
+
+    checksums: Mapping[str, int] = {}
+
+    def verify(self) -> None:
+        """Read every tensor, and raise a ValueError if one does not match its checksum."""
+        for name, checksum in self.checksums.items():
+            if _checksum(self[name]) != checksum:
+                raise ValueError(f"the tensor {name} does not match its checksum")
+
+
+def map_file(file: BinaryIO) -> Bytes:
+    """A file's bytes, mapped read-only.
+
+    This is no `np.memmap`, since joblib's workers would open that again by its name, which may be another file by then.
+    """
+    return np.frombuffer(memory_maps.mmap(file.fileno(), 0, access=memory_maps.ACCESS_READ), np.uint8)
+
+
+def read_tensors(path: PathLike, *, mmap: bool) -> tuple[Tensors, dict[str, Any]]:
+    """Read-only tensors, mapped or in memory, and the metadata. Only the header is compared with its checksum."""
     with file_errors("read", path), Path(path).open("rb") as file:
         try:
             with safe_open(path, "numpy"):  # only checks: by now the name may stand for a newer file than `file`
                 header = json.loads(file.read(int.from_bytes(file.read(8), "little")))
-            text = (header.pop("__metadata__", None) or {}).get(_METADATA_KEY)
-            if text is None:
+            entries = header.pop("__metadata__", None) or {}
+            if (text := entries.get(_METADATA_KEY)) is None:
                 raise WordvaneError(f"{path} is a safetensors file, but not a wordvane model.")
             start = file.tell()
-            data = np.asarray(np.memmap(file, np.uint8, "r"))[start:] if mmap else np.fromfile(file, np.uint8)
-            tensors = {
-                name: sealed(data[slice(*entry["data_offsets"])].view(_DTYPES[entry["dtype"]]).reshape(entry["shape"]))
-                for name, entry in header.items()
-            }
+            data = map_file(file)[start:] if mmap else np.fromfile(file, np.uint8)
+            tensors = Tensors()
+            for name, entry in header.items():
+                tensor = data[slice(*entry["data_offsets"])].view(_DTYPES[entry["dtype"]])
+                tensors[name] = sealed(tensor.reshape(entry["shape"]))
+            if _CHECKSUMS_KEY in entries:
+                checksums = json.loads(entries[_CHECKSUMS_KEY])
+                tensors.checksums = dict(checksums["tensors"])
+                if checksums["header"] != _header_checksum(text, tensors) or tensors.checksums.keys() != tensors.keys():
+                    raise ValueError("the header does not match its checksum")
             return tensors, dict(json.loads(text))
         except (SafetensorError, ValueError, KeyError, TypeError) as error:
             raise damaged(path, error) from error
 
 
 def damaged(path: PathLike, cause: object) -> WordvaneError:
+    if isinstance(cause, KeyError):
+        cause = f"{cause} is missing"
     return WordvaneError(f"{path} is damaged or cut short ({cause}). Copy or save it again.")

@@ -97,6 +97,12 @@ def test_training_options_beside_given_vectors_are_refused(model_file, texts, op
         TextVectorizer(model_file, **options).fit(texts)
 
 
+def test_a_preset_or_a_model_to_update_chooses_the_method(texts):
+    assert TextVectorizer(preset="best", dim=4, epochs=1).fit_transform(texts).shape == (len(texts), 4)
+    earlier = wordvane.train(texts, "cbow", dim=4, epochs=1, progress=False)
+    assert TextVectorizer(update=earlier).fit(texts).vectors_.method.name == "cbow"
+
+
 def test_a_misspelt_option_is_refused(texts):
     with pytest.raises(WordvaneError, match="no option vector_size"):
         TextVectorizer().set_params(vector_size=4).fit(texts)

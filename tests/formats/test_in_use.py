@@ -2,14 +2,18 @@
 
 import os
 import pickle
+import shutil
 import sys
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
+from copy import deepcopy
 from functools import partial
 from unittest import mock
 
 import numpy as np
 import pytest
+from support import require_module
 
 import wordvane
 from wordvane import Vectors, WordvaneError
@@ -26,6 +30,7 @@ USES = [
     lambda vectors, word: vectors.embed([f"{word} unseen"]).tolist(),
     lambda vectors, _: vectors.matrix.sum(),
 ]
+COPIES = [lambda vectors, _: pickle.dumps(vectors), lambda vectors, _: deepcopy(vectors)]
 posix_only = pytest.mark.skipif(os.name != "posix", reason="Windows cannot change a mapped file")
 
 
@@ -78,10 +83,60 @@ def test_writing_over_an_open_model_is_an_error_not_a_crash_or_a_wrong_answer(pa
     vectors, in_memory = wordvane.load(path), wordvane.load(path, mmap=False)
     copy, expected = pickle.loads(pickle.dumps(vectors)), answers(in_memory)
     path.write_bytes(bytes(share * path.stat().st_size))
-    for use in [*USES, lambda vectors, _: vectors.save(tmp_path / "saved")]:
+    for use in [*USES, *COPIES, lambda vectors, _: vectors.save(tmp_path / "saved")]:
         with pytest.raises(WordvaneError, match="written over while it was open"):
             use(vectors, vectors.keys[299])
     assert answers(in_memory) == answers(copy) == expected
+
+
+@posix_only
+def test_new_times_a_new_mode_or_the_same_bytes_change_nothing(path):
+    vectors = wordvane.load(path)
+    expected = answers(wordvane.load(path, mmap=False))
+    for change in (
+        lambda: os.utime(path, (9, 9)),
+        lambda: path.chmod(0o600),
+        lambda: path.write_bytes(path.read_bytes()),
+    ):
+        change()
+        assert answers(vectors) == expected
+
+
+@posix_only
+@pytest.mark.parametrize("renamed", [False, True])
+def test_a_copy_with_one_other_row_and_the_same_size_and_time_is_noticed(tmp_path, monkeypatch, renamed):
+    monkeypatch.setattr(mapped, "_SECONDS_BETWEEN_CHECKS", 0)
+    matrix, path, other = np.ones((300, 2000), np.float32), tmp_path / "model", tmp_path / "other"
+    Vectors(WORDS, matrix).save(path)
+    matrix[100, 0] = -1
+    Vectors(WORDS, matrix).save(other)
+    for file in (path, other):
+        os.utime(file, (9, 9))
+    vectors = wordvane.load(path)
+    time.sleep(0.02)  # file times are coarse
+    shutil.copy2(other, path.rename(tmp_path / "moved") if renamed else path)
+    with pytest.raises(WordvaneError, match="written over"):
+        vectors["w100"]
+
+
+@posix_only
+def test_a_models_other_arrays_notice_too(model_file, tmp_path, monkeypatch):
+    monkeypatch.setattr(mapped, "_SECONDS_BETWEEN_CHECKS", 0)
+    model = wordvane.load(path := shutil.copy(model_file, tmp_path / "model"))
+    path.write_bytes(b"")
+    for name in ("context_vectors", "parameters", "state"):
+        with pytest.raises(WordvaneError, match="written over"):
+            getattr(model, name)
+
+
+@posix_only
+def test_joblibs_workers_get_the_loaded_rows_after_the_file_is_replaced(tmp_path):
+    joblib = require_module("joblib")
+    Vectors(["a", "b"], [[1, 2], [3, 4]]).save(path := tmp_path / "model")
+    vectors = wordvane.load(path)
+    Vectors(["a", "b"], [[5, 6], [7, 8]]).save(path)
+    (row,) = joblib.Parallel(2, backend="multiprocessing")([joblib.delayed(Vectors.__getitem__)(vectors, "a")])
+    assert row.tolist() == [1, 2]
 
 
 @posix_only

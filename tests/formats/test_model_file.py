@@ -1,6 +1,7 @@
 import json
 import mmap
 import os
+import pickle
 import stat
 import subprocess
 import sys
@@ -22,7 +23,7 @@ posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX files")
 def is_mapped(array):
     while isinstance(array, np.ndarray):
         array = array.base
-    return isinstance(array, mmap.mmap)
+    return isinstance(getattr(array, "obj", array), mmap.mmap)
 
 
 def rewritten(path, tensors=(), **changes):
@@ -114,7 +115,8 @@ def test_a_model_can_be_saved_without_its_state(tmp_path):
     model = wordvane.load(VERSION_1)
     model.save(tmp_path / "small", state=False)
     small = wordvane.load(tmp_path / "small")
-    assert (tmp_path / "small").stat().st_size < VERSION_1.stat().st_size
+    model.save(tmp_path / "whole")
+    assert (tmp_path / "small").stat().st_size < (tmp_path / "whole").stat().st_size
     assert (small.context_vectors, small.position, small.state) == (None, None, {})
     assert (small.settings, small.most_similar("cat")) == (model.settings, model.most_similar("cat"))
 
@@ -169,6 +171,65 @@ def test_one_word_is_read_without_the_matrix(tmp_path):
         assert tracemalloc.get_traced_memory()[1] < 1e6  # the matrix takes 20 MB
     finally:
         tracemalloc.stop()
+
+
+@pytest.mark.parametrize("name", ["v.txt", "v.vec", "v.BIN", "v.parquet", "v.txt.gz", "v.safetensors.zst", "v.npy"])
+def test_save_refuses_the_name_of_another_format(tmp_path, name):
+    for vectors in (wordvane.Vectors(["a"], [[1]]), wordvane.load(VERSION_1)):
+        with pytest.raises(WordvaneError, match=r"wordvane\.export"):
+            vectors.save(tmp_path / name)
+    assert not list(tmp_path.iterdir())
+
+
+def update(model):
+    return wordvane.train(["the cat sat"] * 9, update=model, epochs=1, threads=1, progress=False)
+
+
+@pytest.mark.parametrize("name", ["vectors", "context_vectors", "state.word", "ngram_vectors", "word_bytes", "counts"])
+def test_one_changed_bit_of_a_tensor_is_noticed(tmp_path, monkeypatch, name):
+    monkeypatch.setattr("wordvane.methods.file._CHECKED_BYTES", 0)
+    wordvane.load(VERSION_1.with_stem("version2")).save(path := tmp_path / "model")
+    data = bytearray(path.read_bytes())
+    start = 8 + int.from_bytes(data[:8], "little")
+    data[start + json.loads(data[8:start])[name]["data_offsets"][0]] ^= 1
+    path.write_bytes(data)
+    assert wordvane.load(path).most_similar("cat")  # a query does not wait for all of a large file to be read
+    for use in (update, pickle.dumps, wordvane.Vectors.verify, lambda model: model.save(tmp_path / "copy")):
+        with pytest.raises(WordvaneError, match=f"damaged.*{name} does not match its checksum"):
+            use(wordvane.load(path))
+    with pytest.raises(WordvaneError, match="checksum"):
+        update(path)
+
+
+def test_a_damaged_checkpoint_is_not_resumed(tmp_path, planted):
+    options = {"dim": 4, "epochs": 3, "threads": 1, "progress": False, "checkpoint": tmp_path / "checkpoint"}
+    wordvane.train(planted, callback=lambda _: True, **options)
+    data = bytearray(options["checkpoint"].read_bytes())
+    data[data.index(load_file(options["checkpoint"])["context_vectors"].tobytes())] ^= 1
+    options["checkpoint"].write_bytes(data)
+    with pytest.raises(WordvaneError, match="checksum"):
+        wordvane.train(planted, resume=True, **options)
+
+
+@pytest.mark.parametrize("has_checksums", [False, True])
+@pytest.mark.parametrize("name", [b"min_count", b"context_vectors", b"add_context", b"loss_sum", b"origin", b"losses"])
+def test_a_damaged_name_in_the_header_is_a_clear_error(tmp_path, name, has_checksums):
+    wordvane.load(VERSION_1).save(path := tmp_path / "model")
+    path.write_bytes((path if has_checksums else VERSION_1).read_bytes().replace(name, name[:-1] + b"x"))
+    with pytest.raises(WordvaneError, match="damaged"):
+        update(path)
+
+
+def test_a_changed_number_in_the_header_is_noticed(tmp_path):
+    wordvane.load(VERSION_1).save(path := tmp_path / "model")
+    path.write_bytes(path.read_bytes().replace(rb"\"epoch\": 3", rb"\"epoch\": 1"))
+    with pytest.raises(WordvaneError, match="header does not match its checksum"):
+        wordvane.load(path)
+
+
+def test_nan_in_the_state_of_a_file_without_checksums_is_noticed(tmp_path):
+    with pytest.raises(WordvaneError, match="context_vectors holds NaN"):
+        update(rewritten(tmp_path / "model", {"context_vectors": np.full((10, 3), np.nan, np.float32)}))
 
 
 def test_a_look_up_imports_nothing_heavy():

@@ -36,7 +36,7 @@ def test_blocks_change_nothing_even_among_ties_and_zero_rows(seed, size, topn, s
             vectors.most_similar_each(vectors, topn=topn, among=listed),
         )
     for row, cosines in enumerate(np.sign(matrix) @ np.sign(matrix).T / 4):
-        expected = by_sorting(cosines, row, topn, among)
+        expected = by_sorting(cosines, row, topn, among) if matrix[row].any() else []
         assert table.rows[row].tolist() == expected + [-1] * (table.rows.shape[1] - len(expected))
         assert rankings[row] == [(near, cosines[near]) for near in expected]
         assert rankings[row] == vectors.most_similar(row, topn=topn, among=listed)

@@ -89,6 +89,7 @@ def test_a_query_never_answers_itself_however_many_are_asked_for(vectors):
 def test_equal_vectors_are_listed_by_row_with_a_cosine_of_at_most_1():
     twins = Vectors(list("abcdef"), np.full((6, 7), 0.3))
     assert [word for word, _ in twins.most_similar("c", topn=3)] == ["a", "b", "d"]
+    assert [word for word, _ in twins.most_similar_each(["c"] * 9, topn=3)[0]] == ["a", "b", "d"]
     assert 0.999 < twins.most_similar("c")[0][1] <= 1
 
 
@@ -114,9 +115,9 @@ def test_zero_rows_give_finite_answers():
     holed = Vectors(["zero", "a", "b", "c", "d"], [[0, 0], [1, 0], [-1, 0], [1, 1], [0, 1]])
     assert holed.similarity("zero", "a") == holed.similarity("zero", "zero") == 0
     assert dict(holed.most_similar("a"))["zero"] == 0
-    assert {score for _, score in holed.most_similar("zero")} == {0}
+    assert holed.most_similar("zero") == []
     assert holed.odd_one_out(["zero", "a", "c"]) == "zero"
-    assert np.isfinite(holed.neighbours().scores).all()
+    assert np.isfinite(holed.neighbours().scores[1:]).all()
     for rule in ("add", "mul"):
         for question in (("zero", "a", "c"), ("a", "zero", "c"), ("a", "c", "d")):
             assert np.isfinite([score for _, score in holed.analogy(*question, rule=rule)]).all()

@@ -12,7 +12,19 @@ from wordvane.vectors.vectors import Vectors
 
 
 def to_gensim(vectors: Vectors | PathLike) -> Any:
-    """A `KeyedVectors` with a copy of the vectors and counts; with subwords, a `FastTextKeyedVectors`."""
+    """Copy the words, vectors and counts into gensim's `KeyedVectors`. The tokenizer and phrases are not copied.
+
+    Args:
+        vectors: vectors, or their file.
+
+    Returns:
+        A `KeyedVectors`, or a `FastTextKeyedVectors` if the vectors have subwords.
+
+    Examples:
+        >>> import wordvane
+        >>> wordvane.to_gensim(wordvane.Vectors(["cat", "dog"], [[4, 3], [3, 4]])).key_to_index
+        {'cat': 0, 'dog': 1}
+    """
     models, source = import_extra("gensim.models", "gensim"), as_vectors(vectors)
     if subwords := source.subwords:
         keyed = models.fasttext.FastTextKeyedVectors(source.dim, subwords.shortest, subwords.longest, subwords.buckets)

@@ -13,7 +13,6 @@ from wordvane.options import checked
 from wordvane.storage import PathLike
 from wordvane.text.tokenizer import Key
 from wordvane.vectors.coverage import Coverage, Tally
-from wordvane.vectors.embedding import embed
 from wordvane.vectors.vectors import Vectors
 
 Missing = Literal["zeros", "mean", "random", "error"]
@@ -29,19 +28,28 @@ def embedding_matrix(
     seed: int = 1,
     coverage: Coverage | None = None,
 ) -> Floats:
-    """A matrix whose row i is the vector of word i.
+    """Make an embedding matrix for your own vocabulary: row i is the vector of word i.
 
     Args:
         vectors: vectors, or their file.
         words: the words in order, or a mapping from each word to its row. A row that no word has is zeros.
         missing: the row of a word without a vector: zeros, the mean of all vectors, random numbers with the mean
             and spread of the words that have one, or an error.
-        seed: of the random rows.
-        coverage: a tally to which the known and unknown words are added.
+        seed: the seed of the random rows.
+        coverage: a `Coverage` to which the known and unknown words are added.
+
+    Returns:
+        A new float32 array.
+
+    Examples:
+        >>> import wordvane
+        >>> vectors = wordvane.Vectors(["cat", "dog"], [[4, 3], [3, 4]])
+        >>> wordvane.embedding_matrix(vectors, ["<pad>", "dog", "cat"]).tolist()
+        [[0.0, 0.0], [3.0, 4.0], [4.0, 3.0]]
     """
     missing, seed = checked("missing", missing, Missing), checked("seed", seed, int, at_least=0)
     rows, source, found = _word_of_each_row(words), as_vectors(vectors), Coverage()
-    matrix = embed(source, rows, coverage=found)
+    matrix = Vectors.embed(source, rows, coverage=found)  # not a topic model's own embed
     lacking = [row for row in found.zero_rows if rows[row]]
     if lacking and missing == "error":
         source.index(rows[lacking[0]][0])
@@ -63,7 +71,7 @@ def mean_vector(vectors: Vectors) -> Floats:
 
 
 def _word_of_each_row(words: Iterable[Key] | Mapping[Key, int]) -> list[list[Key]]:
-    """For each row a list of its word, or an empty one."""
+    """For each row, a list that holds its word, or is empty if it has none."""
     if isinstance(words, str | bytes | os.PathLike | set | frozenset) or not isinstance(words, Iterable):
         raise WordvaneError(f"Pass the words as a list, or as a dict of their rows, not a {type(words).__name__}.")
     if not isinstance(words, Mapping):

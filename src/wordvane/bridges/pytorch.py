@@ -15,23 +15,31 @@ from wordvane.vectors.coverage import Coverage, Tally
 from wordvane.vectors.numbering import number_texts
 from wordvane.vectors.texts import Texts
 from wordvane.vectors.vectors import Vectors
+from wordvane.vectors.vocabulary import Vocabulary
 
 _FIRST_WORD = 2
 
 
 class TextToIds:
-    """Texts as rows of the layer that it came with. It pickles without the vectors, so it suits a DataLoader."""
+    """Turns texts into ids for the layer that `to_torch` returns with it.
+
+    It pickles without the vectors, so it can be a `DataLoader`'s `collate_fn`.
+
+    Args:
+        vectors: the vectors of the layer.
+        tokenizer: a function from a line to its tokens, in place of the model's own rules.
+
+    Attributes:
+        padding_id: the id that fills a row after the end of its text.
+        unknown_id: the id of every out-of-vocabulary word.
+    """
 
     padding_id = 0
     unknown_id = 1
 
     def __init__(self, vectors: Vectors, tokenizer: Splitter | None = None) -> None:
-        self._vocabulary = Vectors(
-            vectors.keys,
-            np.zeros((len(vectors), 1), np.float32),
-            tokenizer=vectors.tokenizer,
-            splitter=tokenizer or vectors.splitter,
-            phrases=vectors.phrases,
+        self._vocabulary = Vocabulary(
+            vectors.keys, tokenizer=vectors.tokenizer, splitter=tokenizer or vectors.splitter, phrases=vectors.phrases
         )
 
     @property
@@ -40,7 +48,16 @@ class TextToIds:
         return ["<pad>", "<unk>", *self._vocabulary.words]
 
     def __call__(self, texts: Texts, *, length: int | None = None, coverage: Coverage | None = None) -> Any:
-        """An int64 tensor with a row for each text, padded on the right to the longest text, or cut to `length`."""
+        """Split texts as `Vectors.embed` does, and replace each word by its id.
+
+        Args:
+            texts: strings or lists of tokens.
+            length: the width to which every row is padded or cut. Default: that of the longest text.
+            coverage: a `Coverage` to which the known and unknown words are added.
+
+        Returns:
+            An int64 tensor with a row for each text, padded on the right.
+        """
         length = checked("length", length, int | None, at_least=1)
         tally = Tally(coverage)
         ids, lengths = self._flat(texts, tally)
@@ -62,20 +79,38 @@ class TextToIds:
 
 
 class TorchEmbedding(NamedTuple):
-    embedding: Any  # a torch.nn.Embedding
+    """The result of `to_torch`.
+
+    Attributes:
+        embedding: a `torch.nn.Embedding`.
+        to_ids: the function from texts to that layer's ids.
+    """
+
+    embedding: Any
     to_ids: TextToIds
 
 
 def to_torch(vectors: Vectors | PathLike, *, freeze: bool = True, tokenizer: Splitter | None = None) -> TorchEmbedding:
-    """An `nn.Embedding` with a copy of the vectors, and the function that turns texts into its ids.
+    """Make a PyTorch `nn.Embedding` with a copy of the vectors, and the function that turns texts into its ids.
 
     Row 0 is padding, which is zeros and stays so. Row 1, the mean of all vectors, stands for unknown words.
     The words follow in their order.
 
     Args:
         vectors: vectors, or their file.
-        freeze: False lets training change the vectors.
+        freeze: False lets training fine-tune the vectors.
         tokenizer: a function from a line to its tokens, in place of the model's own rules.
+
+    Returns:
+        The pair `(embedding, to_ids)`.
+
+    Examples:
+        >>> import wordvane
+        >>> embedding, to_ids = wordvane.to_torch(wordvane.Vectors(["cat", "dog"], [[4, 3], [3, 4]]))
+        >>> to_ids(["cat and dog", "dog"]).tolist()
+        [[2, 1, 3], [3, 0, 0]]
+        >>> embedding(to_ids(["dog"])).tolist()
+        [[[3.0, 4.0]]]
     """
     torch, source = import_extra("torch", "torch"), as_vectors(vectors)
     weight = np.vstack([np.zeros(source.dim, np.float32), mean_vector(source), source.matrix])

@@ -25,13 +25,15 @@ from sklearn.utils.validation import check_is_fitted
 
 
 class TextVectorizer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]
-    """One row of features for each text or token list, from word vectors that are given or trained in `fit`.
+    """A scikit-learn transformer that makes one row of features for each text or list of tokens.
+
+    It averages word vectors, which are either given or trained in `fit`.
 
     Args:
         vectors: pretrained vectors, or their file. Without them, `fit` trains on its texts.
-        method: the method to train, as in `wordvane.train`. Default: skip-gram.
+        method: the method to train, as in `wordvane.train`. Default: skip-gram, or what `preset` or `update` implies.
         weights: "mean" or "sif", as in `embed`.
-        remove_common: take from every row the direction that the rows of `fit` share most, as the SIF paper does.
+        remove_common: subtract from every row the direction that the rows of `fit` share most, as the SIF paper does.
         tokenizer: a function from a line to its tokens; for training also "words" or "whitespace".
         **options: any other option of `wordvane.train`. A grid search can set each, given here or not.
 
@@ -39,6 +41,12 @@ class TextVectorizer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
         vectors_: the vectors in use.
         coverage_: how much of the texts of `fit` they know.
         common_: the unit vector that `remove_common` found, or None.
+
+    Examples:
+        >>> import wordvane
+        >>> vectors = wordvane.Vectors(["cat", "dog"], [[4, 3], [3, 4]])
+        >>> wordvane.TextVectorizer(vectors).fit_transform(["cat and dog", "a dog"]).tolist()
+        [[3.5, 3.5], [3.0, 4.0]]
     """
 
     def __init__(
@@ -56,9 +64,25 @@ class TextVectorizer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
         self._options = options
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """Get the parameters, including the options for training.
+
+        Args:
+            deep: as in scikit-learn, whether to include the parameters of nested estimators.
+
+        Returns:
+            The value of each parameter by name.
+        """
         return {**super().get_params(deep), **self._options}
 
     def set_params(self, **params: Any) -> Self:
+        """Set parameters.
+
+        Args:
+            **params: any argument of the constructor, including any option of `wordvane.train`.
+
+        Returns:
+            This transformer.
+        """
         named = self._get_param_names()
         self._options = self._options | {name: value for name, value in params.items() if name not in named}
         super().set_params(**{name: value for name, value in params.items() if name in named})
@@ -80,13 +104,39 @@ class TextVectorizer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
         return tags
 
     def fit(self, X: Texts, y: object = None) -> Self:  # noqa: N803
+        """Train or load the word vectors, and find the common direction if `remove_common` is set.
+
+        Args:
+            X: texts or lists of tokens, as `Vectors.embed` takes them.
+            y: ignored.
+
+        Returns:
+            This transformer.
+        """
         self._fit(X)
         return self
 
     def fit_transform(self, X: Texts, y: object = None) -> Floats:  # noqa: N803
+        """Fit on texts and return their features, reading them only once.
+
+        Args:
+            X: texts or lists of tokens, as `Vectors.embed` takes them.
+            y: ignored.
+
+        Returns:
+            A float32 array with one row for each text.
+        """
         return self._without_common(self._fit(X))
 
     def transform(self, X: Texts) -> Floats:  # noqa: N803
+        """Compute the features of texts.
+
+        Args:
+            X: texts or lists of tokens, as `Vectors.embed` takes them.
+
+        Returns:
+            A float32 array with one row for each text. The row is zeros if no word of the text has a vector.
+        """
         check_is_fitted(self)
         return self._without_common(self._embed(self.vectors_, X))
 
@@ -108,7 +158,7 @@ class TextVectorizer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
         options = {"progress": False, **self._options}
         if self.tokenizer is not None:
             options["tokenizer"] = self.tokenizer
-        return train([text for text in texts if text], self.method or "skipgram", **options)
+        return train([text for text in texts if text], self.method, **options)
 
     def _pretrained(self, vectors: Vectors | PathLike) -> Vectors:
         named = {"method": self.method, "tokenizer": None if callable(self.tokenizer) else self.tokenizer}

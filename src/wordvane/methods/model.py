@@ -1,7 +1,7 @@
 """Vectors together with how they were made."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -10,9 +10,10 @@ from numpy.typing import ArrayLike
 from wordvane.arrays import Array, Floats, sealed
 from wordvane.methods.method import Method
 from wordvane.methods.trainer import Position
-from wordvane.storage import PathLike, write_tensors
+from wordvane.options import checked
+from wordvane.storage import PathLike
 from wordvane.text.tokenizer import Key
-from wordvane.vectors.file import Contents, unpack_vectors
+from wordvane.vectors.file import Contents, check_model_name, unpack_vectors
 from wordvane.vectors.keys import Keys
 from wordvane.vectors.vectors import Vectors
 
@@ -32,15 +33,19 @@ def origin_of(corpus: "Corpus", run: "Run") -> dict[str, Any]:
 
 
 class Model(Vectors):
-    """Trained vectors.
+    """Trained vectors, with how they were made and what further training needs. `wordvane.train` returns one.
 
     Attributes:
         method: the method's options, with automatic values resolved.
-        context_vectors: the second vector of each word, if the method has one.
         losses: the mean loss of each epoch.
         origin: the seed, the corpus's size and fingerprint, and the options that it was read with.
-        parameters: what else the method needs to answer queries. Always saved.
-        state: what only further training needs, with `position`. `save` can leave it out.
+        position: how far training has come, or None if the model has no training state.
+
+    Examples:
+        >>> import wordvane
+        >>> model = wordvane.train(["the cat sat on the mat"] * 20, dim=8, epochs=2, progress=False)
+        >>> model.matrix.shape, model.settings["method"], len(model.losses)
+        ((5, 8), 'skipgram', 2)
     """
 
     def __init__(
@@ -59,12 +64,44 @@ class Model(Vectors):
     ) -> None:
         super().__init__(words, matrix, **vector_parts)
         self.method, self.origin, self.losses = method, dict(origin), [float(loss) for loss in losses]
-        self.context_vectors = None if context_vectors is None else sealed(context_vectors)
+        self.context_vectors = context_vectors
         self.parameters, self.state, self.position = dict(parameters or {}), dict(state or {}), position
+
+    @property
+    def context_vectors(self) -> Floats | None:
+        """The second (output) vector of each word, or None if the method has none or it was not saved."""
+        if self.mapped:
+            self.mapped.check()
+        return self._context_vectors
+
+    @context_vectors.setter
+    def context_vectors(self, vectors: Floats | None) -> None:
+        self._context_vectors = None if vectors is None else sealed(vectors)
+
+    @property
+    def parameters(self) -> dict[str, Array]:
+        """The other arrays that the method needs to answer queries. They are always saved."""
+        if self.mapped:
+            self.mapped.check()
+        return self._parameters
+
+    @parameters.setter
+    def parameters(self, parameters: dict[str, Array]) -> None:
+        self._parameters = parameters
+
+    @property
+    def state(self) -> dict[str, Array]:
+        """The arrays that only further training needs. Asking for them first calls `verify`."""
+        self.verify()
+        return self._state
+
+    @state.setter
+    def state(self, state: dict[str, Array]) -> None:
+        self._state = state
 
     @staticmethod
     def trained(method: Method, corpus: "Corpus", run: "Run", matrix: Floats, **parts: Any) -> "Model":
-        """The model of a finished fit. It takes the matrix over, and `parts` are the constructor's."""
+        """Make the model of a finished fit. The matrix is not copied, and `parts` go to the constructor."""
         split = corpus.reading.tokenizer
         defaults: dict[str, Any] = {"counts": corpus.counts, "origin": origin_of(corpus, run)}
         return method.model_type()(
@@ -83,9 +120,11 @@ class Model(Vectors):
         return {"method": self.method.name, **self.method.as_dict(), **self.origin}
 
     def describe(self) -> dict[str, Any]:
+        """List the facts that `wordvane info` shows: those of `Vectors.describe`, the settings and the losses."""
         return {**super().describe(), **self.settings, "losses": self.losses}
 
     def contents(self, *, state: bool = True) -> Contents:
+        """Collect the tensors and the metadata that `save` writes. `state` is as it is there."""
         contents = super().contents()
         contents.metadata |= {
             "method": self.method.name,
@@ -102,12 +141,20 @@ class Model(Vectors):
         return contents
 
     def save(self, path: PathLike, *, state: bool = True) -> None:
-        """Write one wordvane file. Without `state` and the context vectors it is smaller, but cannot be trained on."""
-        contents = self.contents(state=state)
-        write_tensors(path, contents.tensors, contents.metadata)
+        """Write one wordvane file, which `wordvane.load` opens. An earlier file stays whole until the new one is.
+
+        Args:
+            path: the file, usually named `*.safetensors`. A suffix of another format, such as `.txt` or `.bin`,
+                is refused: `wordvane.export` writes those.
+            state: False leaves out the context vectors and the training state. The file is then smaller,
+                but cannot be updated or resumed.
+        """
+        check_model_name(path)
+        self.contents(state=checked("state", state, bool)).write(path)
 
     @staticmethod
     def from_contents(contents: Contents, kind: type[Method]) -> "Model":
+        """Make the model that a file holds, as the model class of the method `kind`."""
         metadata, parts = contents.metadata, unpack_vectors(contents)
         if "context_vectors" in contents.tensors:
             parts["context_vectors"] = contents.tensor("context_vectors", np.float32, len(parts["words"]), None)
@@ -118,5 +165,15 @@ class Model(Vectors):
             losses=metadata["losses"],
             parameters=contents.group("parameters."),
             state=contents.group("state."),
-            position=Position(**metadata["position"]) if "position" in metadata else None,
+            position=_unpack_position(metadata) if "position" in metadata else None,
         )
+
+
+def _unpack_position(metadata: Mapping[str, Any]) -> Position:
+    """Check what resuming and updating read from the header, which has no checksum in files of earlier versions."""
+    checked("min_count", metadata["origin"]["min_count"], int | None, at_least=0)
+    checked("steps_an_epoch", metadata["origin"].get("steps_an_epoch"), int | None, at_least=1)
+    position = Position(**metadata["position"])
+    for name in ("epoch", "step"):
+        checked(name, getattr(position, name), int, at_least=0)
+    return replace(position, loss_sum=float(position.loss_sum), loss_cases=float(position.loss_cases))

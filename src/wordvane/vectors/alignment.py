@@ -1,4 +1,4 @@
-"""Match the words of several models, and turn one model's space into another's."""
+"""Match the words of several models, and rotate one model's space into another's."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from copy import deepcopy
@@ -56,11 +56,23 @@ def procrustes(source: Array, target: Array) -> Floats:
 def align(
     source: Vectors, target: Vectors, anchors: Iterable[Key | tuple[Key, Key]] | Mapping[Key, Key] | None = None
 ) -> Vectors:
-    """All of `source`'s vectors, rotated into `target`'s space by orthogonal Procrustes. Their cosines stay.
+    """Rotate one model's vectors into another's space, by orthogonal Procrustes. Their cosines do not change.
 
     Args:
+        source: the vectors to rotate.
+        target: the vectors whose space is kept. They must have at least as many dimensions.
         anchors: the words to fit on, or pairs of a source word and a target word, as from a bilingual dictionary.
             Those without a vector are left out. Default: the commonest shared words.
+
+    Returns:
+        New `Vectors` with all the words of `source`.
+
+    Examples:
+        >>> import wordvane
+        >>> old = wordvane.Vectors(["cat", "dog", "pet"], [[1, 0], [0, 1], [1, 1]])
+        >>> new = wordvane.Vectors(["cat", "dog"], [[0, 1], [-1, 0]])
+        >>> wordvane.align(old, new)["pet"].round().tolist()
+        [-1.0, 1.0]
     """
     if not isinstance(source, Vectors) or not isinstance(target, Vectors) or isinstance(anchors, str):
         raise WordvaneError("align takes two Vectors, as wordvane.load gives them, and perhaps a list of words.")
@@ -73,6 +85,8 @@ def align(
     else:
         listed = anchors.items() if isinstance(anchors, Mapping) else anchors
         pairs = [anchor if isinstance(anchor, tuple | list) else (anchor, anchor) for anchor in listed]
+        if odd := [pair for pair in pairs if len(pair) != 2]:
+            raise WordvaneError(f"An anchor is a word, or a pair of a source and a target word, not {odd[0]!r:.60}.")
         found = {(source.find(ours), target.find(theirs)) for ours, theirs in pairs}
         rows = np.array(sorted(pair for pair in found if None not in pair), np.int64).reshape(-1, 2).T
     if rows.shape[1] < min(source.dim, len(source)):

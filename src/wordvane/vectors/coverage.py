@@ -17,7 +17,7 @@ _FEWEST_TO_JUDGE = 100  # words
 
 @dataclass
 class Coverage:
-    """A tally that `embed(texts, coverage=...)` adds to.
+    """Counts of the known and the out-of-vocabulary words, which each `embed(texts, coverage=...)` adds to.
 
     Attributes:
         texts: the texts seen.
@@ -26,6 +26,13 @@ class Coverage:
         known: those of them that are in the vocabulary.
         composed: those outside it that got a vector from their character n-grams.
         unknown: how often each of the other words occurred.
+
+    Examples:
+        >>> import wordvane
+        >>> coverage = wordvane.Coverage()
+        >>> rows = wordvane.Vectors(["cat", "dog"], [[4, 3], [3, 4]]).embed(["cat dog cat", "yak"], coverage=coverage)
+        >>> coverage.share, coverage.zero_rows, dict(coverage.unknown)
+        (0.75, [1], {'yak': 1})
     """
 
     texts: int = 0
@@ -53,6 +60,7 @@ class Coverage:
             self.unknown[every.unknown[place]] += count
 
     def merge(self, later: "Coverage") -> None:
+        """Add the counts of texts that came after these."""
         self.zero_rows += [self.texts + row for row in later.zero_rows]
         self.texts += later.texts
         self.words += later.words
@@ -61,7 +69,7 @@ class Coverage:
         self.unknown += later.unknown
 
     def describe(self) -> dict[str, Any]:
-        """Plain facts, as `wordvane embed --json` shows them."""
+        """List the facts that `wordvane embed --json` shows."""
         return {
             "texts": self.texts,
             "zero_rows": len(self.zero_rows),
@@ -84,7 +92,7 @@ class Coverage:
 
 
 class Tally:
-    """The coverage of one call. It goes to the caller's `Coverage`, or else is only enough to warn by."""
+    """The coverage of one call. Without a `Coverage` from the caller, it counts only what the warning needs."""
 
     def __init__(self, coverage: Coverage | None) -> None:
         if coverage is not None and not isinstance(coverage, Coverage):
@@ -107,7 +115,7 @@ class Tally:
             self._words += later.words
 
     def finish(self) -> None:
-        """Most words unknown points to the wrong vectors, language or tokenizer."""
+        """Warn if most words were unknown, which suggests the wrong vectors, language or tokenizer."""
         if self._words >= _FEWEST_TO_JUDGE and 2 * self._found < self._words:
             warnings.warn(
                 "Fewer than half of the words have a vector. Check that the vectors and the tokenizer suit these "

@@ -4,7 +4,7 @@ import itertools
 import math
 import operator
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Literal, get_args
+from typing import Literal, get_args
 
 import numpy as np
 
@@ -14,10 +14,9 @@ from wordvane.options import checked, spelled
 from wordvane.text.tokenizer import Key, Splitter
 from wordvane.vectors.coverage import Coverage, Tally
 from wordvane.vectors.numbering import Numbered, number_texts
+from wordvane.vectors.subwords import Subwords
 from wordvane.vectors.texts import Texts
-
-if TYPE_CHECKING:
-    from wordvane.vectors.vectors import Vectors
+from wordvane.vectors.vocabulary import Vocabulary
 
 Weights = Literal["mean", "sif"]
 
@@ -29,85 +28,80 @@ _WEIGHTS = get_args(Weights)
 _ORDER_SAMPLE, _SORTED_BY_CHANCE = 200, 10  # words
 
 
-def embed(
-    vectors: "Vectors",
+def mean_vectors(
+    vocabulary: Vocabulary,
+    matrix: Floats,
+    subwords: Subwords | None,
     texts: Texts,
-    *,
-    weights: Weights = "mean",
-    tokenizer: Splitter | None = None,
-    coverage: Coverage | None = None,
+    weights: Weights,
+    tokenizer: Splitter | None,
+    tally: Tally,
 ) -> Floats:
-    """Exactly one row for each text: the mean of its words' vectors, or zeros if no word has one.
-
-    A row never depends on the other texts.
-
-    Args:
-        texts: strings, which are split as they were in training, or lists of tokens. None and NaN are empty texts.
-        weights: "sif" multiplies each vector by a / (a + the word's frequency), so that common words count less.
-        tokenizer: a function from a line to its tokens, in place of the model's own rules.
-        coverage: a tally to which the known and unknown words are added.
-    """
+    """The weighted mean of each text's word vectors, as `Vectors.embed` describes it."""
     if weights not in _WEIGHTS:
         checked("weights", weights, Weights)
-    parts, tally, matrix = [], Tally(coverage), vectors.matrix
-    for batch in number_texts(vectors, texts, tokenizer):
-        used, extra = _with_vectors(vectors, batch) if batch.unknown else (batch, matrix[:0])
+    parts = []
+    for batch in number_texts(vocabulary, texts, tokenizer):
+        used, extra = _with_vectors(vocabulary, matrix, subwords, batch) if batch.unknown else (batch, matrix[:0])
         tally.add(batch, used, len(matrix))
         ids = used.ids
         if len(extra):  # renumber the composed words as the rows of `extra`
-            outside = ids >= len(vectors)
+            outside = ids >= len(vocabulary)
             ids = ids.copy()
-            ids[outside] = len(vectors) + np.unique(ids[outside], return_inverse=True)[1]
-        factors = _sif_weights(vectors, ids) if weights == "sif" else None
+            ids[outside] = len(vocabulary) + np.unique(ids[outside], return_inverse=True)[1]
+        factors = _sif_weights(vocabulary, ids) if weights == "sif" else None
         parts.append(_means(ids, used.starts, factors, matrix, extra))
-    tally.finish()
     return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
 
 def text_rows(
-    vectors: "Vectors", texts: Texts, tokenizer: Splitter | None = None, coverage: Coverage | None = None
+    vocabulary: Vocabulary, texts: Texts, tokenizer: Splitter | None = None, coverage: Coverage | None = None
 ) -> tuple[Ids, Longs]:
     """The rows of the vocabulary's words in each text, in order: text i has rows[starts[i] : starts[i + 1]]."""
     rows, lengths, tally = [], [np.zeros(1, np.int64)], Tally(coverage)
-    for batch in number_texts(vectors, texts, tokenizer):
-        known = batch.only(batch.ids < len(vectors))
-        tally.add(batch, known, len(vectors))
+    for batch in number_texts(vocabulary, texts, tokenizer):
+        known = batch.only(batch.ids < len(vocabulary))
+        tally.add(batch, known, len(vocabulary))
         rows.append(known.ids)
         lengths.append(np.diff(known.starts))
     tally.finish()
     return np.concatenate(rows), np.concatenate(lengths).cumsum()
 
 
-def split_text(vectors: "Vectors", text: str | Iterable[Key], tokenizer: Splitter | None = None) -> list[Key]:
+def split_text(vocabulary: Vocabulary, text: str | Iterable[Key], tokenizer: Splitter | None = None) -> list[Key]:
     """The tokens of one text, unknown ones included, made as they were in training."""
-    batch, size = next(number_texts(vectors, [text], tokenizer)), len(vectors)
-    return [vectors.keys[row] if row < size else batch.unknown[row - size] for row in batch.ids.tolist()]
+    batch, size = next(number_texts(vocabulary, [text], tokenizer)), len(vocabulary)
+    return [vocabulary.keys[row] if row < size else batch.unknown[row - size] for row in batch.ids.tolist()]
 
 
-def _sif_weights(vectors: "Vectors", ids: Ids) -> Floats:
+def _sif_weights(vocabulary: Vocabulary, ids: Ids) -> Floats:
     """The smooth inverse frequency (Arora, Liang and Ma 2017) of each word. An unseen one has the weight 1."""
-    if vectors.counts is not None:
-        shares = vectors.counts.take(ids, mode="clip") / max(vectors.total_count, 1)
+    if vocabulary.counts is not None:
+        shares = vocabulary.counts.take(ids, mode="clip") / max(vocabulary.total_count, 1)
     else:
-        first = map(vectors.keys.__getitem__, range(min(len(vectors), _ORDER_SAMPLE)))
-        if len(vectors) > _SORTED_BY_CHANCE and all(itertools.starmap(operator.lt, itertools.pairwise(first))):
+        first = map(vocabulary.keys.__getitem__, range(min(len(vocabulary), _ORDER_SAMPLE)))
+        if len(vocabulary) > _SORTED_BY_CHANCE and all(itertools.starmap(operator.lt, itertools.pairwise(first))):
             raise WordvaneError(
                 f"{spelled('weights')} 'sif' needs the words' counts, or words listed commonest first, but these "
                 "are in sorted order. Use 'mean', or give the counts: Vectors(words, matrix, counts=...)."
             )
         # Published files list the commonest words first, and frequencies follow Zipf's law.
-        shares = 1 / (ids + 1) / (math.log(len(vectors)) + np.euler_gamma)
-    return np.asarray(SIF_SMOOTHING / (SIF_SMOOTHING + shares * (ids < len(vectors))), np.float32)
+        shares = 1 / (ids + 1) / (math.log(len(vocabulary)) + np.euler_gamma)
+    return np.asarray(SIF_SMOOTHING / (SIF_SMOOTHING + shares * (ids < len(vocabulary))), np.float32)
 
 
-def _with_vectors(vectors: "Vectors", batch: Numbered) -> tuple[Numbered, Floats]:
+def _with_vectors(
+    vocabulary: Vocabulary, matrix: Floats, subwords: Subwords | None, batch: Numbered
+) -> tuple[Numbered, Floats]:
     """The words that have a vector, and the vectors of those that are composed from n-grams, by ascending id."""
-    extra = vectors.matrix[:0]
-    kept = batch.ids < len(vectors)
-    if vectors.subwords and not kept.all():
+    extra = matrix[:0]
+    kept = batch.ids < len(vocabulary)
+    if subwords and not kept.all():
         ids, places = np.unique(batch.ids[~kept], return_inverse=True)
-        words = [vectors.tokenizer.normalize(str(batch.unknown[place])) for place in (ids - len(vectors)).tolist()]
-        composed = vectors.subwords.vectors(words)
+        words = [
+            vocabulary.tokenizer.normalize(str(batch.unknown[place])) for place in (ids - len(vocabulary)).tolist()
+        ]
+        composed = subwords.vectors(words)
         found = np.count_nonzero(composed, axis=1) > 0
         kept[~kept], extra = found[places], composed[found]
     return batch.only(kept), extra
@@ -116,7 +110,7 @@ def _with_vectors(vectors: "Vectors", batch: Numbered) -> tuple[Numbered, Floats
 def _means(ids: Ids, starts: Longs, weights: Floats | None, matrix: Floats, extra: Floats) -> Floats:
     out = np.zeros((len(starts) - 1, matrix.shape[1]), np.float32)
     if weights is None and not len(extra) and len(ids) <= len(out) and (sizes := np.diff(starts)).max(initial=0) <= 1:
-        out[sizes == 1] = matrix[ids]  # a list of words, not of texts
+        out[sizes == 1] = matrix[ids]  # single words, as from embedding_matrix, need no Numba
     elif len(ids) >= KERNEL_WORDS:
         from wordvane.kernels.means import weighted_means
 

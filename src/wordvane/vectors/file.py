@@ -1,25 +1,41 @@
 """The part of the model file that all vectors have."""
 
+import re
 import zlib
 from dataclasses import asdict, dataclass, field
-from typing import TYPE_CHECKING, Any
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from wordvane.arrays import Array
+from wordvane.arrays import Array, Floats
+from wordvane.errors import WordvaneError
 from wordvane.options import checked, hints
+from wordvane.storage import PathLike, write_tensors
 from wordvane.text.phrases import Phrases
 from wordvane.text.tokenizer import Tokenizer
 from wordvane.vectors.keys import Keys
 from wordvane.vectors.search import row_norms
 from wordvane.vectors.subwords import Subwords
-
-if TYPE_CHECKING:
-    from wordvane.vectors.vectors import Vectors
+from wordvane.vectors.vocabulary import Vocabulary
 
 FORMAT_VERSION = 2
 
 _SUBWORD_SIZES = ("shortest", "longest", "buckets")
+# Other programs would take a file with one of these suffixes for something that it is not.
+_OTHER_FORMATS = re.compile(
+    r"\.(txt|vec|bin|parquet|gz|bz2|xz|zst|zip|csv|tsv|jsonl?|np[yz]|pkl|pickle|joblib|pth?|h5|kv|ftz)", re.IGNORECASE
+)
+
+
+def check_model_name(path: PathLike) -> None:
+    """Refuse to write a wordvane file under a name that stands for another format."""
+    file = checked("path", path, Path)
+    if _OTHER_FORMATS.fullmatch(file.suffix):
+        raise WordvaneError(
+            f"{file} would be a wordvane model, not the {file.suffix} file that its name promises. End the name in "
+            ".safetensors. For other formats, use wordvane.export(vectors, path) or `wordvane convert`."
+        )
 
 
 @dataclass
@@ -40,22 +56,26 @@ class Contents:
     def group(self, prefix: str) -> dict[str, Array]:
         return {name.removeprefix(prefix): tensor for name, tensor in self.tensors.items() if name.startswith(prefix)}
 
+    def write(self, path: PathLike) -> None:
+        """Write the file, whatever its name is."""
+        write_tensors(path, self.tensors, self.metadata)
 
-def pack_vectors(vectors: "Vectors") -> Contents:
-    tensors = {"vectors": vectors.matrix, "norms": vectors.norms, **vectors.keys.pack()}
-    if vectors.counts is not None:
-        tensors["counts"] = vectors.counts
-    metadata: dict[str, Any] = {"format_version": FORMAT_VERSION, "tokenizer": asdict(vectors.tokenizer)}
-    if subwords := vectors.subwords:
+
+def pack_vectors(vocabulary: Vocabulary, matrix: Floats, norms: Floats, subwords: Subwords | None) -> Contents:
+    tensors = {"vectors": matrix, "norms": norms, **vocabulary.keys.pack()}
+    if vocabulary.counts is not None:
+        tensors["counts"] = vocabulary.counts
+    metadata: dict[str, Any] = {"format_version": FORMAT_VERSION, "tokenizer": asdict(vocabulary.tokenizer)}
+    if subwords:
         metadata["subwords"] = {name: getattr(subwords, name) for name in (*_SUBWORD_SIZES, "encoding")}
         tensors["ngram_vectors"] = subwords.matrix
         if subwords.used is not None:
             tensors["ngram_buckets"] = subwords.used
         if subwords.shared is not None:
             tensors["ngram_rows"] = subwords.shared
-    if vectors.phrases:
-        tensors["phrases"] = np.frombuffer(vectors.phrases.packed, np.uint8)
-        metadata["phrases_crc32"] = zlib.crc32(vectors.phrases.packed)
+    if vocabulary.phrases:
+        tensors["phrases"] = np.frombuffer(vocabulary.phrases.packed, np.uint8)
+        metadata["phrases_crc32"] = zlib.crc32(vocabulary.phrases.packed)
     return Contents(tensors, metadata)
 
 

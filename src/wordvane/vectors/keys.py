@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from functools import cached_property
-from typing import Self
+from typing import Any, NoReturn, Self
 
 import numpy as np
 
@@ -25,6 +25,35 @@ def as_item(word: Key) -> Key:
     return int(word) if isinstance(word, str) and _INTEGER.fullmatch(word) else word
 
 
+class WordList(list[Key]):
+    """A list that cannot be changed in place, since that would give words the vectors of other words."""
+
+    __slots__ = ()
+
+    def _refuse(self, *_: object, **__: object) -> NoReturn:
+        raise WordvaneError(
+            "words is read-only, since its order is that of the rows. Use sorted(vectors.words) or "
+            "list(vectors.words) for a copy, and wordvane.Vectors(words, matrix) for other vectors."
+        )
+
+    append = clear = extend = insert = pop = remove = reverse = sort = _refuse
+    __setitem__ = __delitem__ = __iadd__ = __imul__ = _refuse
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A copy or a pickle is a plain list."""
+        return list, (), None, iter(self)
+
+
+def _in_row_order(words: Iterable[object]) -> Iterable[object]:
+    if isinstance(words, str | bytes | set | frozenset) or not isinstance(words, Iterable):
+        raise WordvaneError(f"Pass the words as a list in the order of the rows, not as a {type(words).__name__}.")
+    if isinstance(words, Mapping) and all(isinstance(row, int | np.integer) for row in words.values()):
+        by_row = {row: word for word, row in words.items()}
+        if by_row.keys() == set(range(len(words))):
+            return map(by_row.__getitem__, range(len(words)))
+    return words
+
+
 class Keys:
     """Words by row, and rows by word.
 
@@ -33,7 +62,7 @@ class Keys:
     """
 
     def __init__(self, words: Iterable[object]) -> None:
-        self.words = plain_keys(words)
+        self.words: list[Key] = WordList(plain_keys(_in_row_order(words)))
         self.are_text = not self.words or isinstance(self.words[0], str)
         if len(self.rows) < len(self.words):
             repeated = Counter(self.words).most_common(1)[0][0]
@@ -43,8 +72,13 @@ class Keys:
     def of_rows(cls, rows: dict[Key, int]) -> Self:
         """The keys of a dict of plain words that are numbered in order. It is kept as the index."""
         keys = cls(itertools.islice(rows, 1))
-        keys.words, keys.rows = list(rows), keys._indexed(rows)
+        keys.words, keys.rows = WordList(rows), keys._indexed(rows)
         return keys
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        if "words" in state:
+            self.words = WordList(self.words)
 
     def __len__(self) -> int:
         return len(self.words)
@@ -98,7 +132,7 @@ class Keys:
 
 
 class _Packed(Keys, ABC):
-    """Keys as a file holds them. A few look-ups scan them; only more pay for a list and a dict."""
+    """Keys as a file holds them. The first look-ups scan them, since indexing a million words takes far longer."""
 
     _scans = 0
 
@@ -134,7 +168,7 @@ class _PackedItems(_Packed):
 
     @cached_property
     def words(self) -> list[Key]:  # type: ignore[override]
-        return list(self._items.tolist())
+        return WordList(self._items.tolist())
 
     def _scan(self, word: Key) -> Longs:
         return np.flatnonzero(self._items == word)
@@ -160,7 +194,7 @@ class _PackedWords(_Packed):
     @cached_property
     def words(self) -> list[Key]:  # type: ignore[override]
         spans = itertools.pairwise(self._offsets.tolist())
-        return [self._data[start:stop].decode("utf-8", "surrogatepass") for start, stop in spans]
+        return WordList([self._data[start:stop].decode("utf-8", "surrogatepass") for start, stop in spans])
 
     def _scan(self, word: Key) -> Longs:
         wanted, data = str(word).encode("utf-8", "surrogatepass"), np.frombuffer(self._data, np.uint8)

@@ -1,11 +1,11 @@
-"""Texts as the rows of their words, split as they were in training."""
+"""Split texts as training did, and replace each word by its row."""
 
 import itertools
 import numbers
 import re
 from collections.abc import Iterator
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -16,9 +16,7 @@ from wordvane.text.phrases import JOINER, Phrases, pair_sieve
 from wordvane.text.tokenizer import Key, Splitter, Tokenizer, hidden_words
 from wordvane.vectors.keys import as_item
 from wordvane.vectors.texts import Text, Texts, as_tokens, text_batches
-
-if TYPE_CHECKING:
-    from wordvane.vectors.vectors import Vectors
+from wordvane.vectors.vocabulary import Vocabulary
 
 # Less text than this repeats too few pieces to gain from the encoder, and is not worth loading Numba for.
 KERNEL_CHARACTERS = 1 << 18
@@ -31,7 +29,7 @@ _LINE = re.compile(r"[^\r\n]+")
 
 
 class Numbered(NamedTuple):
-    """Text i is ids[starts[i] : starts[i + 1]]. An id is a row, or len(vectors) plus a place in `unknown`."""
+    """Text i is ids[starts[i] : starts[i + 1]]. An id is a row, or len(vocabulary) plus a place in `unknown`."""
 
     ids: Ids
     starts: Longs
@@ -45,15 +43,15 @@ class Numbered(NamedTuple):
 class _Ids(dict[Any, int]):
     """The ids of tokens that are not in the vocabulary's index as they stand, worked out when first met."""
 
-    def __init__(self, vectors: "Vectors") -> None:
-        self.vectors, self.has_words = vectors, vectors.keys.are_text
-        self.find = vectors.find if vectors.tokenizer.kind == "words" else vectors.keys.find
+    def __init__(self, vocabulary: Vocabulary) -> None:
+        self.vocabulary, self.has_words = vocabulary, vocabulary.keys.are_text
+        self.find = vocabulary.find if vocabulary.tokenizer.kind == "words" else vocabulary.keys.find
         self.unknown: list[Key] = []
 
     def __missing__(self, token: object) -> int:
         key = token if type(token) is str and self.has_words else self._key(token)
         if (row := self.find(key)) is None:
-            row = len(self.vectors) + len(self.unknown)
+            row = len(self.vocabulary) + len(self.unknown)
             self.unknown.append(key)
         self[token] = row
         return row
@@ -69,9 +67,9 @@ class _Ids(dict[Any, int]):
     def number(self, tokens: list[Any]) -> Ids:
         try:
             if len(tokens) <= _FEW_TOKENS:  # which need no index of a file's words
-                find = self.vectors.keys.find
+                find = self.vocabulary.keys.find
                 return np.array([self[token] if (row := find(token)) is None else row for token in tokens], np.int32)
-            ids = np.fromiter(map(self.vectors.keys.rows.get, tokens, itertools.repeat(-1)), np.int32, len(tokens))
+            ids = np.fromiter(map(self.vocabulary.keys.rows.get, tokens, itertools.repeat(-1)), np.int32, len(tokens))
             absent = np.flatnonzero(ids < 0)
             ids[absent] = np.fromiter(map(self.__getitem__, map(tokens.__getitem__, absent.tolist())), np.int32)
             return ids
@@ -80,11 +78,11 @@ class _Ids(dict[Any, int]):
 
 
 class _Numbering:
-    def __init__(self, vectors: "Vectors", splitter: Splitter | None) -> None:
+    def __init__(self, vocabulary: Vocabulary, splitter: Splitter | None) -> None:
         if splitter is not None and not callable(splitter):
             raise WordvaneError(f"tokenizer must be a function from a text to its tokens, not {splitter!r:.40}.")
-        self.vectors, self.splitter = vectors, splitter or vectors.splitter
-        self.ids = _Ids(vectors)
+        self.vocabulary, self.splitter = vocabulary, splitter or vocabulary.splitter
+        self.ids = _Ids(vocabulary)
         self.blocks: list[Any] = []
 
     def __call__(self, texts: list[Text]) -> Numbered:
@@ -99,7 +97,7 @@ class _Numbering:
         return Numbered(self.ids.number(tokens), np.array(starts, np.int64), self.ids.unknown)
 
     def _tokens(self, text: Text) -> list[Any]:
-        phrases = self.vectors.phrases
+        phrases = self.vocabulary.phrases
         if not isinstance(text, str):
             return phrases.join(text) if phrases else text
         if not phrases and not self.splitter:
@@ -114,7 +112,7 @@ class _Numbering:
             if (tokens := as_tokens(result := self.splitter(text))) is None:
                 raise WordvaneError(f"The tokenizer must return a list of tokens, not {result!r:.40}.")
             return tokens
-        tokenizer = self.vectors.tokenizer
+        tokenizer = self.vocabulary.tokenizer
         if tokenizer.kind == "callable":
             raise WordvaneError(
                 "This model was trained with your own tokenizer, which cannot be saved. "
@@ -125,9 +123,9 @@ class _Numbering:
     def _guess(self, text: str) -> list[Key]:
         """Split for vectors whose tokenizer is unknown. The exact piece wins, then its lower case, then its words."""
         words: list[Key] = []
-        find = self.vectors.keys.find
+        find = self.vocabulary.keys.find
         for piece in _PIECES.split_lines(text):
-            if not (self.ids.has_words or self.vectors.phrases) and isinstance(item := as_item(piece), int):
+            if not (self.ids.has_words or self.vocabulary.phrases) and isinstance(item := as_item(piece), int):
                 words.append(item)
             elif known := piece if piece == "\n" or find(piece) is not None else self._spelling(piece):
                 words.append(known)
@@ -139,7 +137,7 @@ class _Numbering:
     @cached_property
     def _is_unspaced(self) -> bool:
         """Whether these are vectors of Chinese, Japanese, Thai or the like: their first words run together."""
-        first = (str(self.vectors.keys[row]) for row in range(min(len(self.vectors), _LANGUAGE_SAMPLE)))
+        first = (str(self.vocabulary.keys[row]) for row in range(min(len(self.vocabulary), _LANGUAGE_SAMPLE)))
         return hidden_words("".join(first)) > 0
 
     def _spelling(self, word: str) -> str | None:
@@ -149,10 +147,10 @@ class _Numbering:
         return lower if lower != word and self._is_known(lower) else None
 
     def _is_known(self, word: str) -> bool:
-        if self.vectors.keys.find(word) is not None:
+        if self.vocabulary.keys.find(word) is not None:
             return True
-        if self.vectors.phrases:
-            return word in _phrase_parts(self.vectors.phrases)
+        if self.vocabulary.phrases:
+            return word in _phrase_parts(self.vocabulary.phrases)
         return not self.ids.has_words and isinstance(as_item(word), int)
 
     @cached_property
@@ -185,7 +183,7 @@ class _Numbering:
     def _passes(self) -> list[tuple[Mask, Longs, Ids]]:
         """The tables of `join_pairs` for each pass of phrases."""
         passes = []
-        for pairs in filter(None, self.vectors.phrases.passes if self.vectors.phrases else ()):
+        for pairs in filter(None, self.vocabulary.phrases.passes if self.vocabulary.phrases else ()):
             firsts, seconds = (self.ids.number(list(words)) for words in zip(*pairs, strict=True))
             keys, order = np.unique(firsts.astype(np.int64) << 32 | seconds, return_index=True)
             passes.append((pair_sieve(keys), keys, self.ids.number([f"{a}{JOINER}{b}" for a, b in pairs])[order]))
@@ -202,8 +200,8 @@ def _phrase_parts(phrases: Phrases) -> frozenset[Key]:
     return _PARTS[phrases]
 
 
-def number_texts(vectors: "Vectors", texts: Texts, tokenizer: Splitter | None = None) -> Iterator[Numbered]:
+def number_texts(vocabulary: Vocabulary, texts: Texts, tokenizer: Splitter | None = None) -> Iterator[Numbered]:
     """The ids of every token, unknown ones included, in at least one batch."""
-    if vectors.mapped:  # every model comes here before it reads its own mapped weights for a text
-        vectors.mapped.check()
-    return map(_Numbering(vectors, tokenizer), text_batches(texts))
+    if vocabulary.mapped:  # every model comes here before it reads its own mapped weights for a text
+        vocabulary.mapped.check()
+    return map(_Numbering(vocabulary, tokenizer), text_batches(texts))

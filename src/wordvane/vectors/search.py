@@ -14,7 +14,7 @@ Rule = Literal["add", "mul"]
 
 _MUL_EPSILON = 1e-6
 _LOWEST = float(np.finfo(np.float32).min)
-# A block of scores, 8 MB, is still in the processor's cache when it is searched.
+# A block of scores, 8 MB, is still in the CPU's cache when it is searched.
 _QUERIES_A_BLOCK = 1024
 _CANDIDATES_A_BLOCK = 2048
 _BYTES_A_THREAD = 16 << 20
@@ -74,31 +74,31 @@ def analogy_scores(a: Floats, b: Floats, c: Floats, rule: Rule) -> Floats:
     return np.asarray((b + 1) * (c + 1) / (2 * np.maximum(a + 1, 0) + 4 * _MUL_EPSILON))
 
 
-def best_rows(scores: Floats, topn: int, barred: Iterable[int]) -> Longs:
-    """The rows with the highest scores, best first, ties by row. Overwrites the barred scores."""
-    for row in barred:
+def best_rows(scores: Floats, topn: int, excluded: Iterable[int]) -> Longs:
+    """The rows with the highest scores, best first, ties by row. Overwrites the excluded scores."""
+    for row in excluded:
         scores[row] = -np.inf
     topn = min(topn, len(scores))
-    # The best of a sample set a bar that few rows pass, which is far cheaper than partitioning them all.
-    rows = (scores >= _bar(scores[:: math.isqrt(len(scores) // topn) // 2 + 1], topn)).nonzero()[0]
+    # The best of a sample set a threshold that few rows pass, which is far cheaper than partitioning them all.
+    rows = (scores >= _threshold(scores[:: math.isqrt(len(scores) // topn) // 2 + 1], topn)).nonzero()[0]
     if len(rows) > 2 * topn + 200:
-        rows = rows[(passed := scores[rows]) >= _bar(passed, topn)]
+        rows = rows[(passed := scores[rows]) >= _threshold(passed, topn)]
     return rows[(-scores[rows]).argsort(kind="stable")[:topn]]
 
 
-def _bar(scores: Floats, topn: int) -> float:
-    """The lowest of the best scores, but above that of a barred row."""
+def _threshold(scores: Floats, topn: int) -> float:
+    """The lowest of the best scores, but above that of an excluded row."""
     ordered = scores.copy()
     ordered.partition(-topn)
     return max(ordered.item(-topn), _LOWEST)
 
 
-def best(scores: Floats, topn: int, barred: Sequence[int], among: Longs | None) -> Neighbours:
+def best(scores: Floats, topn: int, excluded: Sequence[int], among: Longs | None) -> Neighbours:
     """`best_rows` and their scores, where `scores` are those of the ascending rows `among`, or of all rows."""
     if among is None:
-        rows = best_rows(scores, topn, barred)
+        rows = best_rows(scores, topn, excluded)
         return Neighbours(rows, scores[rows])
-    spots = zip(among.searchsorted(barred).tolist(), barred, strict=True)
+    spots = zip(among.searchsorted(excluded).tolist(), excluded, strict=True)
     places = best_rows(scores, topn, [place for place, row in spots if place < len(among) and among[place] == row])
     return Neighbours(among[places], scores[places])
 
@@ -108,21 +108,23 @@ def unfilled(queries: int, topn: int) -> Neighbours:
 
 
 def fill_nearest(
-    best: Neighbours, matrix: Floats, scales: Floats, queries: Floats, barred: Longs, among: Longs | None
+    best: Neighbours, matrix: Floats, scales: Floats, queries: Floats, excluded: Longs, among: Longs | None
 ) -> None:
     """Fill a table with the nearest rows to each query by cosine, ties by row.
 
     Args:
         scales: the inverse norms of the matrix's rows.
-        barred: for each query, the row that may not answer it, or -1.
+        excluded: pairs of a query's number, ascending, and a row that may not answer it.
         among: the rows that may answer, ascending. None stands for all.
     """
+    excluded = np.asfortranarray(excluded)  # searching a column with gaps would copy it
     candidates = np.arange(len(matrix)) if among is None else among
     width = max(_CANDIDATES_A_BLOCK * min(_QUERIES_A_BLOCK // (8 * len(queries)) or 1, 8), best.rows.shape[1])
     scratch = np.empty(min(len(queries), _QUERIES_A_BLOCK) * width, np.float32)
     for first in range(0, len(queries), _QUERIES_A_BLOCK):
         lines = slice(first, first + _QUERIES_A_BLOCK)
         directions = unit(queries[lines])
+        own_lines, own_rows = excluded[slice(*excluded[:, 0].searchsorted([lines.start, lines.stop]))].T
         for start in range(0, len(candidates), width):
             rows = candidates[start : start + width]
             block = slice(start, start + width) if among is None else rows
@@ -133,9 +135,9 @@ def fill_nearest(
             else:
                 np.matmul(directions, matrix[block].T, out=scores)
                 scores *= scales[block]
-            columns = np.searchsorted(rows, barred[lines]).clip(max=len(rows) - 1)
-            here = np.flatnonzero(rows[columns] == barred[lines])
-            scores[here, columns[here]] = -np.inf
+            columns = np.searchsorted(rows, own_rows).clip(max=len(rows) - 1)
+            here = np.flatnonzero(rows[columns] == own_rows)
+            scores[own_lines[here] - first, columns[here]] = -np.inf
             _merge(Neighbours(best.rows[lines], best.scores[lines]), scores, rows)
     np.clip(best.scores, -1, 1, out=best.scores, where=best.rows >= 0)
 
@@ -143,16 +145,18 @@ def fill_nearest(
 def _merge(best: Neighbours, scores: Floats, rows: Longs) -> None:
     """Update the best so far with the scores of later rows. Very few of those beat the last of the best."""
     topn = best.rows.shape[1]
-    lines = np.flatnonzero(scores.max(axis=1) > best.scores[:, -1])
+    lines = np.flatnonzero((highest := scores.max(axis=1)) > best.scores[:, -1])
     if not len(lines):
         return
     scores = scores[lines]
+    if highest.max() > 1:  # by rounding, which must not order equal vectors
+        np.minimum(scores, 1, out=scores)
     passing = scores > best.scores[lines, -1:]
     if np.count_nonzero(passing) > 4 * topn * len(lines):
         passing &= scores >= np.partition(scores, -topn)[:, -topn, None]
     line, column = np.divmod(np.flatnonzero(passing), len(rows))
     places = topn + np.arange(len(line)) - np.searchsorted(line, line)
-    all_rows, all_scores = unfilled(len(lines), int(places.max()) + 1)
+    all_rows, all_scores = unfilled(len(lines), int(places.max(initial=topn)) + 1)
     all_rows[:, :topn], all_scores[:, :topn] = best.rows[lines], best.scores[lines]
     all_rows[line, places], all_scores[line, places] = rows[column], scores[line, column]
     order = np.argsort(-all_scores, kind="stable")[:, :topn]

@@ -1,48 +1,70 @@
-"""Words and their vectors."""
+"""Word vectors, and the queries that they answer."""
 
 import math
-import numbers
-from collections.abc import Iterable, Iterator, Sequence
-from functools import reduce
-from typing import Any
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, SupportsIndex
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from wordvane.arrays import Array, Floats, Longs, sealed
-from wordvane.errors import UnknownWordError, WordvaneError
+from wordvane.arrays import Floats, Longs, sealed
+from wordvane.errors import WordvaneError
 from wordvane.options import checked, spelled
-from wordvane.storage import PathLike, write_tensors
-from wordvane.text.phrases import JOINER, Phrases
+from wordvane.storage import PathLike
+from wordvane.text.phrases import Phrases
 from wordvane.text.tokenizer import Key, Splitter, Tokenizer
-from wordvane.vectors import embedding, search
-from wordvane.vectors.file import Contents, pack_vectors
-from wordvane.vectors.keys import Keys, as_item
-from wordvane.vectors.mapped import MappedFile
+from wordvane.vectors import search
+from wordvane.vectors.coverage import Coverage, Tally
+from wordvane.vectors.embedding import Weights, mean_vectors
+from wordvane.vectors.file import Contents, check_model_name, pack_vectors
+from wordvane.vectors.gensim_names import GensimHints
+from wordvane.vectors.keys import Keys
+from wordvane.vectors.query import Query, Term, as_list, as_vector, weighted_terms
 from wordvane.vectors.space import Space
 from wordvane.vectors.subwords import Subwords
+from wordvane.vectors.texts import Texts
+from wordvane.vectors.vocabulary import KEY_TYPES, Vocabulary
 
-Term = Key | Array | Sequence[float]  # a word or a vector
 Ranking = list[tuple[Key, float]]
 
-_LARGEST = np.float32(1e16)  # above this, a vector's squared length may overflow
-_INTEGERS = (int, np.integer, numbers.Integral)  # the first two are far quicker to test
-_KEYS = (str, *_INTEGERS)
+_ONE_WORD = (*KEY_TYPES, bytes)  # iterating over bytes would give integer items
+_ROUNDING = 1e-12  # the most that rounding leaves of terms that cancel, as a share of a term's squared length
 
 
 def _checked_topn(topn: int) -> int:
     return topn if type(topn) is int and topn > 0 else int(checked("topn", topn, int, at_least=1))
 
 
-class Vectors:
-    """A vector for each word. Words are all strings or all integers; an integer is never a row number.
+class Vectors(Vocabulary, GensimHints):
+    """A vector for each word. `wordvane.load` returns this class, and every trained `Model` is a subclass of it.
+
+    Words are all strings or all integers. An integer is an item's id, never a row number.
+
+    Args:
+        words: the word of each row, or a dict from each word to its row.
+        matrix: a row of finite numbers for each word. It is copied, unless it is a read-only float32 array.
+        counts: how often each word occurred.
+        tokenizer: the `tokenizer` of other vectors, to split text as they do.
+        splitter: a function from a line to its tokens, which `embed` then uses.
+        subwords: the `subwords` of other vectors.
+        phrases: the `phrases` of other vectors.
+        norms: the length of each row, if that is already known.
 
     Attributes:
         tokenizer: how training split text, so that queries and `embed` do the same.
-        subwords: n-gram rows, if any. With them, words outside the vocabulary have vectors too.
-        phrases: the pairs that training joined, if any.
-        mapped: the file that the rows are read from, if any.
+        subwords: the rows of character n-grams, or None. They give vectors to out-of-vocabulary words.
+        phrases: the pairs of words that training joined, or None.
+
+    Examples:
+        >>> import wordvane
+        >>> vectors = wordvane.Vectors(["cat", "dog", "car"], [[4, 3], [3, 4], [-4, 3]])
+        >>> len(vectors), vectors.dim, "cat" in vectors
+        (3, 2, True)
+        >>> vectors["cat"].tolist()
+        [4.0, 3.0]
     """
+
+    _verify_file: Callable[[], None] | None = None  # set by loading, if it has not read all of the file
 
     def __init__(
         self,
@@ -56,11 +78,8 @@ class Vectors:
         phrases: Phrases | None = None,
         norms: Floats | None = None,
     ) -> None:
-        self.subwords, self.phrases = subwords, phrases
-        self.keys = words if isinstance(words, Keys) else Keys(words)
-        self.tokenizer, self.splitter = tokenizer or Tokenizer(), splitter
-        self.mapped: MappedFile | None = None
-        self._size, self.counts = len(self.keys), counts
+        super().__init__(words, counts=counts, tokenizer=tokenizer, splitter=splitter, phrases=phrases)
+        self.subwords = subwords
         self._adopt(matrix, norms)
 
     def _adopt(self, matrix: ArrayLike, norms: Floats | None = None) -> None:
@@ -85,7 +104,15 @@ class Vectors:
         return self._space
 
     def with_matrix(self, matrix: Floats, rows: Longs | None = None) -> "Vectors":
-        """Plain vectors that take a matrix over, for these words or for those of `rows`, and split text alike."""
+        """Make new vectors that have these words, counts, tokenizer, phrases and n-grams, and another matrix.
+
+        Args:
+            matrix: the new rows. A float32 array is not copied, so it must not be changed afterwards.
+            rows: the rows of the words to keep, in their new order. Default: all of them.
+
+        Returns:
+            Plain `Vectors`, without a model's settings or training state.
+        """
         made = Vectors(
             self.keys if rows is None else self.keys.at(rows.tolist()),
             sealed(matrix),
@@ -98,12 +125,8 @@ class Vectors:
         return made
 
     @property
-    def words(self) -> list[Key]:
-        return self.keys.words
-
-    @property
     def matrix(self) -> Floats:
-        """A row for each word. It is read-only: to change the vectors, assign a new matrix."""
+        """A float32 row for each word. It is read-only: to change the vectors, assign a new matrix."""
         return self._checked_space().matrix
 
     @matrix.setter
@@ -112,67 +135,20 @@ class Vectors:
 
     @property
     def norms(self) -> Floats:
+        """The length of each row of `matrix`."""
         return self._space.norms
 
     @property
-    def counts(self) -> Longs | None:
-        """How often each word occurred in training, if that is known. It is read-only, like `matrix`."""
-        return self._counts
-
-    @counts.setter
-    def counts(self, given: ArrayLike | None) -> None:
-        counts = None if given is None else sealed(np.array(given, np.int64))
-        if counts is not None and counts.shape != (len(self),):
-            raise WordvaneError(f"There are {len(self):,} words, but the counts have the shape {counts.shape}.")
-        self._counts, self.total_count = counts, 0 if counts is None else int(counts.sum())
-
-    @property
     def dim(self) -> int:
+        """The number of dimensions of each vector."""
         return int(self._space.matrix.shape[1])
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        """Copying and unpickling make arrays writable again."""
-        vars(self).update(state)
-        self.counts = self._counts
-
-    def __len__(self) -> int:
-        return self._size
-
-    def __iter__(self) -> Iterator[Key]:
-        return iter(self.words)
-
-    def __contains__(self, word: object) -> bool:
-        return self.find(word) is not None
+    def __reduce_ex__(self, protocol: SupportsIndex) -> Any:
+        self.verify()  # a copy has no file to be checked against
+        return super().__reduce_ex__(protocol)
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} of {len(self):,} words in {self.dim} dimensions>"
-
-    def find(self, word: Any) -> int | None:
-        """The row of a word, as it is or as training would have spelt it, or None."""
-        if not isinstance(word, str):
-            return self.keys.find(word) if isinstance(word, _INTEGERS) else None  # type: ignore[arg-type]
-        row = self.keys.find(word)
-        if row is None and (spelling := self._spell(word)) != word:
-            return self.keys.find(spelling)
-        return row
-
-    def as_key(self, typed: Key) -> Key:
-        """An item from a file or a command line in these words' type: 7 for "7" among integers, and the reverse."""
-        return str(typed) if self.keys.are_text else as_item(typed)
-
-    def _spell(self, word: str) -> str:
-        spelling = self.tokenizer.normalize(word)
-        return JOINER.join(spelling.split()) if self.phrases else spelling
-
-    def index(self, word: Key) -> int:
-        """The row of a word, or an error with the nearest spellings."""
-        row = self.find(word)
-        if row is None:
-            raise self._unknown(word)
-        return row
-
-    def _unknown(self, word: Key) -> UnknownWordError:
-        return UnknownWordError(word, lambda: self.keys.nearest_spellings(word))
 
     def _vector(self, word: Any) -> Floats:
         if self.mapped:
@@ -186,37 +162,44 @@ class Vectors:
         raise self._unknown(word)
 
     def __getitem__(self, words: Key | Iterable[Key]) -> Floats:
-        """A copy of one word's vector, or a matrix with a row for each of several words."""
-        if isinstance(words, _KEYS) or not isinstance(words, Iterable):
-            return self._vector(words).copy()
-        return np.array([self._vector(word) for word in words], np.float32).reshape(-1, self.dim)
+        """Look up one word or several. With subwords, an out-of-vocabulary word gets a vector from its n-grams.
 
-    def _given(self, term: Any) -> Floats:
-        vector = np.asarray(term)
-        if vector.dtype.kind not in "fiu" or vector.shape != (self.dim,) or not abs(vector).max() < _LARGEST:
-            raise WordvaneError(f"A query is a word or a vector of {self.dim} finite numbers, not {term!r:.60}.")
-        return vector.astype(np.float32)
+        Args:
+            words: a word, or a list of words.
+
+        Returns:
+            A copy of the word's vector, or a matrix with a row for each word of the list.
+
+        Raises:
+            UnknownWordError: if a word has no vector.
+        """
+        if isinstance(words, _ONE_WORD) or not isinstance(words, Iterable):
+            return self._vector(words).copy()
+        return np.array(list(map(self._vector, words)), np.float32).reshape(-1, self.dim)
 
     def _direction(self, term: Any) -> Floats:
         """A word's vector at unit length, or a given vector as it is."""
-        return search.unit(self._vector(term)) if isinstance(term, _KEYS) else self._given(term)
+        return search.unit(self._vector(term)) if isinstance(term, KEY_TYPES) else as_vector(term, self.keys, self.dim)
 
-    def _terms(self, given: Any) -> list[Any]:
-        """Several words or vectors as they are, and a single one in a list."""
-        if isinstance(given, (str, bytes)) or not isinstance(given, Iterable):
-            return [given]
-        if isinstance(given, np.ndarray) and given.ndim == 1 and given.dtype.kind == "f":
-            return [given]
-        if not (terms := list(given)):
-            return terms
-        # Whole numbers name items, unless the words are strings.
-        number = numbers.Real if len(terms) == self.dim and self.keys.are_text else (float, np.floating)
-        return [terms] if any(isinstance(term, number) for term in terms) else terms
+    def _sum(self, terms: list[tuple[Any, float]]) -> Floats:
+        """The weighted sum of the terms' directions. It is exactly zero if they cancel."""
+        if len(terms) == 1 and terms[0][1] == 1:
+            return self._direction(terms[0][0])
+        if not terms:
+            return np.zeros(self.dim, np.float32)
+        # Only the ratios of the weights matter, and large ones could overflow.
+        largest = max([abs(weight) for _, weight in terms]) or 1
+        first, *others = [
+            self._direction(term) if weight == largest else self._direction(term) * (weight / largest)
+            for term, weight in terms
+        ]
+        total = sum(others, first)
+        return total if total.dot(total) > _ROUNDING * first.dot(first) else np.zeros_like(total)
 
     def _rows_among(self, words: Iterable[Key] | None) -> Longs | None:
         if words is None:
             return None
-        if isinstance(words, str) or not isinstance(words, Iterable):
+        if isinstance(words, (str, bytes)) or not isinstance(words, Iterable):
             raise WordvaneError(f"{spelled('among')} takes a list of words, not {words!r:.40}.")
         rows = set(self._rows_of(words))
         if not rows:
@@ -224,92 +207,266 @@ class Vectors:
         return np.array(sorted(rows), np.int64)
 
     def _rows_of(self, terms: Iterable[object]) -> list[int]:
-        return [row for term in terms if (row := self.find(term)) is not None]
+        return [row for row in map(self.find, terms) if row is not None]
 
     def _named(self, rows: Longs, scores: Floats) -> Ranking:
-        """A short line of a table ends in the row -1, which is left out."""
+        """The words of the rows, with their scores. The row -1, which pads a short line, is left out."""
         found = rows[rows >= 0] if len(rows) and rows.item(-1) < 0 else rows
         return list(zip(self.keys.at(found.tolist()), scores.tolist(), strict=False))
 
     def most_similar(
-        self,
-        positive: Term | Iterable[Term] = (),
-        negative: Term | Iterable[Term] = (),
-        *,
-        topn: int = 10,
-        among: Iterable[Key] | None = None,
+        self, positive: Query = (), negative: Query = (), *, topn: int = 10, among: Iterable[Key] | None = None
     ) -> Ranking:
-        """The words nearest by cosine to the positive terms less the negative ones, without those words.
+        """Find the nearest neighbours, by cosine, of the positive terms minus the negative ones.
 
-        With `among`, only words of the vocabulary that are in that list can answer.
+        Words are scaled to length 1 before they are added, and are left out of the answer. Vectors are added as
+        they are. The search is exact, and equal scores are ordered by row.
+
+        Args:
+            positive: a word or a vector, a list of them, a list of `(word, weight)` pairs, or a dict of weights.
+            negative: the terms to subtract, in any of those forms.
+            topn: the most neighbours to return.
+            among: if given, only these words can answer. Those that are not in the vocabulary are skipped.
+
+        Returns:
+            `(word, cosine)` pairs, the nearest first. A word whose vector is all zeros has no neighbours.
+
+        Raises:
+            UnknownWordError: if a word has no vector.
+            WordvaneError: if a given vector is all zeros, or the terms cancel.
+
+        Examples:
+            >>> import wordvane
+            >>> vectors = wordvane.Vectors(["cat", "dog", "car", "bus"], [[4, 3], [3, 4], [-4, 3], [-1, 0]])
+            >>> [(word, round(cosine, 2)) for word, cosine in vectors.most_similar("cat", topn=2)]
+            [('dog', 0.96), ('car', -0.28)]
+            >>> vectors.most_similar({"cat": 1, "car": 5}, topn=1)[0][0]
+            'bus'
         """
-        plus, minus, rows = self._terms(positive), self._terms(negative), self._rows_among(among)
-        if not plus and not minus:
+        keys, dim = self.keys, self.dim
+        terms = weighted_terms(positive, keys, dim) + weighted_terms(negative, keys, dim, negative=True)
+        if not terms:
             raise WordvaneError("most_similar needs at least one word or vector.")
-        directions = list(map(self._direction, plus))
-        if minus:
-            directions += [-self._direction(term) for term in minus]
-        target, barred = reduce(np.add, directions), self._rows_of(plus + minus)
-        return self._named(*self._checked_space().nearest(target, _checked_topn(topn), barred, rows))
+        return self._nearest_to_sum(terms, topn, among)
+
+    def _nearest_to_sum(self, terms: list[tuple[Any, float]], topn: int, among: Iterable[Key] | None) -> Ranking:
+        topn, rows = _checked_topn(topn), self._rows_among(among)
+        target, asked = self._sum(terms), [term for term, _ in terms]
+        if target.dot(target):
+            return self._named(*self._checked_space().nearest(target, topn, self._rows_of(asked), rows))
+        if all(isinstance(term, KEY_TYPES) and not self._direction(term).any() for term in asked):
+            return []
+        raise WordvaneError(
+            "The query is a zero vector, which has no neighbours. Check that its terms do not cancel, "
+            "and that a text from embed has a known word."
+        )
 
     def most_similar_each(
-        self, queries: Iterable[Term], *, topn: int = 10, among: Iterable[Key] | None = None
+        self, queries: Iterable[Query], *, topn: int = 10, among: Iterable[Key] | None = None
     ) -> list[Ranking]:
-        """`most_similar` for each word or vector, in one pass that is many times faster than a loop."""
+        """Answer many queries in one pass over the matrix, which is many times faster than a loop.
+
+        Args:
+            queries: a list in which each query is a `positive` of `most_similar`, or a matrix with a query in each row.
+            topn: the most neighbours for each query.
+            among: if given, only these words can answer.
+
+        Returns:
+            A list of `(word, cosine)` pairs for each query. It is empty for a query that is empty or all zeros.
+
+        Examples:
+            >>> import wordvane
+            >>> vectors = wordvane.Vectors(["cat", "dog", "car", "bus"], [[4, 3], [3, 4], [-4, 3], [-1, 0]])
+            >>> [ranking[0][0] for ranking in vectors.most_similar_each(["cat", "bus", ["cat", "dog"]])]
+            ['dog', 'car', 'car']
+        """
         return list(map(self._named, *self.neighbours(queries, topn=topn, among=among)))
 
     def neighbours(
-        self, queries: Iterable[Term] | None = None, *, topn: int = 10, among: Iterable[Key] | None = None
+        self, queries: Iterable[Query] | None = None, *, topn: int = 10, among: Iterable[Key] | None = None
     ) -> search.Neighbours:
-        """`most_similar_each` as two arrays, of rows and of cosines. Without queries, a line for every word."""
-        topn, rows = _checked_topn(topn), self._rows_among(among)
+        """Answer many queries as `most_similar_each` does, but in two arrays.
+
+        Args:
+            queries: as in `most_similar_each`. Default: every word of the vocabulary.
+            topn: the most neighbours for each query.
+            among: if given, only these words can answer.
+
+        Returns:
+            `rows` and `scores`, each with a line for every query, the nearest first. A line with too few neighbours
+            is padded with the row -1 and the score `-inf`.
+
+        Examples:
+            >>> import wordvane
+            >>> vectors = wordvane.Vectors(["cat", "dog", "car", "bus"], [[4, 3], [3, 4], [-4, 3], [-1, 0]])
+            >>> rows, scores = vectors.neighbours(topn=1)
+            >>> rows.tolist()
+            [[1], [0], [3], [2]]
+        """
+        topn, rows, keys, dim = _checked_topn(topn), self._rows_among(among), self.keys, self.dim
+        if isinstance(queries, Mapping):
+            raise WordvaneError("Pass the queries as a list: [weights] for one dict of weights, or list(d.values()).")
         if queries is None:
-            directions, barred = self.matrix, np.arange(len(self))
+            targets, excluded = self.matrix, np.arange(len(self)).repeat(2).reshape(-1, 2)
         else:
-            terms = self._terms(queries)
-            directions = np.array([self._direction(term) for term in terms], np.float32).reshape(-1, self.dim)
-            barred = np.array([-1 if (row := self.find(term)) is None else row for term in terms], np.int64)
-        if rows is None and len(self) > 1 and topn >= len(self) and (barred >= 0).all():
+            parsed = [weighted_terms(query, keys, dim) for query in as_list(queries, keys, dim)]
+            targets = np.array(list(map(self._sum, parsed)), np.float32).reshape(-1, dim)
+            asked = [(line, self.find(term)) for line, terms in enumerate(parsed) for term, _ in terms]
+            excluded = np.array([pair for pair in asked if pair[1] is not None], np.int64).reshape(-1, 2)
+        if rows is None and 1 < len(self) <= topn and len(np.unique(excluded[:, 0])) == len(targets):
             topn = len(self) - 1
-        return self._checked_space().nearest_each(directions, topn, barred, rows)
+        return self._checked_space().nearest_each(targets, topn, excluded, rows)
 
     def similarity(self, a: Term, b: Term) -> float:
-        """The cosine of two words or vectors; 0 if either is all zeros."""
-        x = self._vector(a) if isinstance(a, _KEYS) else self._given(a)
-        y = self._vector(b) if isinstance(b, _KEYS) else self._given(b)
+        """Compute the cosine similarity of two words or vectors.
+
+        Args:
+            a: a word or a vector.
+            b: another.
+
+        Returns:
+            A number from -1 to 1. It is 0 if either vector is all zeros.
+
+        Examples:
+            >>> import wordvane
+            >>> wordvane.Vectors(["cat", "dog"], [[4, 3], [3, 4]]).similarity("cat", "dog")
+            0.96
+        """
+        x = self._vector(a) if isinstance(a, KEY_TYPES) else as_vector(a, self.keys, self.dim)
+        y = self._vector(b) if isinstance(b, KEY_TYPES) else as_vector(b, self.keys, self.dim)
         lengths = math.sqrt(float(x.dot(x)) * float(y.dot(y)))
         return max(-1.0, min(float(x.dot(y)) / lengths, 1.0)) if lengths else 0.0
 
     def analogy(
         self, a: Key, b: Key, c: Key, *, topn: int = 10, rule: search.Rule = "add", among: Iterable[Key] | None = None
     ) -> Ranking:
-        """a is to b as c is to what? By 3CosAdd ("add"; the scores are cosines) or 3CosMul ("mul")."""
+        """Answer the question "a is to b as c is to what?". None of the three words is an answer.
+
+        Args:
+            a: the first word of the known pair, such as "man".
+            b: the second word of the known pair, such as "king".
+            c: the word whose partner is sought, such as "woman".
+            topn: the most answers to return.
+            rule: "add" for 3CosAdd, whose scores are cosines to b - a + c, or "mul" for 3CosMul.
+            among: if given, only these words can answer.
+
+        Returns:
+            `(word, score)` pairs, the best first.
+
+        Examples:
+            >>> import wordvane
+            >>> words = ["man", "woman", "king", "queen", "boy"]
+            >>> vectors = wordvane.Vectors(words, [[1, 0, 0], [0, 1, 0], [1, 0, 1], [0, 1, 1], [2, 1, 0]])
+            >>> vectors.analogy("man", "king", "woman", topn=1)[0][0]
+            'queen'
+        """
         if rule == "add":
-            return self.most_similar([b, c], [a], topn=topn, among=among)
+            return self._nearest_to_sum([(b, 1.0), (c, 1.0), (a, -1.0)], topn, among)
         rule, topn, rows = checked("rule", rule, search.Rule), _checked_topn(topn), self._rows_among(among)
         directions = [search.unit(self._direction(word)) for word in (a, b, c)]
+        if not any(map(np.count_nonzero, directions)):
+            return []
         to_a, to_b, to_c = self._checked_space().cosines(directions, rows)
         scores = search.analogy_scores(to_a, to_b, to_c, rule)
         return self._named(*search.best(scores, topn, self._rows_of((a, b, c)), rows))
 
     def odd_one_out(self, words: Iterable[Key]) -> Key:
-        """The word that is least like the others: the one with the lowest mean cosine to them."""
-        distinct = [] if isinstance(words, str) else list(dict.fromkeys(words))
+        """Find the word that is least like the others: the one with the lowest mean cosine to them.
+
+        Args:
+            words: at least three different words, each of which must have a vector.
+
+        Returns:
+            One of `words`.
+
+        Examples:
+            >>> import wordvane
+            >>> wordvane.Vectors(["cat", "dog", "car"], [[4, 3], [3, 4], [-4, 3]]).odd_one_out(["cat", "car", "dog"])
+            'car'
+        """
+        try:
+            distinct = [] if isinstance(words, (str, bytes)) else list(dict.fromkeys(words))
+        except TypeError:  # a single item, or a list of vectors
+            distinct = []
         if len(distinct) < 3:
             raise WordvaneError("The odd one out needs a list of at least three different words.")
         directions = search.unit(self[distinct])
         return distinct[int((directions * (directions.sum(axis=0) - directions)).sum(axis=1).argmin())]
 
-    embed = embedding.embed
+    def embed(
+        self,
+        texts: Texts,
+        *,
+        weights: Weights = "mean",
+        tokenizer: Splitter | None = None,
+        coverage: Coverage | None = None,
+    ) -> Floats:
+        """Make one vector for each text: the mean of its words' vectors. A row never depends on the other texts.
+
+        Args:
+            texts: strings, which are split as they were in training, or lists of tokens. None and NaN are empty texts.
+            weights: "sif" multiplies each vector by a / (a + the word's frequency), so that common words count less.
+            tokenizer: a function from a line to its tokens, in place of the model's own rules.
+            coverage: a `Coverage` to which the known and unknown words are added.
+
+        Returns:
+            A float32 array with exactly one row for each text. The row is zeros if no word of the text has a vector.
+
+        Examples:
+            >>> import wordvane
+            >>> vectors = wordvane.Vectors(["cat", "dog"], [[4, 3], [3, 4]])
+            >>> vectors.embed(["Cat and dog.", ["dog"], "zebra"]).tolist()
+            [[3.5, 3.5], [3.0, 4.0], [0.0, 0.0]]
+        """
+        tally = Tally(coverage)
+        rows = mean_vectors(self, self.matrix, self.subwords, texts, weights, tokenizer, tally)
+        tally.finish()
+        return rows
 
     def describe(self) -> dict[str, Any]:
-        """Plain facts about these vectors, as `wordvane info` shows them."""
+        """List the facts that `wordvane info` shows.
+
+        Returns:
+            A dict of plain values: `words`, `dim` and `tokenizer`, and for a model also its settings and losses.
+        """
         return {"words": len(self), "dim": self.dim, "tokenizer": self.tokenizer.kind}
 
+    def verify(self) -> None:
+        """Compare the file that these vectors were loaded from with its checksums, unless that is already done.
+
+        `load` does not read all of a large mapped file. Saving, pickling and further training call this first.
+
+        Raises:
+            WordvaneError: if the file is damaged, or was overwritten after it was loaded.
+        """
+        if self.mapped:
+            self.mapped.check()
+        if verify_file := self._verify_file:
+            verify_file()
+            self._verify_file = None
+
     def contents(self) -> Contents:
-        return pack_vectors(self)
+        """Collect what `save` writes.
+
+        Returns:
+            The tensors and the metadata of the model file.
+        """
+        self.verify()
+        return pack_vectors(self, self.matrix, self.norms, self.subwords)
 
     def save(self, path: PathLike) -> None:
-        """Write one wordvane file. An earlier file at `path` stays whole until the new one is."""
-        contents = self.contents()
-        write_tensors(path, contents.tensors, contents.metadata)
+        """Write one wordvane file, which `wordvane.load` opens. An earlier file stays whole until the new one is.
+
+        Args:
+            path: the file, usually named `*.safetensors`. A suffix of another format, such as `.txt` or `.bin`,
+                is refused: `wordvane.export` writes those.
+
+        Examples:
+            >>> import tempfile, wordvane
+            >>> with tempfile.TemporaryDirectory() as folder:
+            ...     wordvane.Vectors(["cat", "dog"], [[4, 3], [3, 4]]).save(f"{folder}/pets.safetensors")
+            ...     wordvane.load(f"{folder}/pets.safetensors", mmap=False).words
+            ['cat', 'dog']
+        """
+        check_model_name(path)
+        self.contents().write(path)
