@@ -220,6 +220,11 @@ def test_a_damaged_name_in_the_header_is_a_clear_error(tmp_path, name, has_check
         update(path)
 
 
+def test_ngram_rows_without_their_settings_are_refused(tmp_path):
+    with pytest.raises(WordvaneError, match="'subwords' is missing"):
+        wordvane.load(rewritten(tmp_path / "model", {"ngram_vectors": np.ones((4, 3), np.float32)}))
+
+
 def test_a_changed_number_in_the_header_is_noticed(tmp_path):
     wordvane.load(VERSION_1).save(path := tmp_path / "model")
     path.write_bytes(path.read_bytes().replace(rb"\"epoch\": 3", rb"\"epoch\": 1"))

@@ -126,7 +126,7 @@ def unpack_vectors(contents: Contents) -> dict[str, Any]:
         "norms": contents.tensor("norms", np.float32, len(keys)),
         "counts": contents.tensor("counts", np.int64, len(keys)) if "counts" in contents.tensors else None,
         "tokenizer": _unpack_tokenizer(contents),
-        "subwords": _unpack_subwords(contents) if "subwords" in contents.metadata else None,
+        "subwords": _unpack_subwords(contents) if "subwords" in contents.metadata or contents.group("ngram_") else None,
         "phrases": _unpack_phrases(contents)
         if "phrases_crc32" in contents.metadata or "phrases" in contents.tensors
         else None,
