@@ -2,9 +2,11 @@
 
 import csv
 import gzip
+import itertools
 import json
 import random
 import time
+from collections import deque
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -13,6 +15,7 @@ from benchmarks.harness import Contender, Setup, call
 
 FIELDS = ["id", "created", "status", "text"]
 WORDS_A_ROW = {"": 1_000_000, "-short": 16}  # a paragraph to a row, or the length of a tweet
+SHEET_ROWS = 200_000
 WALKS = (1_000_000, 40)
 NODES = {"": 100_000, "-large": 1_000_000}
 EVENTS = 5_000_000
@@ -32,10 +35,21 @@ def write_table(corpus: str, path: str, words_a_row: int, most_bytes: int) -> No
     texts = (words[at : at + words_a_row] for words in lines for at in range(0, len(words), words_a_row))
     # The comma makes CSV quote the cell.
     rows = ([number, "2024-01-31", "open", " ".join(text) + ","] for number, text in enumerate(texts))
+    if path.endswith(".xlsx"):
+        from openpyxl import Workbook
+
+        book = Workbook(write_only=True)
+        sheet = book.create_sheet()
+        for row in itertools.islice(itertools.chain([FIELDS], rows), SHEET_ROWS):
+            sheet.append(row)
+        book.save(path)
+        return
     with Path(path).open("w", encoding="utf-8", newline="") as file:
         if path.endswith(".csv"):
             csv.writer(file).writerow(FIELDS)
             csv.writer(file).writerows(rows)
+        elif path.endswith(".json"):
+            json.dump([dict(zip(FIELDS, row, strict=True)) for row in rows], file)
         else:
             file.writelines(json.dumps(dict(zip(FIELDS, row, strict=True))) + "\n" for row in rows)
 
@@ -133,6 +147,26 @@ def read_table(path: str, threads: int) -> dict[str, float]:
     return {"seconds": seconds, "MB/s": Path(path).stat().st_size / 1e6 / seconds}
 
 
+def parse_alone(path: str) -> dict[str, float]:
+    """The library that wordvane parses this format with, and no tokenizing."""
+    started = time.perf_counter()
+    if path.endswith(".xlsx"):
+        from python_calamine import CalamineWorkbook
+
+        CalamineWorkbook.from_path(path).get_sheet_by_index(0, load_merged_cells=False).to_python()
+    elif path.endswith(".json"):
+        import ijson
+
+        with Path(path).open("rb") as data:
+            deque(ijson.items(data, "item"), 0)
+    else:
+        csv.field_size_limit(1 << 28)
+        with Path(path).open(encoding="utf-8", newline="") as file:
+            deque(csv.reader(file) if path.endswith(".csv") else map(json.loads, file), 0)
+    seconds = time.perf_counter() - started
+    return {"seconds": seconds, "MB/s": Path(path).stat().st_size / 1e6 / seconds}
+
+
 def read_walks(nodes: int, threads: int) -> dict[str, float]:
     import numpy as np
 
@@ -154,12 +188,13 @@ def read_events(threads: int) -> dict[str, float]:
 
 def cases(setup: Setup) -> dict[str, list[Contender]]:
     found = text_cases(setup)
-    for kind in ("csv", "jsonl"):
+    for kind in ("csv", "jsonl", "json", "xlsx"):
         for suffix, words in WORDS_A_ROW.items():
             path = setup.scratch / f"table.{kind}"
             prepare = call(write_table, setup.corpus, path, words, 40_000_000 if setup.short else -1)
             found[f"read-{kind}{suffix}"] = [
-                Contender("wordvane", call(read_table, path, setup.threads), None, prepare)
+                Contender("wordvane", call(read_table, path, setup.threads), None, prepare),
+                Contender("parser alone", call(parse_alone, path)),
             ]
     for suffix, nodes in NODES.items():
         found[f"read-walks{suffix}"] = [Contender("wordvane", call(read_walks, nodes, setup.threads))]

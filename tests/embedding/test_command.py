@@ -61,6 +61,21 @@ def test_a_list_of_items_is_taken_as_it_is(cli, items, tmp_path):
     assert np.load(tmp_path / "out.npy").tolist() == [[1, 0, 0], [0, 0, 0], [0, 0.5, 0.5]]
 
 
+def test_a_model_of_items_reads_baskets(cli, tmp_path):
+    (tmp_path / "baskets.csv").write_text("whole milk,Tea\n\nTea\nwhole milk,rolls,Tea\n")
+    assert not cli("train", tmp_path / "baskets.csv", "--items", "--dim", 2, "-o", tmp_path / "model").failed
+    assert not cli("embed", tmp_path / "model", tmp_path / "baskets.csv", "-o", tmp_path / "out.npy").failed
+    baskets = [["whole milk", "Tea"], [], ["Tea"], ["whole milk", "rolls", "Tea"]]
+    np.testing.assert_array_equal(np.load(tmp_path / "out.npy"), wordvane.load(tmp_path / "model").embed(baskets))
+
+
+def test_each_row_of_a_tsv_has_a_row_whatever_its_cells_hold(cli, model_file, tmp_path):
+    table = pd.DataFrame({"id": [1, 2, 3], "text": ["g0w1\ng0w2", "g3w3 x", "g1w1\tg2w2"], "label": list("abc")})
+    table.to_csv(tmp_path / "a.dat", sep="\t", index=False)
+    assert not cli("embed", model_file, tmp_path / "a.dat", "--delimiter", "tab", "-o", tmp_path / "out.npy").failed
+    np.testing.assert_array_equal(np.load(tmp_path / "out.npy"), wordvane.load(model_file).embed(table["text"]))
+
+
 def test_reads_standard_input(model_file, lines, expected, tmp_path):
     command = [sys.executable, "-m", "wordvane", "embed", model_file, "-", "-o", tmp_path / "out.npy"]
     subprocess.run(command, input=lines.read_bytes(), check=True)

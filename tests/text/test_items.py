@@ -1,6 +1,8 @@
 """Walks, baskets and event tables."""
 
 import json
+import re
+import shlex
 from datetime import UTC, datetime, timedelta, timezone
 
 import numpy as np
@@ -126,6 +128,11 @@ TIMES = {
     "american": lambda step: ["12/13/2023 9:00 PM", "1/2/2024 12:05 AM", "1/2/2024 9:05 AM", "2/1/2024 8:00 AM"][step],
     "british": lambda step: ["13/12/2023", "02/01/2024 9:05", "02/01/2024 10:00", "01/02/2024"][step],
     "unmistakable": lambda step: ["1 Dec 2023", "2.1.2024", "2024/01/03 7:00", "01-Feb-2024"][step],
+    "twitter": lambda step: f"Tue Apr 03 1{step}:00:09 +0{step // 2}00 2012",
+    "mail": lambda step: f"Wed, 31 Jan 2024 10:0{step}:00 GMT",
+    "javascript": lambda step: f"Wed Jan 31 2024 10:00:00 GMT-0{step}00",
+    "in words": lambda step: ["December 1, 2023", "Jan 2, 2024 9:05 am", "Jan 2, 2024 1:05 pm", "1-Feb-24"][step],
+    "excel": lambda step: ["12/1/10 8:26", "12/1/10 10:03", "12/13/10 9:00", "1/4/11 7:00"][step],
     "bigquery": lambda step: f"2024-01-31 10:00:0{step} UTC",
 }
 SAVERS = {
@@ -172,6 +179,10 @@ def test_event_items_are_whole_cells_and_gaps_are_skipped(read_lines, write):
         ("a,01/02/2024,x\na,02/01/2024,y", "day or the month comes first in column 'time'"),
         ("a,13/02/2024,x\na,02/13/2024,y", "day or the month"),
         ("a,1/2/24,x\na,1/3/24,y", "order events by '1/2/24'"),
+        ("a,10:05,x\na,10:06,y", "order events by '10:05'.*--time-format"),
+        ("a,2024-01-31 10:00 CST,x", "--time-format"),
+        ("a,1,x\nNULL,2,y", "nothing in column 'user'"),
+        ("a,1,1.23457E+12\na,2,7", "lost digits"),
         ("a,1,x\na,,y", "order events by ''"),
         ("a,1,x\na,nan,y", "order events by 'nan'"),
         ("a,2024-01-31,x\na,2024-01-31T10:00Z,y", "time zone"),
@@ -181,6 +192,172 @@ def test_event_items_are_whole_cells_and_gaps_are_skipped(read_lines, write):
 def test_events_that_cannot_be_placed(read, write, rows, message):
     with pytest.raises(WordvaneError, match=message):
         read(write("a.csv", "user,time,item\n" + rows), group_by="user", order_by="time")
+
+
+@pytest.mark.parametrize(
+    ("times", "time_format", "expected"),
+    [
+        (["01/02/24", "02/01/24"], "%d/%m/%y", ["y", "x"]),
+        (["01/02/24", "02/01/24"], "%m/%d/%y", ["x", "y"]),
+        (["31/Jan/2024:10:00:00 +0000", "31/Jan/2024:10:30:00 +0100"], "%d/%b/%Y:%H:%M:%S %z", ["y", "x"]),
+    ],
+)
+def test_the_format_of_times_can_be_given(read_lines, write, times, time_format, expected):
+    path, options = write("a.csv", "user,t,item\na,{},x\na,{},y".format(*times)), {"group_by": "user", "order_by": "t"}
+    with pytest.raises(WordvaneError, match="--time-format"):
+        read_lines(path, **options)
+    assert read_lines(path, **options, time_format=time_format) == [expected]
+    with pytest.raises(WordvaneError, match="does not match"):
+        read_lines(path, **options, time_format="%Y")
+
+
+@pytest.mark.parametrize(
+    ("cells", "expected"),
+    [
+        ("17.0 52 NULL \\N nan NA <NA> None #N/A 17 1e+05", [17, 52, 17, 100_000]),
+        ("17.0 85123A", ["17", "85123A"]),
+        ("250.0 250.1 250", ["250.0", "250.1", "250"]),
+        ("DE NA NULL", ["DE", "NA"]),
+    ],
+)
+def test_items_as_databases_and_pandas_export_them(read_lines, write, cells, expected):
+    rows = "".join(f"{['7', '7.0'][at % 2]},{cell}\n" for at, cell in enumerate(cells.split()))
+    assert read_lines(write("a.csv", "user,item\n" + rows), group_by="user") == [expected]
+    assert read_lines(write("a.csv", cells.replace(" ", ",")), items=True) == [expected]
+
+
+SPELLINGS = [
+    repr,
+    json.dumps,
+    lambda items: str(np.array(items)),
+    lambda items: str(list(np.array(items))),
+    lambda items: "{" + json.dumps(items, separators=",:")[1:-1] + "}",
+]
+
+
+@pytest.mark.parametrize("spell", SPELLINGS)
+@pytest.mark.parametrize("walks", [WALKS, [["SKU 1", "it's"], ["b", "c,d"], ["b"]]])
+def test_a_column_of_lists_in_a_csv_file(read_lines, write, walks, spell):
+    path = write("a.csv", pd.DataFrame({"user": [1, 2, 1, 3], "walk": [*map(spell, walks), None]}).to_csv(index=False))
+    assert read_lines(path) == read_lines(path, items=True) == read_lines(path, column="walk") == walks
+    assert read_lines(path, group_by="user") == [walks[0] + walks[2], walks[1]]
+
+
+def test_events_with_a_column_of_lists(read_lines):
+    frame = pd.DataFrame({"user": [1, 1, 1], "time": [3, 2, 1], "basket": [[5, 6], None, [7]]})
+    for source in (frame, pa.table(frame)):
+        assert read_lines(source, group_by="user", order_by="time") == [[7, 5, 6]]
+
+
+def test_a_list_that_was_shortened_for_display_is_refused(read, write):
+    frame = pd.DataFrame({"walk": [np.arange(3)] * 30 + [np.arange(2000)]})
+    with pytest.raises(WordvaneError, match="not a whole list"):
+        read(write("a.csv", frame.to_csv()))
+
+
+def test_lists_do_not_stand_in_for_the_text_beside_them(read_lines, write):
+    assert read_lines(write("a.csv", 'text,tags\nthe cat,"[1, 2]"\n')) == [["the", "cat"]]
+
+
+@pytest.mark.parametrize("ids", [["HGNC:7", "DOID:7", "85123A", "85123a", "007"], [7, -3, 2**62, 0, 52]])
+def test_the_same_sequences_give_the_same_model_from_every_source(write, tmp_path, ids):
+    rng = np.random.default_rng(0)
+    walks = [[ids[at] for at in rng.integers(5, size=rng.integers(2, 7))] for _ in range(40)]
+    lines = [" ".join(map(str, walk)) for walk in walks]
+
+    def trained(source, **options):
+        model = wordvane.train(source, items=True, dim=4, epochs=1, threads=1, progress=False, **options)
+        model.save(tmp_path / "model")
+        tokenizer = wordvane.load(tmp_path / "model").tokenizer
+        return list(model.words), model.matrix.tobytes(), tokenizer, tokenizer.items
+
+    expected = trained(walks)
+    assert (set(expected[0]), expected[-1]) == (set(ids), True)
+    for source in (
+        lines,
+        write("a.txt", "\r\n".join(lines)),
+        write("a.csv", "\n".join(lines).replace(" ", ",")),
+        write("a.csv", "\n".join(lines).replace(" ", ";")),
+        write("a.tsv", "\n".join(lines).replace(" ", "\t")),
+        write("a.csv", "\n".join(["session", *lines])),
+        write("a.jsonl", "\n".join(map(json.dumps, walks))),
+        write("a.parquet", pd.DataFrame({"walk": walks}).to_parquet()),
+    ):
+        assert trained(source) == expected
+    padded = pd.DataFrame([[*walk, *[None] * 6][:6] for walk in walks], dtype=object)
+    assert trained(write("a.csv", padded.to_csv()), header=True) == expected
+    assert trained(padded, column=list(padded)) == expected
+
+
+def test_a_corpus_knows_whether_it_holds_items(write):
+    def holds_items(source, **options):
+        return Corpus(source, progress=False, **options).items
+
+    assert holds_items(WALKS)
+    assert holds_items(log(), group_by="user", column="item")
+    assert holds_items(write("a.txt", "7 8 9\n"))
+    assert not holds_items([["a", "b"]] * 5)
+    assert not holds_items(["a b"] * 5)
+    assert not holds_items(WALKS, items=False, min_count=1)
+
+
+@pytest.mark.parametrize(
+    "line", ["HGNC:7 DOID:7 HGNC:8", "22375 85167B 71477 22492 22771 POST", "user/ann user/bo", "-1 1 2", "B0001,B0002"]
+)
+def test_ids_are_not_read_as_prose(read, write, line):
+    for source in (write("a.txt", f"{line}\n" * 9), [line] * 9, pd.DataFrame({"walk": [line] * 9})):
+        with pytest.raises(WordvaneError, match="--items"):
+            read(source)
+        assert read(source, items=False)
+
+
+def test_ids_that_come_after_many_numbers_are_not_read_as_prose(read, write):
+    with pytest.raises(WordvaneError, match=r"'85123a'.*--items"):
+        read(write("a.txt", "22375 71477\n" * 20_000 + "85123A 22375\n"))
+
+
+@pytest.mark.parametrize("items", [None, True])
+@pytest.mark.parametrize("delimiter", ["\t", " ", "::", ","])
+@pytest.mark.parametrize(("name", "width"), [("u.data", 4), ("u.data", 3), ("u.csv", 4)])
+def test_a_rating_log_is_refused_with_the_flags_that_read_it(cli, read, write, tmp_path, name, width, delimiter, items):
+    rows = [(user, 1000 + 7 * user + at, 1 + at % 5, 978300000 - at) for user in range(20) for at in range(9)]
+    path = write(name, "".join(delimiter.join(map(str, row[:width])) + "\n" for row in rows))
+    with pytest.raises(WordvaneError, match=r"--no-header") as refusal:
+        read(path, items=items)
+    if flags := re.search(r"as in: (.*?)\. ", str(refusal.value)):
+        assert not cli("train", path, *shlex.split(flags[1]), "--epochs", 1, "--dim", 2, "-o", tmp_path / "m").failed
+        assert set(wordvane.load(tmp_path / "m").words) == {row[1] for row in rows}
+
+
+@pytest.mark.parametrize("name", ["a.csv", "a.txt"])
+def test_a_log_with_a_header_is_refused_with_its_own_names(read, write, name):
+    rows = "".join(f"{at % 3},{at},97830000{at}\n" for at in range(9))
+    with pytest.raises(WordvaneError, match="as in: --group-by who --column film --order-by when"):
+        read(write(name, "who,film,when\n" + rows), items=True)
+
+
+def test_each_cell_of_a_ragged_csv_file_is_an_item(read, read_lines, write):
+    baskets = 'citrus fruit,UHT-milk,rolls/buns\nwhole milk\n"nuts, salted",cream cheese ,,UHT-milk\n'
+    expected = [
+        ["citrus fruit", "UHT-milk", "rolls/buns"],
+        ["whole milk"],
+        ["nuts, salted", "cream cheese", "UHT-milk"],
+    ]
+    assert read_lines(write("a.csv", baskets), items=True) == expected
+    assert read_lines(write("a.txt", baskets), items=True, delimiter=",") == expected
+    with pytest.raises(WordvaneError, match="--items"):
+        read(write("a.csv", baskets))
+    with pytest.raises(WordvaneError, match="--delimiter"):
+        read(write("a.txt", baskets), items=True)
+
+
+@pytest.mark.parametrize("top", ["user,item", "Sales of May\n\nuser,item", "Item 1,Item 2", "0,1"])
+def test_a_header_is_not_taken_for_a_basket(read_lines, write, top):
+    path = write("a.csv", f"{top}\nann,mug\nbo,mug\n")
+    with pytest.raises(WordvaneError, match=r"may be a header.*--group-by"):
+        read_lines(path, items=True)
+    assert read_lines(path, items=True, header=True) == [["ann", "mug"], ["bo", "mug"]]
+    assert read_lines(path, items=True, header=False)[-3] == top.split("\n")[-1].split(",")
 
 
 def test_events_need_one_item_column_and_enough_memory(read):

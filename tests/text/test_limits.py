@@ -24,8 +24,9 @@ ENDLESS = [
     ("a.csv", b'id,text\n1,one two\n2,"', b"a b\n", "never closed"),
     ("a.csv", b'id,text\n1,one two\n2,"', b",,,\n", "millions of cells"),
     ("a.jsonl", b'{"text": "', b"a ", "has not ended"),
-    ("a.json", b'[{"text": "', b"a b\n", "has not ended"),
+    ("a.json", b'[{"text": "', b"a b ", "has not ended"),
     ("a.json", b"[[", b"[],", "millions of cells"),
+    ("a.json", b"[", b"[", "nested more than"),
 ]
 
 

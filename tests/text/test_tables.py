@@ -6,6 +6,7 @@ import io
 import json
 import sys
 import unicodedata
+from datetime import datetime
 
 import pandas as pd
 import pyarrow as pa
@@ -16,7 +17,7 @@ from hypothesis import strategies as st
 from support import require_module
 
 from wordvane import WordvaneError
-from wordvane.text import files
+from wordvane.text import files, limits
 from wordvane.text.reading import Reading
 from wordvane.text.records import read_columns, read_records
 
@@ -214,6 +215,15 @@ def test_a_cell_of_data_is_not_taken_for_a_column_name(write):
     assert records(write("a.csv", pd.DataFrame([["a", "b c"]]).to_csv()), column=1) == ["b c"]
 
 
+def test_a_first_row_that_starts_with_an_id_is_not_a_header(write):
+    with pytest.raises(WordvaneError, match="--no-header"):
+        records(write("a.tsv", "1\tAutism\thttp://a.b/1\n2\tAbraham Lincoln\thttp://a.b/2\n"))
+
+
+def test_a_list_of_objects_is_not_a_column_of_items(write):
+    assert records(write("a.jsonl", '{"text": "two words", "spans": [{"start": 0}]}')) == ["two words"]
+
+
 def test_a_question_is_a_column_name(write):
     survey = "Timestamp,What did you think of the service?\n2024-01-31 10:00,Very good indeed\n"
     assert records(write("survey.csv", survey)) == ["Very good indeed"]
@@ -266,7 +276,7 @@ def test_json_fields_may_be_nested_missing_or_late(write):
         ("a.jsonl", JSONL + "[1]", "where a record"),
         ("a.jsonl", "[" * 100_000, "not valid JSON"),
         ("a.parquet", PARQUET[:-20], "damaged or cut short"),
-        ("a.xlsx", "PK", "Save it as CSV"),
+        ("a.xlsx", "PK", "is damaged, has a password"),
     ],
     ids=lambda value: value[:12],
 )
@@ -405,13 +415,85 @@ def test_rows_that_equal_a_header_of_numbers_are_data(write):
 def test_a_json_array_is_read_in_blocks(write, cells, indent, block):
     text = json.dumps([{"text": cell} for cell in cells], indent=indent, ensure_ascii=False)
     broken = text[:-1] + ", ?]"
-    with pytest.raises(json.JSONDecodeError) as fault:
-        json.loads(broken)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(files, "BLOCK_BYTES", block)
         assert records(write("a.json", text)) == list(map(str, cells))
-        with pytest.raises(WordvaneError, match=f"Line {fault.value.lineno} .* character {fault.value.colno}\\)"):
+        with pytest.raises(
+            WordvaneError, match=r"Line \d+ .* not valid JSON|not valid JSON after its first \d+ records"
+        ):
             records(write("a.json", broken))
+
+
+def test_a_streamed_json_array_keeps_nested_values_and_types(read_lines, write, monkeypatch):
+    monkeypatch.setattr(files, "BLOCK_BYTES", 7)
+    rows = [{"who": {"id": 1}, "time": 1.5 - at, "items": [2**62, at]} for at in range(9)]
+    path = write("a.json", json.dumps(rows))
+    assert read_lines(path) == [row["items"] for row in rows]
+    assert read_lines(path, group_by="who.id", order_by="time")[0][1::2] == list(range(8, -1, -1))
+
+
+@pytest.mark.parametrize("options", [{}, {"column": "text"}])
+@pytest.mark.parametrize("late", [3, 3000])
+@pytest.mark.parametrize("other", [{"body": "a dog ran"}, {"Text": "dog"}, {"text": None, "post": {"x": "a dog ran"}}])
+def test_records_with_their_text_under_another_name_are_refused(read, write, other, late, options):
+    path = write("a.jsonl", "\n".join(map(json.dumps, [{"text": "the cat sat"}] * late + [other] * 2)))
+    with pytest.raises(WordvaneError, match=r"'(body|Text|post\.x)'.*--column"):
+        read(path, **options)
+    assert "dog" in read(path, column=["text", "post.x" if "post" in other else next(iter(other))])[-1][0]
+
+
+def test_records_that_only_lack_the_text_are_counted(cli, write, tmp_path):
+    rows = [{"title": "A cat", "text": "the cat sat"}] * 9 + [{"title": "No text here", "error": "not found"}] * 2
+    path = write("a.jsonl", "\n".join(map(json.dumps, rows)))
+    done = cli("train", path, "--column", "text", "--dim", 2, "-o", tmp_path / "model")
+    assert not done.failed
+    assert "2 of the 11 records" in done.err
+
+
+def workbook(**sheets):
+    book, out = require_module("openpyxl").Workbook(), io.BytesIO()
+    for title, rows in sheets.items():
+        sheet = book.create_sheet(title)
+        sheet.sheet_state = "hidden" if title == "hidden" else "visible"
+        for row in rows:
+            sheet.append(row)
+    book.save(out)
+    return out.getvalue()
+
+
+CELLS = [list(ROWS[0]), *(list(row.values()) for row in ROWS)]
+
+
+@pytest.mark.parametrize("options", [{}, {"column": "text"}])
+@pytest.mark.parametrize("rows", [CELLS, [["Tickets of March"], [], *CELLS], [[], *([None, *row] for row in CELLS)]])
+def test_a_workbook_reads_as_its_csv_does(read, write, rows, options):
+    path = write("a.xlsx", workbook(tickets=rows, hidden=[["text"], ["old words"]]))
+    assert read(path, **options) == DOCUMENTS
+    assert records(path, **options) == TEXTS
+
+
+def test_one_of_several_sheets_is_chosen_by_name_or_by_its_columns(write):
+    path = write("a.xlsx", workbook(notes=[["note"], ["read me first"]], March=CELLS))
+    with pytest.raises(WordvaneError, match=r"several sheets: 'notes', 'March'.*--sheet"):
+        records(path)
+    with pytest.raises(WordvaneError, match="no sheet 'April'"):
+        records(path, sheet="April")
+    assert records(path, sheet="march") == records(path, column="text") == TEXTS
+
+
+def test_events_in_a_workbook_keep_their_ids_and_times(read_lines, write):
+    rows = [["user", "time", "item"], [1, datetime(2024, 2, 1, 9), 17], [1, datetime(2024, 1, 2), 52], [1, None, None]]
+    assert read_lines(write("a.xlsx", workbook(log=rows)), group_by="user", order_by="time") == [[52, 17]]
+
+
+def test_a_workbook_needs_its_extra_and_has_a_limit(write, monkeypatch):
+    path = write("a.xlsx", workbook(long=[["text"], *[["a b"]] * 5000]))
+    monkeypatch.setattr(limits, "MOST_WORKBOOK_BYTES", 2 * path.stat().st_size)
+    with pytest.raises(WordvaneError, match="when unpacked"):
+        records(path)
+    monkeypatch.setitem(sys.modules, "python_calamine", None)
+    with pytest.raises(WordvaneError, match=r"\[excel\]"):
+        records(path)
 
 
 def test_wikipedia_as_json_lines_and_as_csv(data, write):

@@ -148,6 +148,32 @@ def test_bytes_that_do_not_decode_are_placed(read, write):
         read(write("a.txt", TEXT), encoding="hex")
 
 
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-32"])
+def test_a_byte_order_mark_names_the_encoding(read, write, encoding):
+    with pytest.raises(WordvaneError, match=f"--encoding {encoding} "):
+        read(write("a.txt", TEXT.encode(encoding)))
+    with pytest.raises(WordvaneError, match="mark of UTF-8"):
+        read(write("a.txt", TEXT.encode("utf-8-sig")), encoding="cp1252")
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
+@pytest.mark.parametrize("odd", ["a.txt", "c.txt"])
+def test_one_odd_file_among_utf8_ones_is_named_as_such(read, tmp_path, odd, encoding):
+    (tmp_path / odd).write_text(TEXT, encoding)
+    (tmp_path / "b.txt").write_text(TEXT, "utf-8")
+    for attempt in (lambda: read(tmp_path), lambda: list(read_records(sorted(tmp_path.iterdir()), Reading()))):
+        with pytest.raises(WordvaneError, match=rf"{odd} .* odd one out.*b\.txt.*would garble"):
+            attempt()
+    (tmp_path / "b.txt").write_text(TEXT, encoding)
+    with pytest.raises(WordvaneError, match=r"(Pass|with) --encoding"):
+        read(tmp_path)
+
+
+def test_one_bad_byte_in_utf8_is_not_blamed_on_the_encoding(read, write):
+    with pytest.raises(WordvaneError, match="probably damaged"):
+        read(write("a.txt", TEXT.encode() + b"\xe9 "))
+
+
 BOOK = "\nIt was a\ndark night.\n \t\n\n  The rain\nfell\n\u00a0\nhard"
 RECORDS = {
     "line": ["", "It was a", "dark night.", " \t", "", "  The rain", "fell", "\u00a0", "hard"],

@@ -1,7 +1,7 @@
 """A file of vectors for a file of texts."""
 
-import itertools
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -12,8 +12,8 @@ from wordvane.errors import WordvaneError, import_extra
 from wordvane.progress import Event, Report, reporting
 from wordvane.storage import atomic_write
 from wordvane.text.files import label
-from wordvane.text.list_records import texts_or_lists
 from wordvane.text.reading import Reading
+from wordvane.text.records import read_records
 from wordvane.vectors.coverage import Coverage
 from wordvane.vectors.embedding import Weights
 from wordvane.vectors.texts import Text, text_batches
@@ -32,8 +32,10 @@ def embed_files(
     if write is _write_parquet:
         import_extra("pyarrow.parquet", "parquet")
     vectors, coverage = load(model, progress=progress), Coverage()
-    records = itertools.chain.from_iterable(texts_or_lists(file, reading) for file in files)
+    if reading.items is None and vectors.tokenizer.items:
+        reading = replace(reading, items=True)
     with reporting(progress) as report, atomic_write(output) as temporary:
+        records = read_records(files, reading, lists=True, remark=lambda text: report(Event(text)))
         write(temporary, _embedded(vectors, records, weights, coverage, report), vectors.dim)
         if not coverage.texts:
             raise WordvaneError(f"There are no records in {', '.join(map(label, files[:3]))}.")

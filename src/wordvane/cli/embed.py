@@ -15,7 +15,7 @@ from wordvane.text.reading import FINDING_RECORDS, Reading
 from wordvane.vectors.embedding import Weights
 
 
-@with_flags({"Reading": [Reading]}, without=set(Reading.names()) - set(FINDING_RECORDS))
+@with_flags({"Reading": [Reading]}, without=set(Reading.names()) - {*FINDING_RECORDS, "items"})
 def embed(
     model: ModelFile,
     /,

@@ -134,6 +134,11 @@ class Corpus:
         if not paired:
             raise WordvaneError(f"No line has two words of the vocabulary, so none occur together. {lower}")
 
+    @property
+    def items(self) -> bool:
+        """Whether the tokens are ids, such as products or nodes, and not the words of prose."""
+        return self.tokenizer.items
+
     def draft(self) -> Self:
         """A copy that shares the arrays, for replacing some of them."""
         corpus = copy.copy(self)

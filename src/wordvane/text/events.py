@@ -1,25 +1,23 @@
 """A table of events as one sequence for each group."""
 
 import itertools
-import re
-import unicodedata
 from array import array
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import numpy as np
 
 from wordvane.arrays import Array, Ids, Longs
 from wordvane.errors import WordvaneError
 from wordvane.options import spelled
+from wordvane.text.items import key_reader, with_lists
 from wordvane.text.keys import plain_keys
 from wordvane.text.reading import Reading
 from wordvane.text.sequences import BLOCK_ITEMS, IntegerNumbers
-from wordvane.text.tables.table import Cells, Ragged, Table, as_list, is_missing, listed
+from wordvane.text.tables.table import Cells, Ragged, Table, as_list, is_sequence, listed
 from wordvane.text.times import Times
 
 _BYTES_AN_EVENT = 48  # its item, group and time, and what sorting takes
-_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
 
 
 class _Codes:
@@ -28,6 +26,10 @@ class _Codes:
     def __init__(self) -> None:
         self.values: defaultdict[object, int] = defaultdict(itertools.count(1).__next__, {None: 0})
         self._integers, self._integer_codes = IntegerNumbers(), array("i")
+
+    def start(self, key: Callable[[object], object]) -> None:
+        """Begin another table, whose cells have these keys."""
+        self._key = key
         self._spellings: defaultdict[object, int] = defaultdict(itertools.count().__next__)
         self._spelling_codes = array("i")
 
@@ -43,19 +45,21 @@ class _Codes:
                 raise WordvaneError(f"With {spelled('group_by')}, {column} must have one value in a cell.") from error
             codes = self._spelling_codes
             latest = list(itertools.islice(reversed(self._spellings), len(self._spellings) - len(codes)))
-            new = map(_plain, reversed(latest))
+            new = map(self._key, reversed(latest))
         codes.extend(map(self.values.__getitem__, new))
         return np.frombuffer(codes, np.int32)[numbers]
 
 
-def _plain(cell: object) -> object:
-    """The same key whatever the file type: "7", 7 and the 7.0 of a pandas column with gaps are all 7."""
-    if isinstance(cell, str):
-        text = unicodedata.normalize("NFC", cell.strip().replace("\u00a0", " "))
-        return int(text) if _INTEGER.fullmatch(text) else text or None
-    if isinstance(cell, float) and cell.is_integer():
-        return int(cell)
-    return None if is_missing(cell) else cell
+def _flattened(cells: Cells) -> tuple[Cells, Longs]:
+    """The items of a column whose cells may be lists, and the row of each."""
+    if isinstance(cells, Ragged):
+        return cells.items, np.repeat(np.arange(len(cells.ends)), np.diff(cells.ends, prepend=0))
+    if isinstance(cells, np.ndarray) or not any(
+        issubclass(kind, list | tuple | np.ndarray) for kind in set(map(type, cells))
+    ):
+        return cells, np.arange(len(cells))
+    rows = [as_list(cell) if isinstance(cell, np.ndarray) else cell if is_sequence(cell) else [cell] for cell in cells]
+    return list(itertools.chain.from_iterable(rows)), np.repeat(np.arange(len(rows)), list(map(len, rows)))
 
 
 def _item_column(table: Table, reading: Reading, used: Sequence[str]) -> str:
@@ -75,22 +79,30 @@ class _Events:
         self.item_codes, self.group_codes = _Codes(), [_Codes() for _ in reading.group_by]
         self.items: list[Ids] = []
         self.groups: list[list[Ids]] = [[] for _ in reading.group_by]
-        self.times = Times()
-        self.size = 0
+        self.times = Times(reading.time_format)
+        self.size = self.without_item = 0
 
     def read(self, table: Table) -> None:
         keys = [table.find(name) for name in (*self.reading.group_by, *filter(None, [self.reading.order_by]))]
         names = [_item_column(table, self.reading, keys), *keys]
         labels = [f"column {name!r} of {table.label}" for name in names]
-        for columns in table.batches(names):
-            items = self.item_codes(columns[0], labels[0])
-            if not (present := items > 0).any():
+        sample = dict(zip(table.names, table.sample(), strict=True))
+        for codes, name, label in zip([self.item_codes, *self.group_codes], names, labels, strict=False):
+            codes.start(key_reader(sample.get(name, ()), label, typed=table.typed))
+        for columns in with_lists(table, names, table.batches(names)):
+            cells, rows = _flattened(columns[0])
+            items = self.item_codes(cells, labels[0])
+            present = rows[items > 0]
+            self.without_item += len(rows) - len(present)
+            if not len(present):
                 continue
-            self.items.append(items[present])
+            self.items.append(items[items > 0])
             for place, codes in enumerate(self.group_codes):
                 self.groups[place].append(codes(columns[place + 1], labels[place + 1])[present])
                 if not self.groups[place][-1].all():
-                    raise WordvaneError(f"An event has nothing in {labels[place + 1]}. Fill in or remove such rows.")
+                    raise WordvaneError(
+                        f"An event has nothing in {labels[place + 1]}, or NULL. Fill in or remove such rows."
+                    )
             if self.reading.order_by:
                 self.times.add(columns[-1], present, labels[-1])
             self.size += len(self.items[-1])
@@ -115,11 +127,15 @@ class _Events:
         return np.array(plain_keys(values), np.int64)
 
 
-def event_sequences(tables: Iterable[Table], reading: Reading, memory: int) -> Iterator[Ragged]:
+def event_sequences(
+    tables: Iterable[Table], reading: Reading, memory: int, remark: Callable[[str], object] | None
+) -> Iterator[Ragged]:
     """A group may have rows in several of the tables."""
     events = _Events(reading, memory)
     for table in tables:
         events.read(table)
+    if remark and events.without_item:
+        remark(f"Events that have no item were left out: {events.without_item:,}.")
     if not events.size:
         return
     (codes, ends), keys = events.sorted(), events.keys()

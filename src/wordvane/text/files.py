@@ -7,8 +7,8 @@ import os
 import re
 import sys
 import zlib
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
@@ -19,6 +19,19 @@ STANDARD_INPUT = Path("-")
 BLOCK_BYTES = 1 << 20
 # Names with a dot, and what Windows, macOS and Office hide without one.
 _HIDDEN = re.compile(r"\.|~\$|(?:thumbs\.db|desktop\.ini|__macosx)$", re.IGNORECASE)
+_MARKS = {  # the first mark of UTF-32 starts with that of UTF-16
+    **dict.fromkeys([codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE], "utf-32"),
+    **dict.fromkeys([codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE], "utf-16"),
+    codecs.BOM_UTF8: "utf-8",
+}
+_FILES_COMPARED = 50
+
+
+class _NotUtf8Error(WordvaneError):
+    """Its arguments are what is wrong, and the remedy if all the files are alike."""
+
+    def __str__(self) -> str:
+        return " ".join(self.args)
 
 
 def find_files(patterns: Iterable[PathLike]) -> list[Path]:
@@ -99,30 +112,62 @@ def read_utf8(path: Path, encoding: str = "utf-8") -> Iterator[bytes]:
         yield block if number else block.removeprefix(codecs.BOM_UTF8)
 
 
+@contextmanager
+def among(files: Sequence[Path]) -> Iterator[None]:
+    """Say so if a file that is not UTF-8 is the odd one out, since one encoding applies to them all."""
+    try:
+        yield
+    except _NotUtf8Error as error:
+        fault, remedy = error.args
+        heads = []
+        for file in files[:: len(files) // _FILES_COMPARED + 1]:
+            if file != STANDARD_INPUT and file.is_file() and not fault.startswith(f"{label(file)} "):
+                with suppress(WordvaneError):
+                    heads.append((file, next(read_text(file))))
+        if not heads:
+            raise
+        other, head = min(heads, key=lambda found: found[1].isascii())
+        advice = (
+            f"It is the odd one out: other files, such as {other}, are UTF-8. Save this one as UTF-8, or leave it out."
+        )
+        if head.isascii() and "utf-16" not in remedy:
+            advice += " If the others are plain ASCII, its --encoding (Excel writes cp1252) reads them too."
+        else:
+            advice += " --encoding applies to every file, and would garble the others."
+        raise WordvaneError(f"{fault} {advice}") from error
+
+
 def _decoded(path: Path, encoding: str) -> Iterator[tuple[bytes, str]]:
-    decoder = codecs.getincrementaldecoder(encoding)()
-    read = 0
+    decoder, name = codecs.getincrementaldecoder(encoding)(), label(path)
+    refusal = _NotUtf8Error if encoding == "utf-8" else lambda *parts: WordvaneError(" ".join(parts))
+    read, only_ascii = 0, True
     with open_bytes(path) as file:
         while True:
             block = file.read(BLOCK_BYTES)
+            marked = None if read else next((kind for mark, kind in _MARKS.items() if block.startswith(mark)), None)
+            if marked and not codecs.lookup(encoding).name.startswith(marked):
+                fault = f"{name} starts with the byte order mark of {marked.upper()}, so it is not {encoding} text."
+                raise refusal(fault, f"Pass --encoding {marked} (encoding={marked!r}).")
             read += len(block)
             try:
                 text = decoder.decode(block, final=not block)
             except UnicodeError as error:
                 place = ""
+                remedy = "Name its encoding with --encoding (Excel writes cp1252), or if it is not text, leave it out."
                 if isinstance(error, UnicodeDecodeError):
-                    before = error.object[max(error.start - 30, 0) : error.start].decode(encoding, "ignore")
-                    place = f" at byte {read - len(error.object) + error.start + 1:,}, after {before!r}"
-                raise WordvaneError(
-                    f"{label(path)} is not {encoding} text{place}. "
-                    "Name its encoding with --encoding (Excel writes cp1252 or utf-16), "
-                    "or if it is not text, leave it out."
-                ) from error
+                    before = error.object[: error.start].decode(encoding, "ignore")
+                    place = f" at byte {read - len(error.object) + error.start + 1:,}, after {before[-30:]!r}"
+                    if encoding == "utf-8" and not (only_ascii and before.isascii()):
+                        raise WordvaneError(
+                            f"{name} is not utf-8 text{place}. It has valid UTF-8 letters before that, so it is "
+                            "probably damaged, cut short, or joined from files in different encodings, and "
+                            "--encoding would garble it. Repair that place, or leave it out."
+                        ) from error
+                raise refusal(f"{name} is not {encoding} text{place}.", remedy) from error
             if b"\0" in block and "\0" in text:
-                raise WordvaneError(
-                    f"{label(path)} holds NUL bytes, so it is not {encoding} text. "
-                    "Leave it out, or if it is UTF-16, pass --encoding utf-16-le."
-                )
+                fault = f"{name} holds NUL bytes, so it is not {encoding} text."
+                raise refusal(fault, "Leave it out, or if it is UTF-16, pass --encoding utf-16-le.")
+            only_ascii = only_ascii and text.isascii()
             yield block, text
             if not block:
                 return

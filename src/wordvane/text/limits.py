@@ -6,6 +6,8 @@ MOST_WORDS = 1_000_000_000  # distinct ones, whatever the memory
 MOST_TOKEN_BYTES = 16 << 20
 MOST_RECORD_BYTES = 128 << 20
 MOST_CELLS = 1 << 22
+MOST_WORKBOOK_BYTES = 1 << 30  # unpacked
+MOST_JSON_DEPTH = 500
 
 Text = bytes | bytearray | str
 
@@ -23,8 +25,9 @@ def check_token(text: Text) -> None:
         )
 
 
-def check_record(text: Text) -> None:
-    if len(text) > MOST_RECORD_BYTES:
+def check_record(text: Text, size: int = 0) -> None:
+    """`size` is that of the whole record so far, if the text is only its start."""
+    if (size or len(text)) > MOST_RECORD_BYTES:
         raise WordvaneError(
             f"The line or record that starts {_start(text)} has not ended after {MOST_RECORD_BYTES >> 20} MB. "
             "Correct it, or split it into shorter ones."

@@ -15,11 +15,12 @@ from wordvane.progress import Event
 from wordvane.run import Run
 from wordvane.text.cutting import whole_words
 from wordvane.text.encoder import RECORD_END, Block, PieceWords, encode
+from wordvane.text.items import as_integers, check_text, ids_as_prose
 from wordvane.text.lexicon import Lexicon
 from wordvane.text.own_tokenizer import split_by_user
 from wordvane.text.reading import FOR_TEXT, Reading
 from wordvane.text.sequences import BLOCK_ITEMS, Numbering
-from wordvane.text.sources import Batch, Source, open_source
+from wordvane.text.sources import Batch, Source, Untyped, open_source
 from wordvane.text.stream import StreamWriter, parts
 from wordvane.text.tables.table import Ragged
 from wordvane.text.tokenizer import Key, Tokenizer, hidden_words, may_hide_words, separators
@@ -35,29 +36,42 @@ class Numbered(NamedTuple):
     counts: Longs
     words: list[Key]
     tokenizer: Tokenizer
-    are_items: bool = False  # nodes, products and the like, each of which needs a vector
     empty_records: Longs = np.zeros(0, np.int64)
+
+    @property
+    def are_items(self) -> bool:
+        """Nodes, products and the like, each of which needs a vector."""
+        return self.tokenizer.items
 
 
 def read_ids(source: Source, reading: Reading, run: Run) -> Numbered:
     """Ids count the words in order of first appearance."""
     run.report(Event("Reading", 0, None, "words"))
-    batches, stored = open_source(source, reading, run.memory)
+    batches, stored = open_source(source, reading, run.memory, run.remark)
     first, batches = _first_with_content(batches)
     if not isinstance(first, Block):
         reading.refuse("tokens or items that are already split", *FOR_TEXT if first else ())
         lexicon = Lexicon(run.memory)
         blocks = map(Numbering(lexicon, reading.pad), map(_as_sequences, batches))
         found = _collect(blocks, lexicon, Tokenizer("tokens"), run)
-        return found._replace(are_items=stored or any(type(word) is int for word in found.words[:1]))
+        if isinstance(first, Untyped):
+            found = found._replace(words=as_integers(found.words))
+        return _marked(found, reading, stored or any(type(word) is int for word in found.words[:1]))
     reading.refuse("text", "pad")
     if callable(reading.tokenizer):
         lexicon = Lexicon(run.memory)
         blocks_of_words = split_by_user(map(_as_text, batches), reading.tokenizer, lexicon)
-        return _collect(blocks_of_words, lexicon, Tokenizer("callable"), run)
+        return _marked(_collect(blocks_of_words, lexicon, Tokenizer("callable"), run), reading, False)
     found = _tokenise(map(_as_text, batches), reading, run)
+    if reading.items:  # the same as if they had come already split
+        return found._replace(words=as_integers(found.words), tokenizer=Tokenizer("tokens", items=True))
     # A text of nothing but numbers is a file of walks or baskets.
-    return found._replace(are_items=all(str(word).isdecimal() for word in found.words))
+    return _marked(found, reading, all(str(word).isdecimal() for word in found.words))
+
+
+def _marked(found: Numbered, reading: Reading, by_default: bool) -> Numbered:
+    items = by_default if reading.items is None else reading.items
+    return found._replace(tokenizer=replace(found.tokenizer, items=items))
 
 
 def _first_with_content(batches: Iterator[Batch]) -> tuple[Batch | None, Iterator[Batch]]:
@@ -102,11 +116,14 @@ def _collect(blocks: Iterable[Ids], lexicon: Lexicon, tokenizer: Tokenizer, run:
 
 
 def _tokenise(blocks: Iterator[Block], reading: Reading, run: Run) -> Numbered:
-    tokenizer = Tokenizer("words" if reading.tokenizer == "words" else "whitespace", reading.keep_case)
+    as_prose = reading.tokenizer == "words" and not reading.items
+    tokenizer = Tokenizer("words" if as_prose else "whitespace", reading.keep_case)
     undecided = reading.segment is None and tokenizer.kind == "words"
     between = separators(tokenizer)
     blocks = whole_words(blocks, between)
     head = next(blocks)
+    start = head.data[:HEAD_BYTES].replace(RECORD_END, b"\n").decode(errors="ignore")
+    check_text(start, reading)
     # Deciding at once where the start leaves no doubt keeps whole sentences out of the lexicon.
     if reading.segment or (undecided and starts_unspaced(head.data, tokenizer)):
         tokenizer = replace(tokenizer, segment=True)
@@ -118,6 +135,10 @@ def _tokenise(blocks: Iterator[Block], reading: Reading, run: Run) -> Numbered:
         threaded=run.threads > 1,
     )
     found = _collect(ids, lexicon, tokenizer, run)
+    if as_prose and reading.items is None and len(head.data) >= HEAD_BYTES and "".join(start.split()).isdecimal():
+        # The start was only numbers, and so could not show what would happen to other ids.
+        for word in itertools.filterfalse(str.isdecimal, map(str, found.words)):
+            raise ids_as_prose(f"an id such as {word!r} may have been lower-cased or cut")
     return _segmented(found, run) if undecided and not tokenizer.segment and runs_words_together(found) else found
 
 

@@ -10,7 +10,7 @@ from wordvane.text.tokenizer import Splitter
 
 # Options that only some sources can honour.
 FOR_CSV = ("delimiter", "quotes")
-FOR_FILES = ("encoding", "input_format", *FOR_CSV)
+FOR_FILES = ("encoding", "input_format", "sheet", *FOR_CSV)
 FOR_TEXT = ("tokenizer", "keep_case", "segment")
 FOR_TABLES = ("column", "group_by", "order_by")
 # Those that say where the records of a file are. A trained model decides the rest.
@@ -38,7 +38,7 @@ class Reading(Options):
         None, "Split Chinese, Japanese and Thai into words. Default: if a tenth of the text needs it."
     )
     encoding: str = option("utf-8", "Encoding of the files, such as cp1252 or utf-16.")
-    input_format: Literal["text", "csv", "tsv", "jsonl", "parquet"] | None = option(
+    input_format: Literal["text", "csv", "tsv", "jsonl", "parquet", "excel"] | None = option(
         None, "What the files hold. Default: what their names say."
     )
     unit: Literal["line", "paragraph", "file"] = option(
@@ -54,8 +54,12 @@ class Reading(Options):
     quotes: bool | None = option(
         None, "Whether quotes enclose cells, or are only text. Default: they do, and in TSV where they make sense."
     )
+    sheet: str | None = option(None, "The sheet of a workbook to read. Default: its only one.")
     group_by: tuple[str, ...] = option((), "Read a table of events: rows that agree in this column are one sequence.")
     order_by: str | None = option(None, "The column of numbers or times that orders events. Default: the row order.")
+    time_format: str | None = option(
+        None, "How the times of events are written, such as '%d/%m/%y %H:%M'. Default: what the column shows."
+    )
     pad: int | None = option(None, "The integer that fills up short sequences.", at_least=-(2**63), below=2**63)
 
     def __post_init__(self) -> None:
@@ -79,6 +83,10 @@ class Reading(Options):
             raise WordvaneError(f"{spelled('delimiter')} cannot be {self.delimiter!r}. Give one such as ';' or 'tab'.")
         if self.order_by is not None and not self.group_by:
             raise WordvaneError(f"{spelled('order_by')} needs {spelled('group_by')}, to say which rows go together.")
+        if self.time_format is not None and self.order_by is None:
+            raise WordvaneError(f"{spelled('time_format')} needs {spelled('order_by')}, the column of the times.")
+        if self.items and self.segment:
+            self.refuse("items", "segment")
         if callable(self.tokenizer):
             self.refuse("your own tokenizer", "keep_case", "segment")
         elif self.tokenizer == "whitespace" and self.segment:

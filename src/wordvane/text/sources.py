@@ -17,10 +17,10 @@ from wordvane.options import spelled
 from wordvane.storage import PathLike
 from wordvane.text.encoder import RECORD_END, Block
 from wordvane.text.events import event_sequences
-from wordvane.text.files import BLOCK_BYTES, find_files
+from wordvane.text.files import BLOCK_BYTES, among, find_files
 from wordvane.text.lines import paragraphs, with_line_feeds
 from wordvane.text.reading import FOR_FILES, FOR_TABLES, Reading
-from wordvane.text.records import open_file
+from wordvane.text.records import Remark, open_file, table_records
 from wordvane.text.sequences import array_rows, gather
 from wordvane.text.tables.columnar import Frame, arrow_table, dataset_table
 from wordvane.text.tables.objects import Objects
@@ -39,13 +39,20 @@ Source = PathLike | Iterable[Any]
 Batch = Block | Ragged
 Content = Table | Array | Iterator[bytes]
 
+
+class Untyped(Ragged):
+    """Sequences from a file that cannot say whether an item such as 17 is a number or a string."""
+
+
 _NOT_FOR_MEMORY = (*FOR_FILES, "unit", "header")
 
 
-def open_source(source: Source, reading: Reading, memory: int) -> tuple[Iterator[Batch], bool]:
+def open_source(
+    source: Source, reading: Reading, memory: int, remark: Remark | None = None
+) -> tuple[Iterator[Batch], bool]:
     """A source's content, and whether it comes from files or a table, where a list is one of items and not of words."""
     if isinstance(source, str | os.PathLike):
-        return _files([source], reading, memory), True
+        return _files([source], reading, memory, remark), True
     table = _as_table(source)
     if table is None:
         if not isinstance(source, Iterable) or isinstance(source, bytes | Mapping):
@@ -62,12 +69,12 @@ def open_source(source: Source, reading: Reading, memory: int) -> tuple[Iterator
                 return _walks(walks, reading), False
         first, items = _first_present(iter(source))
         if isinstance(first, os.PathLike):
-            return _files(items, reading, memory), True
+            return _files(items, reading, memory, remark), True
         if not isinstance(first, Mapping):
             return _values(first, items, reading), False
         table = Objects(iter(lambda: list(itertools.islice(items, SAMPLE_ROWS)), []), "The corpus")
     reading.refuse("a table in memory", *_NOT_FOR_MEMORY)
-    return _contents([table], reading, memory), True
+    return _contents([table], reading, memory, remark), True
 
 
 def _first_present(values: Iterator[Any]) -> tuple[object, Iterator[Any]]:
@@ -120,25 +127,27 @@ def _mapped(path: Path) -> Array:
             raise WordvaneError(f"{path} is damaged, or is not a NumPy array of integers ({error}).") from error
 
 
-def _files(patterns: Iterable[Any], reading: Reading, memory: int) -> Iterator[Batch]:
+def _files(patterns: Iterable[Any], reading: Reading, memory: int, remark: Remark | None) -> Iterator[Batch]:
     def content(file: Path) -> Content:
         return _mapped(file) if file.suffix == ".npy" and not reading.group_by else open_file(file, reading)
 
-    return _contents(map(content, find_files(patterns)), reading, memory)
+    files = find_files(patterns)
+    with among(files):
+        yield from _contents(map(content, files), reading, memory, remark)
 
 
-def _contents(contents: Iterable[Content], reading: Reading, memory: int) -> Iterator[Batch]:
+def _contents(contents: Iterable[Content], reading: Reading, memory: int, remark: Remark | None) -> Iterator[Batch]:
     if reading.group_by:
         tables = (table for table in contents if isinstance(table, Table) and table.names)
-        yield from event_sequences(tables, reading, memory)
+        yield from event_sequences(tables, reading, memory, remark)
         return
     for content in contents:
         if isinstance(content, np.ndarray):
             yield from _walks(content, reading)
         elif not isinstance(content, Table):
             yield from _plain_blocks(content, reading.unit)
-        elif content.names:
-            yield from _table_batches(content, content.choose(reading.column))
+        else:
+            yield from _table_batches(content, reading, remark)
 
 
 def _plain_blocks(blocks: Iterable[bytes], unit: str) -> Iterator[Block]:
@@ -160,13 +169,16 @@ def _holds_lists(cells: Cells) -> bool:
     return isinstance(cells, Ragged)
 
 
-def _table_batches(table: Table, names: list[str]) -> Iterator[Batch]:
-    for columns in table.batches(names):
+def _table_batches(table: Table, reading: Reading, remark: Remark | None) -> Iterator[Batch]:
+    as_cells = reading.items and len(reading.column) > 1
+    for columns in table_records(table, reading, remark):
         cells = columns[0]
         if not any(map(_holds_lists, columns)):
             texts = row_texts(columns, table.label)
             # Empty cells may be those of a column of lists.
             yield _records_block(texts) if any(texts) else Ragged.empty(len(texts))
+        elif len(columns) == 1 and (as_cells or not table.typed):
+            yield from itertools.starmap(Untyped, gather(row and list(map(str, row)) for row in as_list(cells)))
         elif len(columns) == 1:
             yield from [cells] if isinstance(cells, Ragged) else gather(as_list(cells))
         else:

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from typing import TYPE_CHECKING, Literal
 
@@ -73,11 +73,14 @@ class Tokenizer:
 
     `tokens` stands for words that came ready-made, and `callable` for the user's own function.
     With `segment`, Chinese, Japanese and Thai are split into words.
+    With `items`, the tokens are ids, such as products or nodes. That does not change how text is split, so it does
+    not count when tokenizers are compared.
     """
 
     kind: Literal["words", "whitespace", "tokens", "callable"] = "tokens"
     keep_case: bool = False
     segment: bool = False
+    items: bool = field(default=False, compare=False)
 
     def normalize(self, text: str) -> str:
         """Spell text as this tokenizer's words are spelt."""

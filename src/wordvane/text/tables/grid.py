@@ -10,7 +10,7 @@ from typing import NamedTuple
 from wordvane.errors import WordvaneError
 from wordvane.options import spelled
 from wordvane.text.reading import Reading
-from wordvane.text.tables.table import SAMPLE_ROWS, Cells, Table, fold, holds_text
+from wordvane.text.tables.table import SAMPLE_ROWS, Cells, Table, fold, holds_text, is_text_name
 
 Row = list[str]
 
@@ -105,6 +105,10 @@ def starts_with_data(layout: Layout) -> bool:
     words = [
         0 if "?" in cell or cell.endswith(":") else len(cell.split()) for cell, cells in columns if holds_text(cells)
     ]
+    # A number heads a column of row numbers or ids only if the header is missing.
+    numbered = all(map(is_number, [layout.header[0], *columns[0][1]])) and bool(columns[0][1])
+    if numbered and not any(is_text_name(name.strip()) for name, _ in columns):
+        return True
     return (bool(alike) and all(alike)) or min(words, default=0) > (4 if any(alike) or not alike else 12)
 
 
@@ -123,23 +127,25 @@ def find_layout(rows: list[Row], names: Sequence[str]) -> Layout | None:
 
 
 class Grid(Table):
+    """`head` has the first rows, and `start` is the first row of data, below the header and any title."""
+
     typed = False
 
     def __init__(self, batches: Iterator[list[Row]], label: str, reading: Reading) -> None:
         self.label, self.names = label, []
-        self._head = list(itertools.chain.from_iterable(first_batches(batches, SAMPLE_ROWS)))
-        while self._head and not any(map(extent, self._head)) and len(self._head) < 1000 * SAMPLE_ROWS:
+        self.head = list(itertools.chain.from_iterable(first_batches(batches, SAMPLE_ROWS)))
+        while self.head and not any(map(extent, self.head)) and len(self.head) < 1000 * SAMPLE_ROWS:
             if not (more := next(batches, None)):
                 break
-            self._head += more
-        self._rest, self._start = batches, 0
-        self._layout = layout = find_layout(self._head, reading.header_names)
+            self.head += more
+        self._rest, self.start = batches, 0
+        self._layout = layout = find_layout(self.head, reading.header_names)
         if layout is None:
             return
         if reading.header is False:
             self.names = [str(place + 1) for place in range(max(map(len, layout.rows)))]
             return
-        self._start, self.names = layout.top + 1, [cell.strip() for cell in layout.header]
+        self.start, self.names = layout.top + 1, [cell.strip() for cell in layout.header]
         self._doubtful = not layout.named and not reading.header and starts_with_data(layout)
 
     def choose(self, names: Sequence[str]) -> list[str]:
@@ -151,7 +157,7 @@ class Grid(Table):
         return super().absent(name)
 
     def _require_header(self, *, numbered: bool = False) -> None:
-        if self._layout and self._start and (self._doubtful or numbered):
+        if self._layout and self.start and (self._doubtful or numbered):
             raise WordvaneError(
                 f"{self.label} seems to have no header: its first row is {self._layout.header!r:.100}. Pass "
                 f"--no-header (header=False) to number the columns from 1, or if that is the header, name a "
@@ -160,20 +166,20 @@ class Grid(Table):
 
     def rows(self) -> Iterator[list[Row]]:
         """All the rows as they are, from the first line on. This can be done once, instead of `batches`."""
-        return itertools.chain([self._head], self._rest)
+        return itertools.chain([self.head], self._rest)
 
     def sample(self) -> list[list[str]]:
-        rows = self._head[self._start :][:SAMPLE_ROWS]
+        rows = self.head[self.start :][:SAMPLE_ROWS]
         return [[row[place] for row in rows if place < len(row)] for place in range(len(self.names))]
 
     def batches(self, names: Sequence[str]) -> Iterator[list[Cells]]:
         getters = [operator.itemgetter(self.names.index(name)) for name in names]
-        for rows in self._records(itertools.chain([self._head[self._start :]], self._rest)):
+        for rows in self._records(itertools.chain([self.head[self.start :]], self._rest)):
             yield [list(map(getter, rows)) for getter in getters]
 
     def _records(self, batches: Iterable[list[Row]]) -> Iterator[list[Row]]:
         """Rows of the table's width, without blank lines and the headers of files that were joined end to end."""
-        width, done, folded = len(self.names), self._start, list(map(fold, self.names))
+        width, done, folded = len(self.names), self.start, list(map(fold, self.names))
         spellings = {
             mark + case(name)
             for name in (self._layout.header if self._layout else ())
@@ -181,7 +187,7 @@ class Grid(Table):
             for mark in ("", "\ufeff")
         }
         # Numbers as names, which pandas writes by default, cannot be told from data.
-        if width == 1 or not self._start or all(is_number(name) for name in self.names if name):
+        if width == 1 or not self.start or all(is_number(name) for name in self.names if name):
             spellings.clear()
         order: list[int] | None = None  # of the columns, since a header that lists them differently
         for rows in batches:

@@ -1,24 +1,24 @@
 """Tables whose rows are objects: JSON Lines, a JSON array, or Python dicts."""
 
-import codecs
 import itertools
 import json
-import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from decimal import Decimal
 from typing import Any
 
 from wordvane.errors import WordvaneError
+from wordvane.options import spelled
 from wordvane.text import limits
-from wordvane.text.lines import lines_of, whole_lines, with_line_feeds
-from wordvane.text.tables.table import SAMPLE_ROWS, Cells, Table
+from wordvane.text.lines import lines_of, whole_lines
+from wordvane.text.tables.table import SAMPLE_ROWS, Cells, Table, fold, holds_text, is_missing, is_text_name, listed
 
 _BARE = "value"  # the column of rows that are just a string or a list
 _DEEPEST = 8
 _HEAD_BLOCKS = 16
-_SPACE, _COMMA = re.compile(r"\s*"), re.compile(r"\s*,")
-_DECODER = json.JSONDecoder(strict=False)
-_decode = _DECODER.decode
+_MOST_FIELDS = 200  # that are searched for a record's text
+_DEPTH_STEPS = {"start_map": 1, "start_array": 1, "end_map": -1, "end_array": -1}
+_decode = json.JSONDecoder(strict=False).decode
 
 
 class Objects(Table):
@@ -39,6 +39,10 @@ class Objects(Table):
             self._paths[_BARE] = ()
         self.names = list(self._paths)
 
+    def choose(self, names: Sequence[str]) -> list[str]:
+        """Fields whose names differ only in case are several if the user asks for several."""
+        return list(names) if len(set(map(fold, names))) < len(set(names)) else super().choose(names)
+
     def absent(self, name: str) -> str:
         """A rare field may first appear late in the file, so `batches` decides."""
         return name
@@ -47,6 +51,35 @@ class Objects(Table):
         return [_field(self._sample, path) for path in self._paths.values()]
 
     def batches(self, names: Sequence[str]) -> Iterator[list[Cells]]:
+        return (list(columns) for _, columns in self._columns(names))
+
+    def text_batches(self, names: Sequence[str], remark: Callable[[str], object] | None) -> Iterator[list[Cells]]:
+        total = lacking = 0
+        beside: set[tuple[Any, ...]] = set()  # fields of records that do have the text
+        others: dict[tuple[Any, ...], Any] = {}  # fields of the rest that may hold theirs, with an example
+        for rows, columns in self._columns(names):
+            total += len(rows)
+            if all({type(None), float} & set(map(type, cells)) for cells in columns):
+                empty = [all(map(is_missing, cells)) for cells in zip(*columns, strict=True)]
+                without = list(itertools.compress(rows, empty))
+                lacking += len(without)
+                others = _text_fields(without, names) | others
+            if others or total == len(rows):
+                filled = [row for row, *cells in zip(rows, *columns, strict=True) if not all(map(is_missing, cells))]
+                for path in {path for row in filled[:SAMPLE_ROWS] for path in _paths(row)} - beside:
+                    beside.update([path] if any(map(_is_text, _field(filled, path))) else [])
+            yield list(columns)
+        for path in others.keys() - beside:
+            other = ".".join(map(str, path))
+            raise WordvaneError(
+                f"{lacking:,} of the {total:,} records of {self.label} lack {listed(names)}, and some have their text "
+                f"in {other!r}, such as {others[path]!r:.60}. To read both, name each with {spelled('column')}. "
+                "Otherwise remove those records."
+            )
+        if remark and lacking:
+            remark(f"{lacking:,} of the {total:,} records of {self.label} lack {listed(names)}, and count as empty.")
+
+    def _columns(self, names: Sequence[str]) -> Iterator[tuple[list[Any], list[list[Any]]]]:
         paths = [self._paths.get(name, tuple(name.split("."))) for name in names]
         unseen = {name: place for place, name in enumerate(names) if name not in self._paths}
         for rows in self._batches:
@@ -56,9 +89,29 @@ class Objects(Table):
                     raise WordvaneError(f"{self.label} has {odd[0]!r:.60} where a record with {names[0]!r} should be.")
             columns = [_field(rows, path) for path in paths]
             unseen = {name: at for name, at in unseen.items() if all(cell is None for cell in columns[at])}
-            yield list(columns)
+            yield rows, columns
         for name in unseen:
             super().absent(name)
+
+
+def _is_text(cell: object) -> bool:
+    return isinstance(cell, str) and bool(cell.strip())
+
+
+def _are_sentences(cells: list[str]) -> bool:
+    """Longer than a name or a status such as "not found"."""
+    return holds_text(cell for cell in cells if len(cell.split()) > 2 or not cell.isascii())
+
+
+def _text_fields(rows: list[Any], names: Sequence[str]) -> dict[tuple[Any, ...], str]:
+    """The fields of these records that hold prose or are named like a text, each with an example."""
+    found, alike = {}, set(map(fold, names))
+    for path in itertools.islice(dict.fromkeys(path for row in rows for path in _paths(row)), _MOST_FIELDS):
+        name = ".".join(map(str, path))
+        cells = list(filter(_is_text, _field(rows, path)))
+        if cells and (is_text_name(name) or fold(name) in alike or _are_sentences(cells[:SAMPLE_ROWS])):
+            found[path] = cells[0]
+    return found
 
 
 def _paths(row: object, above: tuple[Any, ...] = ()) -> Iterator[tuple[Any, ...]]:
@@ -90,8 +143,11 @@ def json_batches(data: Iterable[bytes], label: str) -> Iterator[list[Any]]:
     head = list(itertools.islice(blocks, 1))
     if head[0].lstrip()[:1] in b"[":  # an array, or lines of lists, of which the first may be long
         head += itertools.islice(blocks, _HEAD_BLOCKS)
-    is_array = _is_one_array(b"".join(head))
-    return (_array_batches if is_array else _line_batches)(itertools.chain(head, blocks), label)
+    if not _is_one_array(start := b"".join(head)):
+        return _line_batches(itertools.chain(head, blocks), label)
+    if len(head) <= _HEAD_BLOCKS:  # all of it is here, and only the json module reads the NaN that Python writes
+        return iter([_parse(start.decode(), 1, label)])
+    return _array_batches(itertools.chain(head, blocks), label)
 
 
 def _line_batches(data: Iterable[bytes], label: str) -> Iterator[list[Any]]:
@@ -111,37 +167,40 @@ def _line_batches(data: Iterable[bytes], label: str) -> Iterator[list[Any]]:
 
 
 def _array_batches(data: Iterable[bytes], label: str) -> Iterator[list[Any]]:
-    """Records are taken off the front, which leaves a shorter array."""
-    held: list[str] = []
-    line, column, size, wanted = 1, 0, 0, 0
-    for more in codecs.iterdecode(with_line_feeds(data), "utf-8"):
-        held.append(more)
-        if (size := size + len(more)) < wanted or "[" not in (text := "".join(held)):
-            continue
-        limits.check_cells(text, text.count(","))
-        rows, done = _leading_records(text)
+    """The records of an array, a block at a time. `ijson.items` would take no limit on depth or size."""
+    import ijson  # type: ignore[import-untyped,unused-ignore]
+
+    events = ijson.sendable_list()
+    parser, record = ijson.basic_parse_coro(events), ijson.ObjectBuilder()
+    done = depth = size = cells = 0
+    start = b""
+    for block in itertools.chain(filter(None, data), [b""]):
+        start, size = start or block, size + len(block)
+        limits.check_record(start, size)
+        limits.check_cells(start, cells)
+        rows = []
+        try:
+            parser.send(block) if block else parser.close()
+            for event, value in events:
+                step = _DEPTH_STEPS.get(event, 0)
+                depth, cells = depth + step, cells + 1
+                if depth > limits.MOST_JSON_DEPTH:
+                    raise ValueError(f"it is nested more than {limits.MOST_JSON_DEPTH} deep")
+                if depth and depth - step:
+                    record.event(event, float(value) if type(value) is Decimal else value)
+                    if depth == 1:
+                        rows.append(record.value)
+                        record, start, size, cells = ijson.ObjectBuilder(), block, 0, 0
+        except (ijson.JSONError, ValueError, ArithmeticError) as error:
+            cause = str(error).partition("\n")[0].rstrip(".")
+            raise WordvaneError(
+                f"{label} is not valid JSON after its first {done:,} records ({cause:.200}). "
+                "Correct it, or save it as JSON Lines, which may also hold NaN."
+            ) from error
+        events.clear()
+        done += len(rows)
         if rows:
             yield rows
-        line, line_start = line + text.count("\n", 0, done), text.rfind("\n", 0, done) + 1
-        column = done - line_start + (0 if line_start else column)
-        held, size = ["[" + text[done + 1 :]], len(text) - done
-        limits.check_record(held[0])
-        # Waiting for twice as much keeps the work on a very long record linear.
-        wanted = min(2 * size, limits.MOST_RECORD_BYTES)
-    yield _parse("".join(held), line, label, column)
-
-
-def _leading_records(array: str) -> tuple[list[Any], int]:
-    """Those that a comma follows, and the place of the last such comma, or else of the opening bracket."""
-    rows, at = [], array.index("[")
-    with suppress(ValueError, RecursionError):
-        while True:
-            row, end = _DECODER.raw_decode(array, _SPACE.match(array, at + 1).end())  # type: ignore[union-attr]
-            if not (comma := _COMMA.match(array, end)):
-                break
-            rows.append(row)
-            at = comma.end() - 1
-    return rows, at
 
 
 def _is_one_array(head: bytes) -> bool:
@@ -149,14 +208,14 @@ def _is_one_array(head: bytes) -> bool:
     return first.startswith(b"[") and not (first.rstrip().endswith(b"]") and rest.lstrip().startswith((b"[", b"null")))
 
 
-def _parse(text: str, line: int, label: str, column: int = 0) -> Any:
-    """`line` and `column` say where the text starts in the file."""
+def _parse(text: str, line: int, label: str) -> Any:
+    """`line` says where the text starts in the file."""
     try:
         return _decode(text.lstrip("\ufeff"))
     except (ValueError, RecursionError) as error:
         cause = str(error)
         if isinstance(error, json.JSONDecodeError):
-            line, column = line + error.lineno - 1, error.colno + (column if error.lineno == 1 else 0)
+            line, column = line + error.lineno - 1, error.colno
             cause = f"{error.msg.removesuffix(' at')} at character {column:,}"
         raise WordvaneError(
             f"Line {line:,} of {label} is not valid JSON ({cause}). "

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -49,6 +49,10 @@ class Table(ABC):
     def batches(self, names: Sequence[str]) -> Iterator[list[Cells]]:
         """The cells of these columns, some rows at a time. This can be done once."""
 
+    def text_batches(self, names: Sequence[str], remark: Callable[[str], object] | None) -> Iterator[list[Cells]]:
+        """As `batches`, for columns that hold each record's text. `remark` is told of records that lack them."""
+        return self.batches(names)
+
     def find(self, name: str) -> str:
         """The column that the user means, whatever its case and the spaces round it."""
         found = [own for own in self.names if own == name] or [own for own in self.names if fold(own) == fold(name)]
@@ -64,7 +68,7 @@ class Table(ABC):
         if names or len(self.names) == 1:
             return [self.find(name) for name in names or self.names]
         columns = list(zip(self.names, self.sample(), strict=True))
-        candidates = [name for name, cells in columns if holds_text(cells) or any(map(is_sequence, cells))]
+        candidates = [name for name, cells in columns if holds_text(cells) or any(map(_lists_items, cells))]
         empty = [name for name, cells in columns if name and all(map(_is_blank, cells))]
         # Beside a column of prose, an empty one is in doubt only if its name says that it holds the text.
         doubtful = [name for name in empty if is_text_name(name)] if candidates else empty
@@ -79,11 +83,11 @@ class Table(ABC):
         if candidates:
             raise WordvaneError(
                 f"{self.label} has several columns that may hold the text: {listed(candidates)}. "
-                f"Choose one or more with {spelled('column')}."
+                f"Choose one or more with {spelled('column')}, or if each cell is an item, pass {spelled('items')}."
             )
         raise WordvaneError(
             f"{self.label} has no column of text among {listed(self.names)}. Choose one with {spelled('column')}, "
-            f"and for a table of events add {spelled('group_by')}."
+            f"and for a table of events add {spelled('group_by')}. If each cell is an item, pass {spelled('items')}."
         )
 
 
@@ -101,6 +105,10 @@ def listed(names: Sequence[str]) -> str:
 
 def _is_blank(cell: object) -> bool:
     return not cell.strip() if isinstance(cell, str) else is_missing(cell)
+
+
+def _lists_items(cell: Any) -> bool:
+    return is_sequence(cell) and not any(isinstance(item, dict) for item in cell[:1])
 
 
 def _has_letter(cell: object) -> bool:
