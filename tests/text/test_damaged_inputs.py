@@ -22,11 +22,17 @@ FRAME = pd.DataFrame(
 FLAT = FRAME.drop(columns="walk")
 EVENTS = {"group_by": "user", "order_by": "time", "column": "text"}
 np.save(WALKS := io.BytesIO(), np.arange(12).reshape(3, 4))
+FLAT.to_excel(WORKBOOK := io.BytesIO(), index=False)
 SAMPLES = {
+    "a.xlsx": (WORKBOOK.getvalue(), [{}, EVENTS]),
+    "b.csv": (FRAME[["user", "walk"]].to_csv(index=False).encode(), [{}, {"items": True}, {"group_by": "user"}]),
     "a.npy": (WALKS.getvalue(), [{}, {"pad": 0}]),
     "a.txt": ("\r\n".join(FRAME["text"]).encode(), [{}, {"unit": "paragraph"}, {"tokenizer": str.split}]),
     "a.txt.gz": (gzip.compress(b"a b c\nd e f\n", mtime=0), [{}]),
-    "a.csv": (FLAT.to_csv(index=False).encode(), [{}, {"column": "text"}, {"header": False}, EVENTS]),
+    "a.csv": (
+        FLAT.to_csv(index=False).encode(),
+        [{}, {"column": "text"}, {"header": False}, {"items": True, "header": False}, EVENTS],
+    ),
     "a.tsv": (FLAT.to_csv(index=False, sep="\t").encode(), [{}, {"column": ["text", "time"]}, EVENTS]),
     "a.jsonl": (FRAME.to_json(orient="records", lines=True).encode(), [{"column": "text"}, {"column": "walk"}, EVENTS]),
     "a.json": (json.dumps(FLAT.to_dict("records"), indent=0).encode(), [{}, EVENTS]),

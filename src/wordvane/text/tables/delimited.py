@@ -268,10 +268,10 @@ def delimited_table(data: Iterable[bytes], label: str, reading: Reading, *, tabs
 
 def is_plainly_a_table(head: bytes) -> bool:
     """Whether the start of a file is regular rows with a column of text."""
-    lines = next(whole_lines([head[: 1 << 14]]), b"").decode(errors="ignore").encode()
-    first = lines[:200].partition(b"\n")[0]
-    for delimiter in "\t;,":
-        layout = _layout([lines], _Dialect(delimiter), ()) if delimiter.encode() in first else None
+    first = head[:200].partition(b"\n")[0].replace(b", ", b"").replace(b"; ", b"")
+    for delimiter in [one for one in "\t;," if one.encode() in first]:
+        lines = next(whole_lines([head[: 1 << 14]])).decode(errors="ignore").encode()
+        layout = _layout([lines], _Dialect(delimiter), ())
         if not layout or layout.top or len(layout.header) < 2 or not 2 < len(layout.body) == layout.regular_rows:
             continue
         header, body = layout.header, layout.body
