@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from wordvane.methods.neural.options import HLBL, NNLM, RNNLM
     from wordvane.methods.senses.options import Senses
     from wordvane.methods.svd import COALS, HAL, PPMI, SVD, Hellinger
-    from wordvane.methods.topics.options import LDA, LSA, PLSA
+    from wordvane.methods.topics import LDA, LSA, PLSA
     from wordvane.methods.word2vec.explanation import explain
     from wordvane.methods.word2vec.options import CBOW, SkipGram
     from wordvane.text.corpus import Corpus
@@ -45,11 +45,11 @@ _HOMES = {
     "HAL": "methods.svd",
     "HLBL": "methods.neural.options",
     "Hellinger": "methods.svd",
-    "LDA": "methods.topics.options",
-    "LSA": "methods.topics.options",
+    "LDA": "methods.topics",
+    "LSA": "methods.topics",
     "Model": "methods.model",
     "NNLM": "methods.neural.options",
-    "PLSA": "methods.topics.options",
+    "PLSA": "methods.topics",
     "PPMI": "methods.svd",
     "RNNLM": "methods.neural.options",
     "SVD": "methods.svd",

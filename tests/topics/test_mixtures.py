@@ -57,11 +57,11 @@ def test_the_loss_of_plsa_is_the_negative_log_likelihood(mixed):
 
 @both
 def test_neither_threads_nor_spills_change_a_bit(method, monkeypatch):
-    monkeypatch.setattr("wordvane.methods.topics.table._PRODUCTS_A_TASK", 500)
-    monkeypatch.setattr("wordvane.methods.topics.table._FLOATS_A_BAND", 160)
-    monkeypatch.setattr("wordvane.methods.topics.inference._FLOATS_A_PIECE", 16_000)
+    monkeypatch.setattr("wordvane.methods.topics.trainer._PRODUCTS_PER_TASK", 500)
+    monkeypatch.setattr("wordvane.methods.topics.trainer._FLOATS_PER_BAND", 160)
+    monkeypatch.setattr("wordvane.methods.topics.inference._FLOATS_PER_CHUNK", 16_000)
     corpus = wordvane.Corpus([["rare"], *planted_lines(3, lines=6000)], progress=False)
-    monkeypatch.setattr("wordvane.methods.topics.start._LEAST_CELLS", 1000)
+    monkeypatch.setattr("wordvane.methods.topics.trainer._MIN_CELLS", 1000)
     first = fit(corpus, method, dim=3, epochs=3)
     for options in ({"threads": 3}, {"memory": "350KB"}):
         other = fit(corpus, method, dim=3, epochs=3, **options)

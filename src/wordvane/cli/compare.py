@@ -13,7 +13,7 @@ from wordvane.evaluation.comparison import OVERLAP_WORDS, Comparison, Entry, sho
 from wordvane.evaluation.options import Scoring
 from wordvane.evaluation.scores import Score
 from wordvane.explore.figures import figure_format, fonts, save_figure
-from wordvane.explore.plots import plot_comparison
+from wordvane.explore.plots import first_scores, has_intervals, plot_comparison
 from wordvane.methods.registry import METHODS
 from wordvane.run import RunOptions
 from wordvane.text.files import find_files
@@ -27,12 +27,13 @@ def _cell(score: Score | None, common: Score) -> str:
         return "-"
     low, high = score.interval or (0, 0)
     reach = f" ±{score.shown((high - low) / 2).rstrip('%')}" if score.interval else ""
-    return score.shown(score.value) + reach + (f" ({score.coverage:.0%})" if score.scored != common.scored else "")
+    return score.shown(score.value) + reach + (f" ({score.coverage:.0%})" if score.coverage != common.coverage else "")
 
 
 def _print_scores(entries: list[Entry]) -> None:
-    rows = [["", *(entry.name for entry in entries), "coverage" if entries[0].scores else ""]]
-    for name, common in entries[0].scores.items():
+    tests = first_scores(entries)
+    rows = [["", *(entry.name for entry in entries), "coverage" if tests else ""]]
+    for name, common in tests.items():
         parts = {name: [entry.scores.get(name) for entry in entries]}
         if all(getattr(common, half, None) and getattr(common, half).cases for half in ("semantic", "syntactic")):
             parts |= {f"  {half}": [getattr(s, half, None) for s in parts[name]] for half in ("semantic", "syntactic")}
@@ -67,19 +68,28 @@ def _print_differences(comparison: Comparison) -> None:
 
 
 def _print(comparison: Comparison) -> None:
-    scored = ", with 95% intervals" if comparison.entries[0].scores else ""
+    scored = ", with 95% intervals" if has_intervals(comparison.entries) else ""
     print(f"On the {comparison.shared_words:,} words that the models share{scored}")
     _print_scores(comparison.entries)
     _print_differences(comparison)
 
 
 @with_flags(
-    {"Scoring": [Scoring], "Method": METHODS.values(), "Reading": [Reading], "Running": [RunOptions]}, ["encoding"]
+    {"Scoring": [Scoring], "Method": METHODS.values(), "Reading": [Reading], "Running": [RunOptions]},
+    ["encoding", "dim"],
 )
 def compare(
     *models: Annotated[str, Parameter(help=f"Model files, or with --corpus, methods: {', '.join(METHODS)}.")],
     corpus: Annotated[
         list[str] | None, Parameter(help="Text to train the methods on: a file, folder or glob. Can be repeated.")
+    ] = None,
+    dim: Annotated[
+        list[int] | None,
+        Parameter(negative=(), help="The vectors' size, or the number of topics. Repeat to try several."),
+    ] = None,
+    held_out: Annotated[
+        list[str] | None,
+        Parameter(negative=(), help="Documents for the perplexity of topic models. Default: a tenth of the corpus."),
     ] = None,
     encoding: Annotated[str | None, Parameter(help="Encoding of the corpus. Default: utf-8.")] = None,
     sets: Annotated[
@@ -96,21 +106,22 @@ def compare(
     json: Json = False,
     **options: Any,
 ) -> None:
-    files = find_files(corpus) if corpus else None
+    files, unseen = (find_files(patterns) if patterns else None for patterns in (corpus, held_out))
     if plot:
         figure_format(plot)
         fonts()  # a missing extra is better known before training
-        check_output(plot, [*map(Path, models), *(files or ()), *(sets or ())])
+        check_output(plot, [*map(Path, models), *(files or ()), *(unseen or ()), *(sets or ())])
     comparison = comparing.compare(
         models,
         corpus=files,
+        held_out=unseen,
         sets=sets or (),
         sets_encoding=sets_encoding,
         wordnet=wordnet,
         words=words or (),
         topn=topn,
         moved=moved,
-        **options | ({"encoding": encoding} if encoding else {}),
+        **options | {name: value for name, value in {"encoding": encoding, "dim": dim}.items() if value},
     )
     try:
         print_json(comparison.as_dict()) if json else _print(comparison)

@@ -11,9 +11,9 @@ from wordvane.cli.output import Json, print_json, print_note, print_table
 from wordvane.cli.paths import CorpusPath, corpus_files
 from wordvane.cli.query import Topn
 from wordvane.errors import WordvaneError
-from wordvane.methods.neural.held_out import FINDING_RECORDS
-from wordvane.methods.neural.model import LanguageModel
-from wordvane.text.reading import Reading
+from wordvane.methods.neural.model import LanguageModel, Surprise
+from wordvane.methods.topics.model import MixtureModel, TopicSurprise
+from wordvane.text.reading import FINDING_RECORDS, Reading
 
 LanguageModelFile = Annotated[Path, Parameter(help="A model of the method nnlm, hlbl or rnnlm.")]
 
@@ -46,7 +46,7 @@ def predict(
 
 @with_flags({"Reading": [Reading]}, without=set(Reading.names()) - set(FINDING_RECORDS))
 def perplexity(
-    model: LanguageModelFile,
+    model: Annotated[Path, Parameter(help="A model of the method nnlm, hlbl, rnnlm, lda or plsa.")],
     /,
     *files: CorpusPath,
     threads: Annotated[int | None, Parameter(help="Threads to use. Default: every core.")] = None,
@@ -55,10 +55,35 @@ def perplexity(
     json: Json = False,
     **options: Any,
 ) -> None:
-    found = _load(model).surprise(corpus_files(files), threads=threads, device=device, progress=progress, **options)
-    if json:
-        print_json(found._asdict())
-        return
+    loaded, paths = wordvane.load(model), corpus_files(files)
+    if isinstance(loaded, MixtureModel):
+        if threads is not None or device != "cpu":
+            raise WordvaneError(f"--threads and --device apply to language models, not to {loaded.method.name}.")
+        completed = loaded.surprise(paths, progress=progress, **options)
+        print_json(completed._asdict()) if json else _print_completion(completed)
+    elif isinstance(loaded, LanguageModel):
+        found = loaded.surprise(paths, threads=threads, device=device, progress=progress, **options)
+        print_json(found._asdict()) if json else _print_surprise(found)
+    else:
+        raise WordvaneError(
+            f"{model} has word vectors but no language model or probabilistic topics, so it has no perplexity. "
+            "Train with --method nnlm, hlbl or rnnlm, or with lda or plsa."
+        )
+
+
+def _print_completion(found: TopicSurprise) -> None:
+    print_table(
+        [
+            ("perplexity", f"{found.perplexity:,.2f}"),
+            ("documents", f"{found.documents:,}"),
+            ("words", f"{found.words:,}"),
+            ("unknown words, skipped", f"{found.unknown:,} ({found.unknown / found.words:.1%})"),
+            ("words predicted", f"{found.predicted:,}"),
+        ]
+    )
+
+
+def _print_surprise(found: Surprise) -> None:
     print_table(
         [
             ("perplexity", f"{found.perplexity:,.2f}"),

@@ -12,7 +12,7 @@ import numpy as np
 from wordvane.api.files import as_vectors
 from wordvane.arrays import Array
 from wordvane.errors import WordvaneError
-from wordvane.evaluation.comparison import Comparison, shown_amount
+from wordvane.evaluation.comparison import Comparison, Entry, shown_amount
 from wordvane.evaluation.scores import Interval, Score
 from wordvane.explore import projection
 from wordvane.explore.figures import COLOURS, GRID, INK, MUTED, fonts, label, new_figure, place_labels, set_title
@@ -253,6 +253,20 @@ class _Panel(NamedTuple):
     baseline: float | None = None
 
 
+def first_scores(entries: Sequence[Entry]) -> dict[str, Score]:
+    """The rows of a comparison's table: each test, with the score of the first model that has one."""
+    scores: dict[str, Score] = {}
+    for entry in entries:
+        for name, score in entry.scores.items():
+            scores.setdefault(name, score)
+    return scores
+
+
+def has_intervals(entries: Sequence[Entry]) -> bool:
+    """Whether any score has a confidence interval."""
+    return any(score.interval for entry in entries for score in entry.scores.values())
+
+
 def _score_bar(score: Score | None) -> _Bar | None:
     if score is None or score.value is None:
         return None
@@ -261,7 +275,7 @@ def _score_bar(score: Score | None) -> _Bar | None:
 
 def _panels(comparison: Comparison) -> Iterator[_Panel]:
     entries, first = comparison.entries, comparison.entries[0]
-    for name, score in first.scores.items():
+    for name, score in first_scores(entries).items():
         unit = f"{score.measure}, {score.coverage:.0%} covered" + ("; dashed: baseline" if score.baseline else "")
         yield _Panel(label(name), unit, [_score_bar(entry.scores.get(name)) for entry in entries], score.baseline)
     figures = {
@@ -320,6 +334,6 @@ def plot_comparison(comparison: Comparison) -> "Figure":
     grid[0, 0].set_yticks(range(len(names)), names)
     grid[0, 0].set_ylim(len(names) - 0.5, -0.5)
     note = f"On the {comparison.shared_words:,} words that the models share."
-    note += " Lines are 95% intervals." if entries[0].scores else ""
+    note += " Lines are 95% intervals." if has_intervals(entries) else ""
     figure.supxlabel(note, x=0.99, ha="right", size=8.5, color=MUTED)
     return figure

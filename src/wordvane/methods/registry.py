@@ -6,7 +6,7 @@ from wordvane.methods.method import Method
 from wordvane.methods.neural.options import HLBL, NNLM, RNNLM
 from wordvane.methods.senses.options import Senses
 from wordvane.methods.svd import COALS, HAL, PPMI, SVD, Hellinger
-from wordvane.methods.topics.options import LDA, LSA, PLSA
+from wordvane.methods.topics import LDA, LSA, PLSA
 from wordvane.methods.word2vec.options import CBOW, SkipGram
 
 _KINDS: list[type[Method]] = [SkipGram, CBOW, GloVe, SVD, PPMI, HAL, COALS, Hellinger, LSA, PLSA, LDA, Senses]

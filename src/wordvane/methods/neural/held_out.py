@@ -1,7 +1,5 @@
 """Text that a model is asked about, as a stream of ids like its corpus's."""
 
-import itertools
-import os
 import re
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -9,39 +7,14 @@ from typing import Any
 import numpy as np
 
 from wordvane.errors import WordvaneError
+from wordvane.methods.held_out import HeldOut, read_held_out
 from wordvane.methods.neural.batches import Text
-from wordvane.options import refuse_rest, spelled
-from wordvane.storage import PathLike
-from wordvane.text.reading import Reading
 from wordvane.text.tokenizer import Key, Splitter
 from wordvane.vectors.numbering import Numbered, number_texts
-from wordvane.vectors.texts import Texts, as_tokens, clean_texts, records
+from wordvane.vectors.texts import as_tokens, clean_texts
 from wordvane.vectors.vectors import Vectors
 
-HeldOut = PathLike | Iterable[os.PathLike[str]] | Texts
-
-FINDING_RECORDS = ("column", "unit", "header", "input_format", "encoding")  # the model decides the rest
-
 _LINE_BREAK = re.compile(r"\r\n?|\n")
-
-
-def _records(source: Any, options: dict[str, Any]) -> Iterable[Any]:
-    from wordvane.text.files import find_files
-    from wordvane.text.list_records import texts_or_lists
-
-    others = {name: value for name, value in options.items() if name not in FINDING_RECORDS}
-    refuse_rest(others, "Scoring text", ["tokenizer", "threads", "device", "progress", *FINDING_RECORDS])
-    rest = iter([source] if isinstance(source, str | os.PathLike) else records(source))
-    first = next(rest, None)
-    given: Iterator[Any] = itertools.chain([first], rest)
-    if isinstance(source, str) or isinstance(first, os.PathLike):
-        reading = Reading(**options)
-        return (record for file in find_files(given) for record in texts_or_lists(file, reading))
-    if isinstance(first, str) and os.path.isfile(first) and (os.sep in first or "." in first):  # noqa: PTH113
-        raise WordvaneError(f"The strings in a list are texts, but {first!r} names a file. Pass Path objects.")
-    for name in options:
-        raise WordvaneError(f"{spelled(name)} applies only to files. Leave it out.")
-    return given
 
 
 def _ended(vectors: Vectors, batch: Numbered, stops: Any) -> Text:
@@ -50,7 +23,7 @@ def _ended(vectors: Vectors, batch: Numbered, stops: Any) -> Text:
 
 def held_out(vectors: Vectors, source: HeldOut, tokenizer: Splitter | None, options: dict[str, Any]) -> Iterator[Text]:
     """Parts of whole lines. As in training, a line without a word is no line."""
-    texts = clean_texts(_records(source, options))
+    texts = clean_texts(read_held_out(source, options, ["tokenizer", "threads", "device", "progress"]))
     lines = (line for text in texts for line in (_LINE_BREAK.split(text) if isinstance(text, str) else [text]))
     for batch in number_texts(vectors, lines, tokenizer):
         if len(batch.ids):

@@ -10,8 +10,9 @@ import numpy as np
 from wordvane.arrays import Array, Floats
 from wordvane.devices import torch_device
 from wordvane.errors import WordvaneError
+from wordvane.methods.held_out import HeldOut
 from wordvane.methods.model import Model
-from wordvane.methods.neural.held_out import HeldOut, held_out, unfinished_line
+from wordvane.methods.neural.held_out import held_out, unfinished_line
 from wordvane.methods.neural.layout import END, MARKS, UNKNOWN
 from wordvane.methods.neural.options import HLBL, LanguageMethod
 from wordvane.methods.neural.tree import check_tree

@@ -60,18 +60,6 @@ class CountMethod(CountOptions):
 class SVD(SVDOptions, CountMethod):
     """The truncated SVD of co-occurrence counts, or of their logarithms.
 
-    Args:
-        dim: the size of each vector.
-        window: the words on each side that count as context. Default: more for a small corpus.
-        weighting: how a pair's count falls with its distance: "flat", "harmonic" or "ramp".
-        power: the exponent of the singular values in the word vectors.
-        ignore_commonest: how many of the commonest words are not used as contexts. Default: from the counts.
-        stop_words: a file or a list of words that are not used as contexts. They still get vectors.
-        contexts: use only this many of the commonest remaining words as contexts.
-        side: count the words to the "left" of a word, to its "right", or "both".
-        log_counts: factorise log(1 + count) instead of the count.
-        cap: lower larger counts to this value.
-
     Examples:
         >>> import wordvane
         >>> texts = ["cats chase mice", "dogs chase cats"] * 5
@@ -84,50 +72,27 @@ class SVD(SVDOptions, CountMethod):
 
 @dataclass(frozen=True, kw_only=True)
 class PPMI(PPMIOptions, CountMethod):
-    """The truncated SVD of positive pointwise mutual information (PPMI).
-
-    It also takes the arguments of `SVD` from `dim` to `contexts`.
-
-    Args:
-        side: count the words to the "left" of a word, to its "right", or "both".
-        smoothing: the exponent of the contexts' counts. 1 gives plain PMI.
-        shift: its logarithm is subtracted from PMI, like the number of negative samples in word2vec.
-    """
+    """The truncated SVD of positive pointwise mutual information (PPMI)."""
 
     name: ClassVar[str] = "ppmi"
 
 
 @dataclass(frozen=True, kw_only=True)
 class HAL(HALOptions, CountMethod):
-    """The Hyperspace Analogue to Language, which counts left and right contexts separately.
-
-    It also takes the arguments of `SVD` from `dim` to `contexts`.
-    """
+    """The Hyperspace Analogue to Language, which counts left and right contexts separately."""
 
     name: ClassVar[str] = "hal"
 
 
 @dataclass(frozen=True, kw_only=True)
 class COALS(COALSOptions, CountMethod):
-    """The truncated SVD of the square roots of positive correlations between words and contexts.
-
-    It also takes the arguments of `SVD` from `dim` to `contexts`.
-
-    Args:
-        side: count the words to the "left" of a word, to its "right", or "both".
-    """
+    """The truncated SVD of the square roots of positive correlations between words and contexts."""
 
     name: ClassVar[str] = "coals"
 
 
 @dataclass(frozen=True, kw_only=True)
 class Hellinger(HellingerOptions, CountMethod):
-    """Hellinger PCA: the truncated SVD of the square roots of P(context | word).
-
-    It also takes the arguments of `SVD` from `dim` to `contexts`.
-
-    Args:
-        side: count the words to the "left" of a word, to its "right", or "both".
-    """
+    """Hellinger PCA: the truncated SVD of the square roots of P(context | word)."""
 
     name: ClassVar[str] = "hellinger"

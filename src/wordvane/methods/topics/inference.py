@@ -10,10 +10,11 @@ from wordvane.kernels.topics import Batch, Cells, infer
 from wordvane.methods.svd.matrix import aligned_matrix
 
 _FOLD_IN_ROUNDS = 40
-_FLOATS_A_PIECE = 1 << 19
+_FLOATS_PER_CHUNK = 1 << 19
 
 
 def padded_zeros(rows: int, topics: int) -> Floats:
+    """A matrix of zeros whose rows are padded to whole SIMD vectors."""
     return aligned_matrix(rows, round_up(topics, LANES))
 
 
@@ -24,17 +25,18 @@ def padded(value: float | Floats, topics: int) -> Floats:
     return np.asarray(row)
 
 
-def documents_a_piece(topics: int) -> int:
+def documents_per_chunk(topics: int) -> int:
     """How many documents to infer at a time, for their scratch rows to stay in the cache."""
-    return _FLOATS_A_PIECE // round_up(topics, LANES)
+    return _FLOATS_PER_CHUNK // round_up(topics, LANES)
 
 
 def cells_of(matrix: csr_array) -> Cells:
+    """The arrays of a document-term matrix, in the types that the kernels take."""
     return Cells(matrix.indptr.astype(np.int64), matrix.indices.astype(np.int32, copy=False), matrix.data)
 
 
 def new_batch(cells: Cells, documents: Longs, topics: int) -> Batch:
-    """Documents whose mixtures start even."""
+    """A batch of documents with uniform mixtures."""
     places = np.concatenate([[0], np.cumsum(cells.starts[documents + 1] - cells.starts[documents])])
     mixtures, factors = padded_zeros(len(documents), topics), padded_zeros(len(documents), topics)
     mixtures[:, :topics] = 1 / topics
@@ -52,10 +54,10 @@ def fold_in(matrix: csr_array, basis: Floats, topic_prior: float) -> Floats:
     renumbered = (used.cumsum() - 1).astype(np.int32)[matrix.indices]
     cells = cells_of(matrix)._replace(words=renumbered)
     mixtures = np.zeros((documents, topics), np.float32)
-    filled, piece = np.flatnonzero(np.diff(cells.starts)), documents_a_piece(topics)
+    filled, chunk = np.flatnonzero(np.diff(cells.starts)), documents_per_chunk(topics)
     scales, prior = padded(1, topics), padded(topic_prior, topics)
-    for start in range(0, len(filled), piece):
-        batch = new_batch(cells, filled[start : start + piece], topics)
+    for start in range(0, len(filled), chunk):
+        batch = new_batch(cells, filled[start : start + chunk], topics)
         infer(table, scales, prior, cells, batch, 0, len(batch.documents), _FOLD_IN_ROUNDS)
         mixtures[batch.documents] = batch.mixtures[:, :topics]
     return mixtures
