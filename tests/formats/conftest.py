@@ -3,19 +3,19 @@ import struct
 import numpy as np
 import pytest
 
-from wordvane.formats import lines, source, text
+from wordvane.formats import reading, text
 
 
 @pytest.fixture(params=["python", "kernel"])
 def either_parser(request, monkeypatch):
     """Small text goes through Python alone, and large text through the kernel first. Both must agree."""
     monkeypatch.setattr(text, "KERNEL_FROM", 0 if request.param == "kernel" else 2**60)
-    monkeypatch.setattr(lines, "KERNEL_VALUES", 0 if request.param == "kernel" else 2**60)
+    monkeypatch.setattr(text, "KERNEL_VALUES", 0 if request.param == "kernel" else 2**60)
 
 
 @pytest.fixture
 def small_blocks(monkeypatch):
-    monkeypatch.setattr(source, "BLOCK_BYTES", 400)
+    monkeypatch.setattr(reading, "BLOCK_BYTES", 400)
 
 
 @pytest.fixture

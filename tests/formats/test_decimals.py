@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from wordvane.formats.lines import compiled_lines
+from wordvane.formats.text import compiled_lines
 from wordvane.kernels.decimals import read_rows
 
 

@@ -53,8 +53,8 @@ def test_comes_back_bit_for_bit_or_is_refused(tmp_path, to, vectors):
 @pytest.mark.usefixtures("either_parser")
 @pytest.mark.parametrize("name", ["v.txt", "v.bin", "v.vec.gz", "v.bin.bz2", "v.txt.xz", "v.txt.zst", "v.parquet"])
 def test_many_blocks_keep_their_order(tmp_path, monkeypatch, name):
-    monkeypatch.setattr("wordvane.formats.lines._VALUES_A_BLOCK", 1000)
-    monkeypatch.setattr("wordvane.formats.source.BLOCK_BYTES", 5000)
+    monkeypatch.setattr("wordvane.formats.writing._VALUES_A_BLOCK", 1000)
+    monkeypatch.setattr("wordvane.formats.reading.BLOCK_BYTES", 5000)
     vectors = wordvane.Vectors([f"é{row}" for row in range(700)], np.random.default_rng(0).standard_normal((700, 17)))
     wordvane.export(vectors, tmp_path / name, threads=3)
     back = wordvane.load(tmp_path / name, threads=3)
@@ -65,7 +65,7 @@ def test_the_layout_of_text(vectors, tmp_path, monkeypatch):
     with np.printoptions(legacy="1.13"):  # which prints too few digits
         wordvane.export(wordvane.Vectors(["a"], [[1, 0.1, 1 / 3, 1e-7]]), tmp_path / "v.txt")
     assert (tmp_path / "v.txt").read_bytes() == b"1 4\na 1.0 0.1 0.33333334 1e-07\n"
-    monkeypatch.setattr("wordvane.formats.lines.KERNEL_VALUES", 0)
+    monkeypatch.setattr("wordvane.formats.text.KERNEL_VALUES", 0)
     wordvane.export(vectors, tmp_path / "v.txt.gz")
     assert gzip.decompress((tmp_path / "v.txt.gz").read_bytes()) == b"2 2\ncat 1.0 0.1\ndog -2.5 1.0e-07\n"
 

@@ -10,7 +10,7 @@ import pytest
 
 import wordvane
 from wordvane import WordvaneError
-from wordvane.formats import rows, source
+from wordvane.formats import reading
 from wordvane.vectors import word_list
 
 MEGABYTE = 1 << 20
@@ -37,8 +37,8 @@ def bomb(path, start, filling, megabytes=4000):
     ],
 )
 def test_a_header_or_a_line_of_gigabytes(tmp_path, monkeypatch, start, filling, cause):
-    monkeypatch.setattr(rows, "MOST_REPEATS", 1000)
-    monkeypatch.setattr(source, "FREELY_UNPACKED", 0)
+    monkeypatch.setattr(reading, "MOST_REPEATS", 1000)
+    monkeypatch.setattr(reading, "FREELY_UNPACKED", 0)
     with pytest.raises(WordvaneError, match=cause):
         wordvane.load(bomb(tmp_path / "v.gz", start, filling, 50 if "times" in cause else 4000))
 
@@ -50,7 +50,7 @@ def test_a_member_of_a_zip_and_parquets_own_packing_have_the_same_limit(tmp_path
     with zipfile.ZipFile(tmp_path / "v.zip", "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("v", b"PAR1\x15" + bytes(5 * MEGABYTE))
     parquet.write_table(pa.table({"word": ["a"], "vector": [np.ones(MEGABYTE, np.float32)]}), tmp_path / "v.parquet")
-    monkeypatch.setattr(source, "FREELY_UNPACKED", 2 * MEGABYTE)
+    monkeypatch.setattr(reading, "FREELY_UNPACKED", 2 * MEGABYTE)
     for name in ("v.zip", "v.parquet"):
         with pytest.raises(WordvaneError, match="over 200 times its size"):
             wordvane.load(tmp_path / name)

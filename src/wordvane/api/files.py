@@ -3,18 +3,18 @@
 import string
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
-from wordvane.errors import WordvaneError, file_errors
-from wordvane.formats.request import Request
-from wordvane.formats.targets import Format, choose_format, write
-from wordvane.methods.file import read_model_file
+from wordvane.errors import WordvaneError
+from wordvane.formats import registry
+from wordvane.formats.reading import LoadOptions
+from wordvane.formats.registry import ExportFormat
+from wordvane.formats.targets import choose_format
 from wordvane.options import checked, spelled
 from wordvane.progress import Report
 from wordvane.run import RunOptions
-from wordvane.storage import PathLike, check_apart, is_tensor_file
+from wordvane.storage import PathLike, check_apart
 from wordvane.text.tokenizer import Key
-from wordvane.vectors.mapped import MappedFile
 from wordvane.vectors.vectors import Vectors
 from wordvane.vectors.word_list import read_lines
 
@@ -26,68 +26,103 @@ def load(
     words: Iterable[Key] | None = None,
     member: str | None = None,
     encoding: str = "utf-8",
+    first_column: Literal["words"] | None = None,
     mmap: bool = True,
     threads: int | None = None,
     progress: bool | Report = False,
 ) -> Vectors:
-    """Open a wordvane model, or a word2vec, GloVe, fastText or Parquet file: plain, compressed or in a zip.
+    """Load a wordvane model, or the vectors that another program saved.
+
+    The format is recognised from the contents: word2vec, GloVe, fastText, floret, wikipedia2vec, CSV, TSV, Parquet,
+    a projector log, a static-embedding folder or a spaCy pipeline. A file may be compressed or in a zip.
 
     Args:
-        limit: read only the first so many rows.
-        words: keep only these words, in the file's order. Those that it lacks are left out.
-        member: the file to read in a zip that holds several.
-        encoding: that of the words in a word2vec, GloVe or fastText file.
-        mmap: with False, read a wordvane or fastText model into memory instead of mapping it.
+        path: The file or folder.
+        limit: Read only this many rows, from the start of the file.
+        words: Keep only these words, in the file's order. Those that it lacks are left out.
+        member: The file to read in a zip that holds several.
+        encoding: The encoding of the words in another program's file. It must extend ASCII.
+        first_column: With "words", take a text file's first column as its words, although it looks like values
+            or row numbers.
+        mmap: With False, read a wordvane or fastText model into memory instead of memory-mapping it.
+        threads: The threads that parse text. Default: every core.
+        progress: Whether to show progress on standard error, or a function that receives the events.
+
+    Returns:
+        The `Model` that a wordvane file holds, or else `Vectors`. A part of a model is `Vectors` too.
+
+    Raises:
+        WordvaneError: If the file is missing, damaged, ambiguous or too large for the memory.
+
+    Examples:
+        >>> import pathlib, tempfile, wordvane
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     path = pathlib.Path(folder, "vectors.txt")
+        ...     _ = path.write_text("cat 1.0 0.5\\ndog 0.5 1.0\\n")
+        ...     vectors = wordvane.load(path)
+        >>> vectors["dog"].tolist()
+        [0.5, 1.0]
     """
-    file = checked("path", path, Path)
-    request = Request(limit=limit, words=words, member=member, encoding=encoding, mmap=mmap)  # type: ignore[arg-type]
-    run_options = RunOptions(threads=threads, progress=progress)
+    file, wanted = checked("path", path, Path), checked("words", words, tuple[Key, ...] | None)
+    options = LoadOptions(
+        limit=limit, words=wanted, member=member, encoding=encoding, first_column=first_column, mmap=mmap
+    )
     try:
-        return _read(file, request, run_options)
+        return registry.read(file, options, RunOptions(threads=threads, progress=progress))
     except MemoryError:
         raise WordvaneError(
             f"There is not enough memory to load {file}. Read a part of it with {spelled('limit')} or words=."
         ) from None
 
 
-def _read(file: Path, request: Request, run_options: RunOptions) -> Vectors:
-    with file_errors("read", file):
-        own = request.member is None and file.is_file() and is_tensor_file(file)
-        mapped = MappedFile(file) if own and request.mmap else None
-    if own:
-        vectors = read_model_file(file, mmap=request.mmap)
-        vectors.mapped = mapped
-        return request.part_of(vectors, str(file))
-    from wordvane.formats.detect import read_any
-
-    with run_options.start() as run:
-        return read_any(file, request, run)
-
-
 def as_vectors(source: Vectors | PathLike) -> Vectors:
+    """The vectors themselves, or those loaded from a path."""
     return source if isinstance(source, Vectors) else load(source)
 
 
 def export(
     vectors: Vectors | PathLike,
     path: PathLike,
-    to: Format | None = None,
+    to: ExportFormat | None = None,
     *,
     threads: int | None = None,
     progress: bool | Report = False,
 ) -> None:
-    """Write vectors in the format `to`, or the one that the file's suffix stands for.
+    """Write vectors in a format that other programs read. `load` reads every such export again.
 
-    "projector" and "static" write a folder. What was at `path` stays whole until its replacement is.
+    Whatever was at `path` stays whole until its replacement is complete.
+
+    Args:
+        vectors: The vectors, or a path that `load` takes.
+        path: The file to write or, for "projector" and "static", the folder. A further suffix .gz, .bz2, .xz or
+            .zst compresses a word2vec or GloVe file.
+        to: The format. Default: by the suffix, which is .safetensors, .txt, .vec, .bin or .parquet.
+        threads: The threads that format text. Default: every core.
+        progress: Whether to show progress on standard error, or a function that receives the events.
+
+    Raises:
+        WordvaneError: If the path cannot be written, or the format cannot hold one of the words.
+
+    Examples:
+        >>> import pathlib, tempfile, wordvane
+        >>> vectors = wordvane.Vectors(["cat", "dog"], [[1, 0.5], [0.5, 1]])
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     path = pathlib.Path(folder, "vectors.txt")
+        ...     wordvane.export(vectors, path)
+        ...     print(path.read_text(), end="")
+        2 2
+        cat 1.0 0.5
+        dog 0.5 1.0
     """
     target = checked("path", path, Path)
-    chosen = choose_format(target, checked("to", to, Format | None))
+    write = choose_format(target, checked("to", to, ExportFormat | None)).write
+    assert write
     loaded = as_vectors(vectors)
     with RunOptions(threads=threads, progress=progress).start() as run:
-        write(loaded, target, chosen, run)
+        write(loaded, target, run)
 
 
-def convert(source: Path, target: Path, to: Format | None, word_list: Path | None, **options: Any) -> None:
+def convert(source: Path, target: Path, to: ExportFormat | None, word_list: Path | None, **options: Any) -> None:
     """`load` and `export`, with the target checked before the source is read. `options` are those of `load`."""
     running = {"progress": True, **RunOptions.own(options)}
     choose_format(target, to)

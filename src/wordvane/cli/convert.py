@@ -8,18 +8,18 @@ from cyclopts import Parameter
 from wordvane.api.files import convert as convert_file
 from wordvane.cli.flags import with_flags
 from wordvane.cli.query import ModelFile
-from wordvane.formats.request import Request
-from wordvane.formats.targets import Format
+from wordvane.formats.reading import LoadOptions
+from wordvane.formats.registry import ExportFormat
 from wordvane.run import RunOptions
 
 
-@with_flags({"Reading": [Request], "Running": [RunOptions]}, without=("seed", "memory", "temp_dir"))
+@with_flags({"Reading": [LoadOptions], "Running": [RunOptions]}, without=("seed", "memory", "temp_dir"))
 def convert(
     source: ModelFile,
     target: Annotated[Path, Parameter(help="The file or folder to write.")],
     /,
     *,
-    to: Annotated[Format | None, Parameter(help="The format. Default: by the target's suffix.")] = None,
+    to: Annotated[ExportFormat | None, Parameter(help="The format. Default: by the target's suffix.")] = None,
     words: Annotated[Path | None, Parameter(help="A file of the words to keep, one on each line.")] = None,
     **options: Any,
 ) -> None:

@@ -1,11 +1,10 @@
-"""Read fastText's .bin files."""
+"""The .bin files of fastText, and of floret, which is fastText with another hashing of n-grams."""
 
 import itertools
 import re
 import struct
 import threading
 from functools import cached_property
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,11 +12,7 @@ from numpy.typing import ArrayLike
 
 from wordvane.arrays import Bytes, Floats, Longs, sealed
 from wordvane.errors import WordvaneError
-from wordvane.formats.batches import MOST_DIMENSIONS
-from wordvane.formats.request import Request
-from wordvane.formats.rows import Chosen
-from wordvane.formats.source import Source
-from wordvane.formats.spelling import WordDecoder
+from wordvane.formats.reading import MOST_DIMENSIONS, Source, Vocabulary, WordDecoder
 from wordvane.vectors.keys import Keys
 from wordvane.vectors.mapped import MappedFile
 from wordvane.vectors.space import Space
@@ -26,6 +21,8 @@ from wordvane.vectors.vectors import Vectors
 
 _MAGIC = struct.pack("<i", 793712314)
 _SETTINGS = struct.Struct("<i20x5i12x3i8x")
+_FLORET_SETTINGS = struct.Struct("<i20x7i12x3i8x")  # with a mode and a number of hashes after the n-gram lengths
+_FLORET_MODE, _FLORET_SEED = 2, 2166136261
 _ENTRY = re.compile(rb"[^\0]*+\0.{9}|.+", re.DOTALL)  # a word, its count and its type; or an unfinished one
 _SUPERVISED = 3
 _LINE_END = b"</s>"  # only the oldest files give it n-grams
@@ -44,6 +41,7 @@ class _Settings(NamedTuple):
     entries: int
     words: int
     labels: int
+    hashes: int = 0  # rows for each n-gram in floret's own mode, and otherwise 0
 
     def plausible(self) -> bool:
         kinds = 1 <= self.loss <= 4 and 1 <= self.model <= 3
@@ -51,8 +49,9 @@ class _Settings(NamedTuple):
         return kinds and sizes and min(self) >= 0
 
 
-def is_fasttext(head: bytes) -> bool:
+def recognise(source: Source) -> bool:
     """The oldest files have no magic number, and start with their settings."""
+    head = source.head
     return head.startswith(_MAGIC) or (
         len(head) >= _SETTINGS.size and _Settings(*_SETTINGS.unpack_from(head)).plausible()
     )
@@ -74,6 +73,18 @@ class _Cursor:
     def numbers(self, layout: str, what: str) -> tuple[int, ...]:
         return struct.unpack(layout, self.take(struct.calcsize(layout), what).data)
 
+    def settings(self) -> _Settings:
+        """floret's files have fastText's magic number and version, so only their settings tell them apart."""
+        start = self.at
+        if (settings := _Settings(*self.numbers(_SETTINGS.format, "the settings"))).plausible():
+            return settings
+        self.at = start
+        *sizes, mode, hashes, entries, words, labels = self.numbers(_FLORET_SETTINGS.format, "the settings")
+        settings = _Settings._make([*sizes, entries, words, labels, hashes if mode == _FLORET_MODE else 0])
+        if not settings.plausible() or not (mode == 1 or (1 <= settings.hashes <= 4 and settings.buckets)):
+            raise self.fault("its settings are impossible")
+        return settings
+
     def entries(self, count: int) -> list[bytes]:
         found = [match[0] for match in itertools.islice(_ENTRY.finditer(self.data.data, self.at), count)]
         self.take(sum(map(len, found)), "the dictionary")
@@ -88,40 +99,43 @@ class _Cursor:
         return self.take(4 * shape[0] * dim, what).view("<f4").reshape(shape)
 
 
-def read_fasttext(path: Path, source: Source, request: Request) -> Vectors:
-    mapped = MappedFile(path) if request.mmap and source.size and path.is_file() else None
+def read(source: Source) -> Vectors:
+    path, options = source.path, source.options
+    mapped = MappedFile(path) if options.mmap and source.size and path.is_file() else None
     with source.on_disk() as file:
-        data = np.asarray(np.memmap(file, np.uint8, "r")) if request.mmap else np.fromfile(file, np.uint8)
+        data = np.asarray(np.memmap(file, np.uint8, "r")) if options.mmap else np.fromfile(file, np.uint8)
     cursor = _Cursor(sealed(data), source)
     version = cursor.numbers("<2i", "the header")[1] if source.head.startswith(_MAGIC) else None
     if version not in (None, 11, 12):
         raise source.fault(f"has fastText's format version {version}; 11 and 12 are known. Load its .vec file.")
-    settings = _Settings(*cursor.numbers(_SETTINGS.format, "the settings"))
-    if not settings.plausible():
-        raise cursor.fault("its settings are impossible")
+    settings = cursor.settings()
     pruned = version and cursor.numbers("<q", "the settings")[0] >= 0
-    entries = cursor.entries(settings.entries)[: settings.words][: request.limit]
+    entries = cursor.entries(settings.entries)[: settings.words][: options.limit]
     if pruned or (version and cursor.numbers("?", "the input matrix")[0]):
         raise source.fault("is a quantised fastText model (.ftz). Load the .bin or .vec file that it was made from.")
     inputs = cursor.matrix(settings.words + settings.buckets, settings.dim, "the input matrix")
     cursor.take(1 if version else 0, "the output matrix")
     cursor.matrix(None, settings.dim, "the output matrix")
 
-    decoder = WordDecoder(source.name, request.encoding)
+    decoder = WordDecoder(source.name, options.encoding)
     words = decoder.decode([entry[:-10] for entry in entries])
     decoder.finish()
-    chosen = Chosen(source, request)
-    rows = chosen.add(words)
+    vocabulary = Vocabulary(source)
+    rows = vocabulary.add(words)
     entries = [entries[row] for row in rows.tolist()]
-    subwords = None
-    if settings.buckets and settings.longest and (version, settings.model) != (11, _SUPERVISED):
-        ngrams = inputs[settings.words :]
-        subwords = Subwords(settings.shortest, settings.longest, settings.buckets, ngrams, encoding=request.encoding)
-    vectors = FastTextVectors(
-        chosen.keys(),
-        _Parts([entry[:-10] for entry in entries], rows, inputs, subwords, _LINE_END if version else None),
-        np.frombuffer(b"".join([entry[-9:-1] for entry in entries]), "<i8"),
-    )
+    spellings = [entry[:-10] for entry in entries]
+    counts = np.frombuffer(b"".join([entry[-9:-1] for entry in entries]), "<i8")
+    vectors: Vectors
+    if settings.hashes:
+        parts = _FloretParts(spellings, rows, inputs, settings, options.encoding)
+        vectors = FloretVectors(vocabulary.keys(), parts, counts)
+    else:
+        subwords = None
+        if settings.buckets and settings.longest and (version, settings.model) != (11, _SUPERVISED):
+            sizes = settings.shortest, settings.longest, settings.buckets
+            subwords = Subwords(*sizes, inputs[settings.words :], encoding=options.encoding)
+        plain = _LINE_END if version else None
+        vectors = FastTextVectors(vocabulary.keys(), _Parts(spellings, rows, inputs, subwords, plain), counts)
     vectors.mapped = mapped
     return vectors
 
@@ -146,11 +160,40 @@ class _Parts(NamedTuple):
             return (own + sums) / (sizes + 1).astype(np.float32)[:, None]
 
 
+class _FloretParts(NamedTuple):
+    spellings: list[bytes]
+    rows: Longs
+    inputs: Floats
+    settings: _Settings
+    encoding: str
+    subwords: None = None  # `Subwords` hashes as fastText does
+
+    def vector(self, spelling: bytes, row: int | None = None) -> Floats:
+        """The mean of the rows of a word and its n-grams. Only the file's first word also has a row of its own."""
+        from mmh3 import hash_bytes
+
+        settings, word = self.settings, b"<%s>" % spelling
+        edges = [place for place, byte in enumerate(word) if byte & 0xC0 != 0x80] + [len(word)]
+        ngrams = [word]
+        for length in range(max(settings.shortest, 1), min(settings.longest, len(word)) + 1):
+            found = [word[start:stop] for start, stop in zip(edges, edges[length:], strict=False)]
+            ngrams += found[1:-1] if length == 1 else found  # no bracket on its own
+        digests = b"".join([hash_bytes(ngram, _FLORET_SEED) for ngram in ngrams if spelling != _LINE_END])
+        hashes = np.frombuffer(digests, "<u4").reshape(-1, 4)[:, : settings.hashes].ravel().astype(np.int64)
+        rows = settings.words + hashes % settings.buckets
+        with np.errstate(over="ignore", invalid="ignore"):  # the caller checks the result
+            terms = self.inputs[np.append(rows, 0) if row == 0 else rows]
+            return np.asarray(terms.sum(axis=0) / np.float32(len(terms) or 1))
+
+    def compose(self, start: int, stop: int) -> Floats:
+        return np.array(list(map(self.vector, self.spellings[start:stop], self.rows[start:stop].tolist())))
+
+
 class FastTextVectors(Vectors):
     """A look-up reads only the rows that its word needs. The whole matrix is composed when something asks for it."""
 
-    def __init__(self, keys: Keys, parts: _Parts, counts: Longs) -> None:
-        self._parts: _Parts | None = parts
+    def __init__(self, keys: Keys, parts: _Parts | _FloretParts, counts: Longs) -> None:
+        self._parts: _Parts | _FloretParts | None = parts
         self._remembered: dict[int, Floats] = {}
         super().__init__(keys, parts.inputs, counts=counts, subwords=parts.subwords)
 
@@ -186,4 +229,22 @@ class FastTextVectors(Vectors):
                 raise WordvaneError(f"The vector of {word!r} is not finite.")
             if len(self._remembered) * (len(vector) + 64) < _REMEMBERED_VALUES:
                 self._remembered[row] = vector
+        return vector
+
+
+class FloretVectors(FastTextVectors):
+    """Look-ups and queries also compose the vectors of out-of-vocabulary words, as floret does."""
+
+    def __init__(self, keys: Keys, parts: _FloretParts, counts: Longs) -> None:
+        self._hashed = parts
+        super().__init__(keys, parts, counts)
+
+    def _vector(self, word: Any) -> Floats:
+        if not isinstance(word, str) or word in self:
+            return super()._vector(word)
+        if self.mapped:
+            self.mapped.check()
+        vector = self._hashed.vector(word.encode(self._hashed.encoding, "replace"))
+        if not np.isfinite(vector).all():
+            raise WordvaneError(f"The vector of {word!r} is not finite.")
         return vector

@@ -1,23 +1,29 @@
 """A Parquet table with a column of words and a column of vectors."""
 
+from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
+from wordvane.arrays import Floats
 from wordvane.errors import import_extra
-from wordvane.formats.request import Request
-from wordvane.formats.rows import Rows
-from wordvane.formats.source import Source
-from wordvane.formats.spelling import SURROGATES, writable_words
+from wordvane.formats.reading import Source, collect
+from wordvane.formats.writing import SURROGATES, writable_words
 from wordvane.run import Run
-from wordvane.storage import PathLike, atomic_write
+from wordvane.storage import atomic_write
 from wordvane.text.keys import plain_keys
 from wordvane.text.tables.columnar import unpacked_bytes
+from wordvane.text.tokenizer import Key
 from wordvane.vectors.vectors import Vectors
 
 _VALUES_A_GROUP = 1 << 22
 _ROWS_A_BATCH = 4096
 
 
-def write_parquet(vectors: Vectors, path: PathLike) -> None:
+def recognise(source: Source) -> bool:
+    return source.head.startswith(b"PAR1\x15")
+
+
+def write(vectors: Vectors, path: Path, _: Run) -> None:
     arrow, parquet = import_extra("pyarrow", "parquet"), import_extra("pyarrow.parquet", "parquet")
     writable_words(vectors, SURROGATES, "Parquet", empty=True)
     columns = {
@@ -51,29 +57,31 @@ def _columns(source: Source, schema: Any) -> tuple[str, str]:
     return words[0], vectors[0]
 
 
-def read_parquet(source: Source, request: Request, run: Run) -> Vectors:
+def _batches(source: Source, table: Any) -> Iterator[tuple[list[Key], Floats]]:
+    arrow, names, limit = import_extra("pyarrow", "parquet"), _columns(source, table.schema_arrow), source.options.limit
+    source.check_unpacked(unpacked_bytes(table.metadata))
+    count = dim = 0
+    for whole in table.iter_batches(_ROWS_A_BATCH, columns=names, use_threads=False):
+        batch = whole[: limit and limit - count]
+        words, lists = batch[names[0]].to_pylist(), batch[names[1]]
+        sizes = lists.value_lengths().fill_null(0).to_numpy()
+        dim = dim or int(sizes[0])
+        if (faulty := (sizes != (dim or -1)) | [word is None for word in words]).any():
+            row = count + int(faulty.argmax()) + 1
+            raise source.fault(f"has no word, no vector or a vector of another length in row {row:,}.")
+        count += len(words)
+        source.check_unpacked(4 * dim * count)  # repeats take no room until they are decoded
+        values = lists.flatten().cast(arrow.float32(), safe=False).to_numpy(zero_copy_only=False)
+        yield plain_keys(words), values.reshape(-1, dim)
+
+
+def read(source: Source) -> Vectors:
     arrow, parquet = import_extra("pyarrow", "parquet"), import_extra("pyarrow.parquet", "parquet")
-    rows, dim = Rows(source, request, run), 0
     with source.on_disk() as file:
         try:
             table = parquet.ParquetFile(file, page_checksum_verification=True, pre_buffer=False)
-            names = _columns(source, table.schema_arrow)
-            source.check_unpacked(unpacked_bytes(table.metadata))
-            for whole in table.iter_batches(_ROWS_A_BATCH, columns=names, use_threads=False):
-                batch = whole[: rows.rows_left]
-                words, lists = batch[names[0]].to_pylist(), batch[names[1]]
-                sizes = lists.value_lengths().fill_null(0).to_numpy()
-                dim = dim or int(sizes[0])
-                if (faulty := (sizes != (dim or -1)) | [word is None for word in words]).any():
-                    row = rows.read + int(faulty.argmax()) + 1
-                    raise source.fault(f"has no word, no vector or a vector of another length in row {row:,}.")
-                source.check_unpacked(4 * dim * (rows.read + len(words)))  # repeats take no room until they are decoded
-                values = lists.flatten().cast(arrow.float32(), safe=False).to_numpy(zero_copy_only=False)
-                rows.extend(plain_keys(words), values.reshape(-1, dim))
-                if rows.complete:
-                    break
+            return collect(source, _batches(source, table), table.metadata.num_rows)
         except MemoryError:  # Arrow's own is also an ArrowException
             raise
         except (arrow.ArrowException, OSError, ValueError, LookupError) as error:
             raise source.fault(f"is a Parquet file that is damaged or cut short ({error}). Fetch it again.") from error
-    return rows.vectors()

@@ -1,22 +1,27 @@
-"""Write a static-embedding folder, which model2vec and sentence-transformers both load."""
+"""A static-embedding folder, which model2vec and sentence-transformers both load."""
 
 import json
 import warnings
 from collections import Counter, defaultdict
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from safetensors import SafetensorError, safe_open
 
-from wordvane.errors import WordvaneError
-from wordvane.formats.folder import atomic_folder, write_text
-from wordvane.formats.spelling import SURROGATES, writable_words
-from wordvane.storage import write_tensors
+from wordvane.errors import WordvaneError, file_errors
+from wordvane.formats.reading import Source, collect
+from wordvane.formats.writing import SURROGATES, atomic_folder, writable_words, write_text
+from wordvane.options import checked, hints
+from wordvane.run import Run
+from wordvane.storage import starts_as_tensors, write_tensors
 from wordvane.text import tokenizer as rules
 from wordvane.text.tokenizer import Tokenizer
 from wordvane.vectors.vectors import Vectors
 
 FILES = _TENSORS, _TOKENIZER, _CONFIG, _MODULES = "model.safetensors", "tokenizer.json", "config.json", "modules.json"
+PLACES = (_TENSORS, f"0_StaticEmbedding/{_TENSORS}")
 
 Json = dict[str, Any]
 
@@ -25,6 +30,45 @@ _PIECES, _CASED_WORDS = Tokenizer("whitespace"), Tokenizer("words", keep_case=Tr
 _SPACES = r" \t\n\v\f\r"
 _MARK = "\ufdd0"  # a noncharacter, which no text holds
 _FINAL_SIGMA = r"(?<=\p{Cased})Σ(?!\p{Case_Ignorable}*\p{Cased})"  # Python's lower() knows it; theirs does not
+
+
+def has_tokenizer(tensors: Path) -> bool:
+    return tensors.with_name(_TOKENIZER).is_file()
+
+
+def recognise(source: Source) -> bool:
+    """The tensors of a folder that we, model2vec or sentence-transformers saved."""
+    header = source.head[: 8 + int.from_bytes(source.head[:8], "little")] if starts_as_tensors(source.head) else b""
+    return source.size is not None and (b'"embeddings":' in header or b'"embedding.weight":' in header)
+
+
+def read(source: Source) -> Vectors:
+    beside = source.path.with_name(_TOKENIZER)
+    try:
+        with file_errors("read", beside):
+            model = json.loads(beside.read_bytes())["model"]
+        with safe_open(source.path, "numpy") as tensors:
+            if model["type"] != "WordLevel" or len(names := tensors.keys()) > 1:
+                raise source.fault(
+                    "holds weighted tokens or pieces of words, not word vectors. "
+                    "Open its folder with model2vec or sentence-transformers."
+                )
+            matrix, ours = tensors.get_tensor(names[0]), json.loads((tensors.metadata() or {}).get("wordvane", "{}"))
+        ids = model["vocab"]
+        tokens = sorted(ids, key=ids.get)
+        if sorted(ids.values()) != list(range(len(matrix))) or matrix.ndim != 2:
+            raise ValueError(f"{_TOKENIZER} has {len(ids):,} tokens for a matrix of the shape {matrix.shape}")
+        unknown = ids.get(model["unk_token"], len(ids))
+        settings = {
+            name: checked(name, value, hints(Tokenizer)[name]) for name, value in ours.get("tokenizer", {}).items()
+        }
+    except (SafetensorError, ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
+        raise source.fault(f"is in a static-embedding folder that is damaged ({error}). Export it again.") from error
+    # In our own export, only case variants follow the unknown token.
+    parts = [slice(unknown)] if ours else [slice(unknown), slice(unknown + 1, None)]
+    vectors = collect(source, ((tokens[part], matrix[part].astype(np.float32, copy=False)) for part in parts))
+    vectors.tokenizer = Tokenizer(**settings)
+    return vectors
 
 
 def _replace(pattern: dict[str, str], content: str) -> Json:
@@ -91,7 +135,7 @@ def _tokenizer_file(tokenizer: Tokenizer, tokens: list[str], unknown: str, *, lo
     }
 
 
-def write_static(vectors: Vectors, path: Path) -> None:
+def write(vectors: Vectors, path: Path, _: Run) -> None:
     if vectors.tokenizer.kind == "callable":
         raise WordvaneError(
             "A static-embedding folder cannot hold your own tokenizer. "
@@ -117,6 +161,8 @@ def write_static(vectors: Vectors, path: Path) -> None:
         _MODULES: [{"idx": 0, "name": "0", "path": ".", "type": "sentence_transformers.models.StaticEmbedding"}],
     }
     with atomic_folder(path, FILES) as folder:
-        write_tensors(folder / _TENSORS, {"embeddings": matrix}, {"export": "static"})
+        write_tensors(
+            folder / _TENSORS, {"embeddings": matrix}, {"export": "static", "tokenizer": asdict(vectors.tokenizer)}
+        )
         for name, document in documents.items():
             write_text(folder / name, json.dumps(document, ensure_ascii=False))

@@ -1,29 +1,37 @@
-"""Read lines of a word and its values: word2vec's text, GloVe's, and fastText's .vec."""
+"""Rows of float32 as decimal text, for every format that is text.
+
+Large files go through the kernels. Python handles unusual lines, and small files before Numba would have started.
+"""
 
 import math
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from wordvane.arrays import Floats
-from wordvane.formats.batches import LONGEST_WORD, Batch, Layout
-from wordvane.formats.ordered import in_order
-from wordvane.formats.source import Source
-from wordvane.formats.spelling import shown
-from wordvane.run import Run
+from wordvane.errors import WordvaneError
+from wordvane.formats.reading import LONGEST_WORD, Source, shown
+from wordvane.formats.writing import Encoder
+from wordvane.options import spelled
 
-KERNEL_FROM = 16 << 20  # bytes; less text is read before Numba would have started
+KERNEL_FROM = 16 << 20  # bytes read
+KERNEL_VALUES = 1 << 18  # values written
+SAMPLE_LINES = 32  # from which a file's layout is told
 
 _LONGEST_VALUE = 64  # bytes
 _OVERFLOW = 2.0**128 - 2.0**103  # the least that rounds to infinity in float32
+_INTEGER = re.compile(rb"[-+]?\d+")
+_FRACTION = re.compile(rb"\d*[.,]\d|\d[eE][-+]")
 
 
 class _LineError(Exception):
     pass
 
 
-class _Parsed(NamedTuple):
+class Parsed(NamedTuple):
     words: list[bytes]
     values: Floats
     lines: int  # before the end of the block, or before its fault
@@ -62,8 +70,8 @@ def _split_line(line: bytes, dim: int) -> tuple[bytes, list[float]]:
     return label, values
 
 
-def _parse(block: bytes, dim: int, compiled: bool) -> _Parsed:
-    """The kernel takes the ordinary lines if it is used, and `_split_line` all others."""
+def parse_lines(block: bytes, dim: int, compiled: bool) -> Parsed:
+    """Parse lines of a word and its values, up to the first fault. The block ends in a line feed."""
     # A row has at least two bytes for each value, so a block with more lines than this has a fault among them.
     values = np.empty((len(block) // (2 * dim) + 1, dim), np.float32)
     if compiled:
@@ -86,49 +94,69 @@ def _parse(block: bytes, dim: int, compiled: bool) -> _Parsed:
             try:
                 word, values[row] = _split_line(block[start : block.index(b"\n", start)], dim)
             except _LineError as error:
-                return _Parsed(words, values[:row], number, str(error))
+                return Parsed(words, values[:row], number, str(error))
         words.append(word)
-    return _Parsed(words, values[: len(words)], lines)
+    return Parsed(words, values[: len(words)], lines)
 
 
-def _ends_inside_value(first_line: bytes, last_line: bytes, dim: int) -> bool:
-    """Whether the last value has fewer decimals than the fixed number that the other values have."""
-    fields = first_line.split()[-dim:] + last_line.split()[-dim:]
-    *others, last = [len(field.partition(b".")[2]) for field in fields]
-    return len(others) >= 5 and len(set(others)) == 1 and last < others[0] >= 4
+def parse_values(words: Sequence[bytes], rows: Iterable[bytes], dim: int, compiled: bool) -> Parsed:
+    """`parse_lines` for words that are already apart from their values. `lines` then counts rows."""
+    parsed = parse_lines(b"_ %s\n" % b"\n_ ".join(rows) if words else b"", dim, compiled)
+    fault = parsed.fault.partition(", or is a phrase")[0].removeprefix("'_'")
+    if odd := [row for row, word in enumerate(parsed.words) if word != b"_"]:
+        parsed, fault = parsed._replace(lines=odd[0]), f" has more than {dim:,} values"
+    count = parsed.lines if fault else len(words)
+    return Parsed(list(words[:count]), parsed.values[:count], count, fault and shown(words[count]) + fault)
 
 
-def text_batches(source: Source, layout: Layout, run: Run, *, whole: bool) -> Iterator[Batch]:
-    """`whole` says that all of the file is likely to be read."""
-    line_end = b"\n" if b"\n" in source.head or b"\r" not in source.head else b"\r"
-    rest, passed = b"", (source.size or 0) * whole
+def text_blocks(source: Source, start: int, dim: int) -> Iterator[tuple[bytes, bool]]:
+    """`Source.whole_lines`, each block with whether the kernel is worth starting for it."""
+    known = source.size if source.size and source.options.limit is None else 0
+    passed = 0
+    for block in source.whole_lines(start, LONGEST_WORD + _LONGEST_VALUE * dim):
+        passed += len(block)
+        yield block, max(known, passed) > KERNEL_FROM
 
-    def blocks() -> Iterator[tuple[bytes, bool]]:
-        nonlocal rest, passed
-        for block in source.blocks(layout.start):
-            passed += len(block) * (not whole or not source.size)
-            if len(block) >= LONGEST_WORD and block.isspace():
-                raise source.fault("has a megabyte of blank space, so it is damaged.")
-            if cut := block.rfind(line_end) + 1:
-                lines, rest = b"".join([rest, memoryview(block)[:cut]]), b""
-                yield lines if line_end == b"\n" else lines.replace(line_end, b"\n"), passed > KERNEL_FROM
-            rest += block[cut:]
-            if len(rest) > LONGEST_WORD + _LONGEST_VALUE * layout.dim:
-                raise source.fault(f"has a line far too long for {layout.dim:,} values, so it is damaged.")
 
-    def parsed_blocks() -> Iterator[_Parsed]:
-        yield from in_order(run, lambda job: _parse(job[0], layout.dim, job[1]), blocks())
-        last = _parse(rest + b"\n", layout.dim, compiled=False)
-        first_line = source.head[layout.start :].lstrip().partition(line_end)[0]
-        if last.fault or (last.words and _ends_inside_value(first_line, rest, layout.dim)):
-            last = _Parsed(
-                [], last.values[:0], 0, f"{last.fault or 'the last value is short'}, and the file ends there"
-            )
-        yield last
+def line_error(source: Source, line: int, cause: str) -> WordvaneError:
+    return source.fault(f"has a fault in line {line:,}: {cause}. Correct it, or fetch the file again.")
 
-    line = source.head.count(line_end, 0, layout.start) + 1
-    for parsed in parsed_blocks():
-        yield parsed.words, parsed.values
-        line += parsed.lines
-        if parsed.fault:
-            raise source.fault(f"has a fault in line {line:,}: {parsed.fault}. Correct it, or fetch the file again.")
+
+def lacks_words(rows: Sequence[Sequence[bytes]]) -> bool:
+    """Whether the first field of these rows is a value like the others, and not a word or an item's id."""
+    firsts = [row[0] for row in rows]
+    if not rows or not all(is_number(first.replace(b",", b".")) for first in firsts):
+        return False
+    fractions = [first for first in firsts if _FRACTION.search(first)]
+    if len(fractions) > 1 or (len(rows) == len(fractions) == 1 and len(firsts[0]) > 5):
+        return True
+    return len(rows) > 1 and all(_INTEGER.fullmatch(field) for row in rows for field in row)
+
+
+def no_words_error(source: Source) -> WordvaneError:
+    return source.fault(
+        "is a matrix of numbers with no words. For a projector's vectors.tsv, put its metadata.tsv beside it; "
+        f"otherwise use wordvane.Vectors(words, matrix). If its first column does hold the words, set "
+        f"{spelled('first_column')} to words."
+    )
+
+
+def text_encoder(matrix: Floats, separator: str = " ") -> Encoder:
+    """Makes a line for each row, after its label, with the fewest digits that give the same float32 back."""
+    return partial(compiled_lines if matrix.size >= KERNEL_VALUES else _plain_lines, separator=separator)
+
+
+def _plain_lines(labels: Sequence[str], values: Floats, separator: str) -> bytes:
+    with np.printoptions(legacy=False):
+        lines = [f"{label}{separator.join(map(str, row))}\n" for label, row in zip(labels, values, strict=True)]
+    return "".join(lines).encode()
+
+
+def compiled_lines(labels: Sequence[str], values: Floats, separator: str = " ") -> memoryview:
+    from wordvane.kernels.decimals import WIDEST, write_rows
+
+    encoded = [label.encode() for label in labels]
+    ends = np.cumsum([len(label) for label in encoded], dtype=np.int64)
+    out = np.empty(ends[-1] + WIDEST * values.size, np.uint8)
+    joined = np.frombuffer(b"".join(encoded), np.uint8)
+    return out[: write_rows(joined, ends, values, values.view(np.uint32), ord(separator), out)].data

@@ -1,0 +1,121 @@
+"""The formats that vectors are read from and written in. To add one, write its module and list it in FORMATS."""
+
+import re
+import tempfile
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Literal
+
+from wordvane.errors import WordvaneError, file_errors
+from wordvane.formats import fasttext, parquet, projector, spacy, static, table, word2vec
+from wordvane.formats.reading import LoadOptions, Source, open_source
+from wordvane.methods.file import read_model_file
+from wordvane.run import Run, RunOptions
+from wordvane.storage import is_tensor_file, starts_as_tensors
+from wordvane.vectors.mapped import MappedFile
+from wordvane.vectors.vectors import Vectors
+
+ExportFormat = Literal["wordvane", "word2vec", "word2vec-binary", "glove", "parquet", "projector", "static"]
+
+
+@dataclass(frozen=True)
+class Format:
+    """How one format is recognised, read and written.
+
+    Attributes:
+        suffixes: the endings of an export's name that choose it.
+        compressible: whether `write` honours a further suffix such as .gz.
+        files: for an export that is a folder, the names in it.
+        places: the glob patterns of the file that `read` takes, when a folder is loaded.
+    """
+
+    recognise: Callable[[Source], bool]
+    read: Callable[[Source], Vectors]
+    write: Callable[[Vectors, Path, Run], None] | None = None
+    suffixes: tuple[str, ...] = ()
+    compressible: bool = False
+    files: tuple[str, ...] = ()
+    places: tuple[str, ...] = ()
+
+
+def _is_model(source: Source) -> bool:
+    return starts_as_tensors(source.head)
+
+
+def _open_model(path: Path, options: LoadOptions) -> Vectors:
+    mapped = MappedFile(path) if options.mmap else None
+    vectors = read_model_file(path, mmap=options.mmap)
+    vectors.mapped = mapped
+    return options.part_of(vectors, str(path))
+
+
+def _read_model(source: Source) -> Vectors:
+    if source.size is not None and source.path.is_file():
+        return _open_model(source.path, source.options)
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "unpacked.safetensors")
+        with path.open("wb") as file:
+            source.copy_to(file)
+        return source.options.part_of(read_model_file(path, mmap=False), source.name)
+
+
+def _write_model(vectors: Vectors, path: Path, _: Run) -> None:
+    vectors.save(path)
+
+
+_word2vec_family = partial(Format, read=word2vec.read, compressible=True)
+
+# The first format that recognises a file reads it. GloVe's text has no signature, so it takes whatever is left.
+FORMATS = {
+    "static": Format(static.recognise, static.read, static.write, files=static.FILES, places=static.PLACES),
+    "wordvane": Format(_is_model, _read_model, _write_model, (".safetensors",)),
+    "fasttext": Format(fasttext.recognise, fasttext.read),
+    "parquet": Format(parquet.recognise, parquet.read, parquet.write, (".parquet",)),
+    "spacy": Format(spacy.recognise, spacy.read, places=spacy.PLACES),
+    "projector": Format(
+        projector.recognise, projector.read, projector.write, files=projector.FILES, places=projector.PLACES
+    ),
+    "word2vec": _word2vec_family(word2vec.has_header, write=word2vec.write, suffixes=(".txt", ".vec")),
+    "word2vec-binary": _word2vec_family(
+        word2vec.has_header, write=partial(word2vec.write, binary=True), suffixes=(".bin",)
+    ),
+    "table": Format(table.recognise, table.read),
+    "glove": _word2vec_family(lambda _: True, write=partial(word2vec.write, header=False)),
+}
+
+_REFUSED = {
+    rb"\Z": "is empty.",
+    rb"\x80[\x02-\x05]|ccopy_reg\n|\(dp\d": (
+        "is a pickle, which could run code, so it was not read. If gensim saved it and you trust it, load it "
+        'there and export it: model.wv.save_word2vec_format("vectors.bin", binary=True).'
+    ),
+    rb"\xff\xfe|\xfe\xff": "is UTF-16 text. Save it again as UTF-8.",
+    rb".{257}ustar[\0 ]": "is a tar archive. Unpack it, and load the file inside.",
+}
+
+
+def _file_in(folder: Path) -> Path:
+    patterns = [pattern for known in FORMATS.values() for pattern in known.places]
+    found = [path for pattern in patterns for path in sorted(folder.glob(pattern)) if path.is_file()]
+    if len(found) != 1:
+        raise WordvaneError(
+            f"Cannot read {folder}: it is a folder, but not one static embedding, projector log or spaCy pipeline. "
+            "Name the file of vectors."
+        )
+    return found[0]
+
+
+def read(path: Path, options: LoadOptions, run_options: RunOptions) -> Vectors:
+    """Read a file or a folder in whichever format it has."""
+    with file_errors("read", path):
+        file = _file_in(path) if path.is_dir() else path
+        # Our own file opens without the threads and decompressors that the others need.
+        if options.member is None and file.is_file() and is_tensor_file(file) and not static.has_tokenizer(file):
+            return _open_model(file, options)
+    with run_options.start() as run, open_source(file, options, run) as source:
+        for pattern, cause in _REFUSED.items():
+            if re.match(pattern, source.head, re.DOTALL) and not _is_model(source):
+                raise source.fault(cause)
+        return next(known for known in FORMATS.values() if known.recognise(source)).read(source)
