@@ -7,8 +7,7 @@ import pytest
 from support import require_module
 
 from wordvane import Vectors, WordvaneError, evaluate, load
-from wordvane.evaluation.classification import classify
-from wordvane.evaluation.labelled import read_labelled
+from wordvane.evaluation.downstream import classify, read_labelled
 from wordvane.evaluation.options import Scoring
 
 
@@ -60,6 +59,20 @@ def test_the_test_texts_are_never_learnt_from(model, examples):
     wrong = [(text, "topic0" if label == "topic1" else "topic1") for text, label in examples[:20]]
     (score,) = evaluate(model, labelled=examples, labelled_test=[*wrong, ("unknown words", "topic0")])
     assert (score.value, score.scored, score.cases) == (0, 20, 21)
+
+
+@pytest.mark.parametrize(("one", "other"), [("caf\xe9", "cafe\u0301"), ("__label__", ""), ("", " ")])
+def test_equal_labels_in_other_spellings_are_one_label(model, examples, one, other):
+    training, held_out = ([(text, start + label) for text, label in examples] for start in (one, other))
+    assert evaluate(model, labelled=training, labelled_test=held_out)[0].value == 1
+    assert evaluate(model, labelled=training + held_out)[0].value == 1
+
+
+def test_numbers_as_labels_may_be_floats_but_not_missing(model, examples):
+    training, held_out = ([(text, kind(label[-1])) for text, label in examples] for kind in (int, float))
+    assert evaluate(model, labelled=training, labelled_test=held_out)[0].value == 1
+    with pytest.raises(WordvaneError, match="has no label"):
+        evaluate(model, labelled=[*held_out, ("g1w1", float("nan"))])
 
 
 def test_copies_of_a_text_do_not_leak_across_folds():

@@ -140,3 +140,18 @@ def test_the_command_shows_sections_intervals_and_coverage(cli, vectors, questio
 def test_a_bad_option_is_refused(vectors, ratings, options, cause):
     with pytest.raises(WordvaneError, match=cause):
         evaluate(vectors, ratings, **options)
+
+
+def test_any_listed_answer_is_right_and_a_folder_is_one_set(vectors, write, tmp_path):
+    plain = Vectors(words := [word for word in vectors if word.islower()], vectors[words])
+    answers = {f"x{i}": ["absent", f"y{i}", f"y{i + 1}", f"z{i}"] for i in range(20)}
+    (tmp_path / "BATS/1_Inflectional").mkdir(parents=True)
+    write("".join(f"{x}\t{'/'.join(ys)}\n" for x, ys in answers.items()), "BATS/1_Inflectional/I01 [noun - plural].txt")
+    write("x0\ty0\nx1\tabsent/missing\n", "BATS/L01 [hypernyms].txt")
+    right = sum(
+        plain.analogy(a, answers[a][1], c, topn=1)[0][0] in answers[c] for a in answers for c in answers if a != c
+    )
+    (score,) = evaluate(plain, tmp_path / "BATS")
+    assert 0 < right < 380
+    assert (score.name, score.correct, score.scored, score.cases) == ("BATS", right, 380, 382)
+    assert (score.syntactic.cases, list(score.sections)) == (380, ["I01 [noun - plural]", "L01 [hypernyms]"])

@@ -111,3 +111,46 @@ def test_a_faulty_or_ambiguous_file_names_the_cause(write, text, cause):
 def test_published_sets(data, name, size, first):
     test = read_set(data / "eval" / name)
     assert (len(test.pairs), [*test.pairs[0], test.ratings[0]]) == (size, first)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        pairs("{n},{a},{b},{r}\n", ",word1,word2,similarity\n") + "4,,,\n",
+        pairs(",,{a},{b},{r}\n", ",,,,\n,,word1,word2,score\n"),
+        pairs("{a},{b},{r}\n", "word1,word2,score\n") + "Average,,4.3\n,,17.25\nword1,word2,score\n\x1a",
+        pairs('="{a}";\u200b{b}\xa0;{r};;\n', comma=True),
+        pairs("{r},{b},{a}\n", "score,word2,word1\n"),
+    ],
+)
+def test_the_debris_of_spreadsheets_is_left_out(write, text):
+    test = read_set(write(text))
+    assert (test.pairs, test.ratings) == (PAIRS, RATINGS)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "cat\tcats\nox\toxen/oxes\n",
+        "cat cats\r\nox oxen/oxes",
+        "Plurals,,\nword1,word2,\ncat,cats,\n,,\nox,oxen/oxes,\n",
+    ],
+)
+def test_analogies_given_as_pairs(write, text):
+    assert read_set(write(text)).questions == [["cat", "cats", "ox", "oxen/oxes"], ["ox", "oxen/oxes", "cat", "cats"]]
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("cat\tcats\n", "needs two"),
+        ("cat\tcats\ndog\tdogs\nox\n", "line 3: expected a pair"),
+        ("word1,word2,score\ncat,dog,\nsun,moon,\nsea,sky,\n", "give each its rating"),
+        ("the 70\nof 52\n", "expected four words"),
+        ("".join(f"a{n} b{n}\n" for n in range(1001)), "at most 1,000"),
+    ],
+    ids=range(5),
+)
+def test_two_columns_that_are_no_analogies(write, text, cause):
+    with pytest.raises(WordvaneError, match=cause):
+        read_set(write(text))

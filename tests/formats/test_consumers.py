@@ -1,11 +1,12 @@
 """Each export is read by the real consumer, and each import is written by the real producer."""
 
+import importlib.util
 import subprocess
 import sys
 
 import numpy as np
 import pytest
-from support import require_module
+from support import require, require_module
 
 import wordvane
 
@@ -210,3 +211,51 @@ def test_a_static_folder_splits_text_for_foreign_vectors_as_embed_does(tmp_path,
     for text, expected in zip(FOREIGN_TEXTS, ours, strict=True):
         total = matrix[tokenizer.encode(text).ids].sum(axis=0)
         np.testing.assert_allclose(total / max(total.sum(), 1), expected, atol=1e-6, err_msg=text)
+
+
+@pytest.mark.slow
+def test_spacys_own_vectors_load(tmp_path):
+    pipeline = require_module("spacy").blank("en")
+    pipeline.to_disk(tmp_path / "empty")
+    with pytest.raises(wordvane.WordvaneError, match="has no words"):
+        wordvane.load(tmp_path / "empty")
+    words = [*WORDS, "number", "root"]  # the last two are among spaCy's symbols, whose ids are not hashes
+    for word, vector in zip(words, np.random.default_rng(0).standard_normal((len(words), 5), np.float32), strict=True):
+        pipeline.vocab.set_vector(word, vector)
+    pipeline.vocab.vectors.add(pipeline.vocab.strings.add("kitten"), row=1)  # as pruning does
+    (tmp_path / "package").mkdir()
+    pipeline.to_disk(folder := tmp_path / "package/en-1.0")
+    for path in (folder.parent, folder, folder / "vocab", folder / "vocab/vectors"):
+        ours = wordvane.load(path)
+        assert ours.words == [*words, "kitten"]
+        np.testing.assert_array_equal(ours.matrix, [pipeline.vocab.get_vector(word) for word in ours.words])
+    (folder / "vocab/key2row").write_bytes((folder / "vocab/key2row").read_bytes()[:-3])
+    with pytest.raises(wordvane.WordvaneError, match="damaged"):
+        wordvane.load(folder)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "settings", ["mode='floret', hashCount=2, minn=1, maxn=3", "mode='floret', hashCount=4", "mode='fasttext'"]
+)
+def test_florets_own_files_load(planted, tmp_path, settings):
+    require_module("mmh3")
+    corpus, path = tmp_path / "corpus.txt", tmp_path / "model.bin"
+    corpus.write_text("".join(f"кот кот {' '.join(line)} é\n" for line in planted[:200]), "utf-8")
+    unseen = ["котёнок", "g1w99", "猫é"]
+    script = f"""
+import floret, numpy
+common = dict(dim=6, epoch=1, thread=12, minCount=1, bucket=500, verbose=0)
+model = floret.train_unsupervised({str(corpus)!r}, **common, {settings})
+model.save_model({str(path)!r})
+model.save_floret_vectors({str(tmp_path / "table.floret")!r})
+numpy.savez({str(tmp_path / "theirs")!r}, words=model.words, matrix=[model[word] for word in model.words + {unseen!a}])
+"""
+    require(importlib.util.find_spec("floret"), "floret")
+    subprocess.run([sys.executable, "-c", script], check=True)
+    theirs, ours = np.load(tmp_path / "theirs.npz"), wordvane.load(path)
+    assert ours.words == theirs["words"].tolist()
+    np.testing.assert_allclose(ours[[*ours.words, *unseen]], theirs["matrix"], atol=1e-6)
+    np.testing.assert_allclose(ours.matrix, theirs["matrix"][: len(ours)], atol=1e-6)
+    with pytest.raises(wordvane.WordvaneError, match="floret's table"):
+        wordvane.load(tmp_path / "table.floret")

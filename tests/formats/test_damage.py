@@ -75,6 +75,11 @@ def test_text_gives_the_same_with_and_without_the_kernel(vectors, tmp_path, monk
         assert compiled == outcome(path), path.read_bytes()
 
 
+def test_a_table(tmp_path, cases):
+    (tmp_path / "file").write_text('"","V1","V2"\n"the",0.5,1e-3\n"a""b",-2.5,7\n"cat",1.5,2.5\n')
+    assert_survives(tmp_path / "file", cases)
+
+
 @pytest.mark.parametrize("to", ["word2vec-binary", "parquet"])
 def test_binary_files(vectors, tmp_path, to, cases):
     wordvane.export(vectors, tmp_path / "file", to)

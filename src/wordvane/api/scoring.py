@@ -1,7 +1,7 @@
 """Score vectors."""
 
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Iterable
+from typing import Any, Never
 
 from wordvane.api.files import as_vectors
 from wordvane.errors import WordvaneError
@@ -12,6 +12,7 @@ from wordvane.evaluation.standard import standard_sets
 from wordvane.options import refuse_rest
 from wordvane.progress import Event, Report, reporting
 from wordvane.storage import PathLike
+from wordvane.vectors.search import Rule
 from wordvane.vectors.vectors import Vectors
 
 
@@ -26,17 +27,65 @@ def remarker(progress: bool | Report) -> Callable[[str], None]:
 
 
 def evaluate(
-    vectors: Vectors | PathLike, *sets: PathLike, progress: bool | Report = True, **options: Any
+    vectors: Vectors | PathLike,
+    *sets: PathLike,
+    standard: bool | None = None,
+    top_words: int | None = None,
+    rule: Rule = "add",
+    columns: str | None = None,
+    labelled: PathLike | Iterable[Any] | None = None,
+    labelled_test: PathLike | Iterable[Any] | None = None,
+    text_column: str | None = None,
+    label_column: str | None = None,
+    coarse_labels: bool = False,
+    sequences: PathLike | Iterable[Any] | None = None,
+    event_columns: str | None = None,
+    hits_at: int = 10,
+    encoding: str = "utf-8",
+    progress: bool | Report = True,
+    **unknown: Never,
 ) -> list[Score]:
-    """A score for each test: the standard English sets if none is named, then `sets`, then the later tasks.
+    """Score vectors on analogies, word similarity and downstream tasks.
 
     Args:
-        sets: files of analogies or of rated word pairs. Their words are matched without regard to case.
-        progress: whether to say on standard error when the standard sets are fetched.
-        **options: any flag of `wordvane evaluate`, such as `top_words`, `labelled` or `sequences`.
+        vectors: The vectors, or a path that `load` takes.
+        *sets: Files of analogies or of rated word pairs, or folders of analogy files such as BATS. Their words are
+            matched without regard to case.
+        standard: Whether to use the standard English sets, which are downloaded once. Default: if no other test
+            is named.
+        top_words: For analogies and pairs, use only this many of the commonest words. Default: 300,000, or all
+            the words if their frequencies are unknown.
+        rule: Answer analogies by 3CosAdd ("add") or 3CosMul ("mul").
+        columns: The headings or numbers of a set's two words and rating, or of its four words, such as "1,2,4".
+            Default: found from the file.
+        labelled: Score a linear classifier on these texts: a file, or pairs of a text and its label.
+        labelled_test: Held-out texts for the classifier. Default: cross-validate.
+        text_column: The column of the labelled texts in a table. Default: "text".
+        label_column: The column of their labels. Default: "label".
+        coarse_labels: Cut each label at its colon, as for TREC's six classes.
+        sequences: Score the next-item hit rate on these held-out sequences: a file with one on each line, or lists.
+        event_columns: If `sequences` is a table of events, the columns of the sequence, the item and perhaps the
+            time, such as "user,item,time".
+        hits_at: The next item must be among this many neighbours.
+        encoding: The encoding of the test files.
+        progress: Whether to say on standard error when the standard sets are downloaded.
+        **unknown: Any other keyword is an error that lists the options.
+
+    Returns:
+        A score for each test, in this order: the standard sets, `sets`, the labelled texts and the sequences.
+
+    Raises:
+        WordvaneError: If a file is faulty or ambiguous, or the standard sets cannot be downloaded.
+
+    Examples:
+        >>> import wordvane
+        >>> vectors = wordvane.Vectors(["tea", "milk", "saw", "nail"], [[1, 0], [1, 0.2], [0, 1], [0.2, 1]])
+        >>> (score,) = wordvane.evaluate(vectors, sequences=[["tea", "milk", "saw"]], hits_at=1)
+        >>> score.measure, score.value, score.coverage
+        ('hit rate at 1', 0.5, 1.0)
     """
-    scoring = Scoring.take(options)
-    refuse_rest(options, "evaluate", Scoring.names())
+    scoring = Scoring.take(dict(locals()))  # the parameters are the options, under the same names
+    refuse_rest(unknown, "evaluate", Scoring.names())
     tests, loaded = read_tests(sets, scoring), as_vectors(vectors)
     if scoring.standard or (scoring.standard is None and not tests):
         tests[:0] = standard_sets(remarker(progress))

@@ -42,7 +42,9 @@ def _row(name: str, score: Score) -> list[str]:
 def evaluate(
     model: ModelFile,
     /,
-    *sets: Annotated[Path, Parameter(help="Files of analogies or of rated word pairs. Default: the standard sets.")],
+    *sets: Annotated[
+        Path, Parameter(help="Files or folders of analogies, or rated word pairs. Default: the standard sets.")
+    ],
     json: Json = False,
     **options: Any,
 ) -> None:

@@ -6,9 +6,14 @@ from pathlib import Path
 
 from wordvane.errors import WordvaneError
 from wordvane.evaluation.analogies import score_analogies
-from wordvane.evaluation.classification import score_classification
-from wordvane.evaluation.labelled import LabelledSet, read_labelled
-from wordvane.evaluation.next_item import SequenceSet, read_sequences, score_next_items
+from wordvane.evaluation.downstream import (
+    LabelledSet,
+    SequenceSet,
+    read_labelled,
+    read_sequences,
+    score_classification,
+    score_next_items,
+)
 from wordvane.evaluation.options import Scoring, column_names
 from wordvane.evaluation.scores import Score
 from wordvane.evaluation.sets import AnalogySet, SimilaritySet, read_set
@@ -22,7 +27,7 @@ Test = AnalogySet | SimilaritySet | LabelledSet | SequenceSet
 
 
 def read_tests(sets: Iterable[PathLike], options: Scoring) -> list[Test]:
-    """The user's own tests."""
+    """Read the sets, labelled texts and sequences that the user named."""
     paths = [checked("sets", path, Path) for path in sets]
     if options.columns and not paths:
         raise WordvaneError(f"{spelled('columns')} applies to your own sets, but none is named.")
@@ -39,7 +44,7 @@ def read_tests(sets: Iterable[PathLike], options: Scoring) -> list[Test]:
 
 
 def score_tests(vectors: Vectors, tests: Iterable[Test], options: Scoring, whole: Vectors | None = None) -> list[Score]:
-    """`whole` is the model that the vectors were cut from, which may know senses."""
+    """A score for each test. `whole` is the model that the vectors were cut from, which may know senses."""
     vocabulary = cache(lambda: FoldedVocabulary(vectors, options.top_words))
 
     def score(test: Test) -> Score:

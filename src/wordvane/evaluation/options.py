@@ -13,6 +13,8 @@ from wordvane.vectors.search import Rule
 
 @dataclass(frozen=True, kw_only=True)
 class Scoring(Options):
+    """The options of `evaluate`, which `compare` shares."""
+
     standard: bool | None = option(None, "Use the standard English sets. Default: if no other test is named.")
     top_words: int | None = option(
         None, "For analogies and pairs, use only this many of the commonest words. Default: 300,000.", at_least=1

@@ -1,4 +1,4 @@
-"""What every score has: a value, how sure it is, and how much of the test it covers."""
+"""The result of a test, and confidence intervals for shares."""
 
 import math
 from dataclasses import dataclass, fields
@@ -15,18 +15,29 @@ Z_95 = 1.959964
 
 @dataclass(frozen=True, kw_only=True)
 class Score:
-    """Cases with an unknown word are not scored, and count against coverage alone."""
+    """The result of one test. Cases with an out-of-vocabulary word are not scored, and only lower the coverage.
+
+    Attributes:
+        name: The test's name.
+        measure: What `value` is, such as "accuracy" or "Spearman".
+        value: The score, or None if too few cases were scored.
+        interval: The 95% confidence interval over the choice of cases. It does not cover another training run.
+        scored: The cases whose words all have vectors.
+        cases: All the cases of the test.
+        baseline: The score of always giving the commonest answer, where there is one.
+    """
 
     name: str
     measure: str
-    value: float | None  # None if too few cases were scored
-    interval: Interval | None  # 95%, for the choice of cases; another training run is a different source of noise
+    value: float | None
+    interval: Interval | None
     scored: int
     cases: int
-    baseline: float | None = None  # of always giving the commonest answer
+    baseline: float | None = None
 
     @property
     def coverage(self) -> float:
+        """The share of the cases that were scored."""
         return self.scored / max(self.cases, 1)
 
     @property
@@ -38,6 +49,7 @@ class Score:
         return "-" if value is None else f"{value:.1%}" if self.is_share else f"{value:.3f}"
 
     def as_dict(self) -> dict[str, Any]:
+        """Plain data, as `wordvane evaluate --json` prints it."""
         return {field.name: _plain(getattr(self, field.name)) for field in fields(self)} | {"coverage": self.coverage}
 
 

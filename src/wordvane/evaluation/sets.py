@@ -1,16 +1,32 @@
 """Read files of analogy questions and of rated word pairs, as they come."""
 
+import csv
+import itertools
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
+from typing import NamedTuple
 
 from wordvane.errors import WordvaneError
-from wordvane.evaluation.grid import Row, number, read_grid
 from wordvane.options import spelled
+from wordvane.text.files import find_files, read_text
 
+MOST_PAIRS = 1000  # in a file of analogies given as pairs, whose questions grow with the square
+
+_COMMENT = re.compile(r'"?(#([\s#]|$)|sep=|```)')
+_SECTION = re.compile(r'\s*"?:(?:\s+|(?=[^\W\d_][^\s,;]*[\s,;"]*$))(.*?)[\s,;"]*$')
+_NUMBER = re.compile(r"[-+\u2212]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?\s*%?")
+_BETWEEN_SPACES = re.compile(r'"([^"]+)"(?!\S)|(\S+)')
+_CUT_AT_DECIMAL_COMMA = re.compile(r"[^,]*\S\s+[^,]*\s[-+]?\d+,\d")
+_INVISIBLE = re.compile("[\ufeff\u200b\x1a]")  # byte order marks of joined files, zero-width spaces, DOS's end mark
+_AS_TEXT = re.compile(r'^="(.*)"$')  # how a cell is kept from being read as a number or a date
+_FOOTER = re.compile(r"((grand |sub)?totals?|sum(me)?|mean|median|av(era)?ge?|count|min|max|s(t?d|tdev))\W*", re.I)
+_PAIR_HEADING = re.compile(r"(word|term|w)[\W_]*[12ab]|source|target|answers?|[ab01]", re.I)
 _WORD_HEADING = re.compile(r"(word|term|concept|item|token|wort|mot|w)[\W_]*[1-4a-d]|[a-d]|[ab]['*]", re.I)
 _ANSWER_HEADING = re.compile(r"target|answer|expected", re.I)
 _RATING_HEADING = re.compile(r"(^|[\W_])(score|sim|rating|mean|av(era)?ge?|human|gold|relatedness)", re.I)
@@ -20,6 +36,7 @@ _SPLIT_HEADING = re.compile(r"\w+ 1 \w+ 2 \D")
 _NO_RATING = re.compile(r"|[-?]|n/?a|nan|null|none|[-+]?inf(inity)?|#.+|.*\d[.,]\d.*|\D+\s\d+", re.I)
 _MARK = re.compile(r"</?b>", re.I)
 _COMMAS = "whether a comma separates columns or decimals (for decimal commas, save with semicolons)"
+_NOTICE = re.compile(r"readme|licen[cs]e|metadata\.json$", re.I)
 _TITLE_ROWS = 20
 _SAMPLE_ROWS = 200  # enough to tell what a column holds
 
@@ -40,12 +57,93 @@ class SimilaritySet:
     contexts: list[list[tuple[str, str]]] | None = None  # as in SCWS: for each word, the text before and after it
 
 
+class Row(NamedTuple):
+    line: int
+    cells: list[str]
+    section: str | None  # from the last line of the form ": name"
+
+    def cell(self, column: int) -> str:
+        return self.cells[column] if column < len(self.cells) else ""
+
+
+def _number(cell: str) -> float | None:
+    """A number with a decimal point or a decimal comma."""
+    cell = unicodedata.normalize("NFKC", cell)
+    if not _NUMBER.fullmatch(cell):
+        return None
+    return float(cell.rstrip("%").replace(",", ".").replace("\u2212", "-"))
+
+
+def numbered_lines(path: Path, encoding: str) -> list[tuple[int, str]]:
+    """The lines that are not blank, with their numbers."""
+    lines = re.split(r"\r\n?|\n", "".join(read_text(path, encoding)))
+    return [(place, line) for place, line in enumerate(lines, 1) if line.strip()]
+
+
+def _split(line: str, separator: str) -> list[str]:
+    if separator == " ":
+        return [quoted or bare for quoted, bare in _BETWEEN_SPACES.findall(line)] if '"' in line else line.split()
+    cells = line.split(separator)
+    if '"' in line:
+        with suppress(csv.Error):  # a quotation mark that is a part of the text
+            cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True, strict=True))
+    cells = [_AS_TEXT.sub(r"\1", cell.strip()) for cell in cells]
+    while cells and not cells[-1]:
+        cells.pop()
+    return cells
+
+
+def _separator(lines: list[str]) -> str:
+    """The first separator that gives most lines three cells, or else two."""
+    for separator in "\t;|,":
+        fitting = sum(
+            len(_split(line, separator)) >= 3 and not (separator == "," and _CUT_AT_DECIMAL_COMMA.match(line))
+            for line in lines
+        )
+        if fitting and 2 * fitting >= sum(bool(line.strip(separator + " ")) for line in lines):
+            return separator
+    for separator in "\t;|,":  # pairs of words, unless spaces make four words, or words and a rating, of them
+        rows = [cells for line in lines if (cells := _split(line, separator))]
+        words = [" ".join(cells).split() for cells in rows if len(cells) == 2]
+        if 2 * sum(len(row) != 4 and _number(row[-1]) is None for row in words) > len(rows):
+            return separator
+    return " "
+
+
+def _read_rows(path: Path, encoding: str) -> tuple[list[Row], str]:
+    """The rows that are not empty, comments or section names, and the separator."""
+    lines, section = [], None
+    for place, line in numbered_lines(path, encoding):
+        line = _INVISIBLE.sub("", line)
+        if found := _SECTION.match(line):
+            section = found[1]
+        elif not _COMMENT.match(line):
+            lines.append((place, line, section))
+    separator = _separator([line for _, line, _ in lines[:: len(lines) // _SAMPLE_ROWS + 1]])
+    rows = [Row(place, _split(line, separator), name) for place, line, name in lines]
+    if not any(row.cells for row in rows):
+        raise WordvaneError(f"{path} has no questions or word pairs.")
+    rows = [row for row in rows if row.cells]
+    # A sheet's table need not start in its first column.
+    margin = min(next(place for place, cell in enumerate(row.cells) if cell) for row in rows)
+    return [row._replace(cells=row.cells[margin:]) for row in rows] if margin else rows, separator
+
+
 def read_set(
     path: Path, encoding: str = "utf-8", columns: Sequence[str] = (), name: str | None = None
 ) -> AnalogySet | SimilaritySet:
-    """`columns` has the headings or numbers (from 1) of two words and a rating, or of four words."""
-    table = _Table(path, *read_grid(path, encoding), columns)
+    """Read a file of analogies or rated pairs, or a folder of analogy files as one set.
+
+    `columns` has the headings or numbers (from 1) of two words and a rating, or of four words.
+    """
+    if path.is_dir():
+        return _read_folder(path, encoding, columns, name or path.resolve().name)
+    rows, separator = _read_rows(path, encoding)
+    if not columns and (pairs := _word_pairs(path, rows)):
+        return _analogies_of_pairs(path, pairs, name or path.name)
+    table = _Table(path, rows, separator, columns)
     chosen = [table.named(column) for column in columns] or table.choose_columns()
+    table.drop_debris(chosen)
     cases = [table.cells(row, chosen) for row in table.rows]
     if len(chosen) == 4:
         return AnalogySet(name or path.name, cases, table.sections(chosen))
@@ -53,21 +151,62 @@ def read_set(
     return SimilaritySet(name or path.name, [case[:2] for case in cases], ratings, table.contexts())
 
 
+def _read_folder(folder: Path, encoding: str, columns: Sequence[str], name: str) -> AnalogySet:
+    files = [file for file in find_files([folder]) if not _NOTICE.match(file.name)]
+    parts = [part for file in files if isinstance(part := read_set(file, encoding, columns), AnalogySet)]
+    if not files or len(parts) < len(files) or len({part.alternatives for part in parts}) > 1:
+        raise WordvaneError(f"{folder} is a folder, but not of analogy files of one kind. Name the files instead.")
+    questions = [question for part in parts for question in part.questions]
+    return AnalogySet(name, questions, [section for part in parts for section in part.sections], parts[0].alternatives)
+
+
+def _word_pairs(path: Path, rows: list[Row]) -> list[Row]:
+    """The rows below any title and header, if they are pairs of words as in BATS, and otherwise none."""
+    if 2 * sum(len(row.cells) == 2 and _number(row.cells[1]) is None for row in rows) <= len(rows):
+        return []
+    rows = list(itertools.dropwhile(lambda row: len(row.cells) == 1, rows))
+    headers = [place for place, row in enumerate(rows[:_TITLE_ROWS]) if all(map(_PAIR_HEADING.fullmatch, row.cells))]
+    rows = rows[headers[0] + 1 :] if headers and len(rows[headers[0]].cells) == 2 else rows
+    for row in rows:
+        if len(row.cells) != 2 or not all(row.cells):
+            raise WordvaneError(
+                f"{path}, line {row.line}: expected a pair of words, as on most lines, not {row.cells!r:.120}. "
+                "If these are rated pairs, give each its rating."
+            )
+    return rows
+
+
+def _analogies_of_pairs(path: Path, pairs: list[Row], name: str) -> AnalogySet:
+    """Each pair is the example for every other pair of its section."""
+    if len(pairs) > MOST_PAIRS:
+        raise WordvaneError(
+            f"{path} has {len(pairs):,} pairs of words. As analogies, each is set against every other, so a file "
+            f"can have at most {MOST_PAIRS:,}. Split it into a folder of files, one for each relation."
+        )
+    asked = [(a, b) for a, b in itertools.permutations(pairs, 2) if a.section == b.section and a.cells != b.cells]
+    if not asked:
+        raise WordvaneError(f"{path} has only one pair of words for a relation, and an analogy needs two.")
+    questions = [example.cells + pair.cells for example, pair in asked]
+    return AnalogySet(name, questions, [pair.section or path.stem for _, pair in asked], alternatives=True)
+
+
 class _Table:
-    """The data of a grid, below any title and header, and what its columns look like."""
+    """The rows of a file, below any title and header, and what its columns look like."""
 
     def __init__(self, path: Path, rows: list[Row], separator: str, wanted: Sequence[str]) -> None:
         self.path, self.separator = path, separator
         widths = Counter(len(row.cells) for row in rows if len(row.cells) >= 3)
         if not widths:
-            raise WordvaneError(f"{path}, line {rows[0].line}: expected four words, or two words and a rating.")
+            raise WordvaneError(
+                f"{path}, line {rows[0].line}: expected four words, a pair of words, or two words and a rating."
+            )
         self.width = max(widths, key=lambda width: (widths[width], width))
         later = rows[min(len(rows) // 2, _TITLE_ROWS) :]
         later = later[:: len(later) // _SAMPLE_ROWS + 1]
         self.numeric = [
             column
             for column in range(self.width)
-            if 2 * sum(number(row.cell(column)) is not None for row in later) > len(later)
+            if 2 * sum(_number(row.cell(column)) is not None for row in later) > len(later)
         ]
         start = self._start(rows, {name.casefold() for name in wanted if not name.isdecimal()})
         self.rows = rows[start:]
@@ -90,7 +229,7 @@ class _Table:
     def _is_header(self, row: Row, names: set[str]) -> bool:
         if row.cells == [str(place) for place in range(self.width)]:  # as pandas heads unnamed columns
             return True
-        if any(number(row.cell(column)) is not None for column in self.numeric):
+        if any(_number(row.cell(column)) is not None for column in self.numeric):
             return False
         words = sum(bool(_WORD_HEADING.fullmatch(cell)) for cell in row.cells)
         rating = any(_RATING_HEADING.search(row.cell(column)) for column in self.numeric)
@@ -101,7 +240,7 @@ class _Table:
             return True
         if not self.numeric:
             return len(row.cells) >= self.width and not self._is_header(row, names)
-        numbers = [number(row.cell(column)) is not None for column in self.numeric]
+        numbers = [_number(row.cell(column)) is not None for column in self.numeric]
         if self.separator == " " and len(row.cells) != self.width:
             return all(numbers) and not _SPLIT_HEADING.match(" ".join(row.cells))
         return any(numbers) and len(row.cells) >= 3 and not self._is_header(row, names)
@@ -140,8 +279,9 @@ class _Table:
         columns = range(self.width)
         headed = self._headed(_WORD_HEADING, columns)
         headed += self._headed(_ANSWER_HEADING, columns) if len(headed) == 3 else []
-        if len(headed) in (2, 4):
-            return headed
+        if len(headed) in (2, 4):  # the headings give the order, if they are all of one kind
+            names = {column: self.header[column].lower() for column in headed}
+            return sorted(headed, key=names.__getitem__) if len({name[:-1] for name in names.values()}) == 1 else headed
         if self.rows[0].section is not None and self.width == 4 and len(self.numeric) in (0, 4):
             return list(columns)
         texts = [column for column in columns if column not in self.numeric]
@@ -183,6 +323,18 @@ class _Table:
             raise self._unclear(_COMMAS)
         return [*words, later[0]]
 
+    def drop_debris(self, columns: list[int]) -> None:
+        """Leave out repeated headers, rows that have only an id or a note, and totals below the data."""
+        words = columns if len(columns) == 4 else columns[:2]
+        self.rows = [row for row in self.rows if row.cells != self.header and any(map(row.cell, words))]
+        while self.rows and not all(map(self.rows[-1].cell, words)):
+            texts = [cell for cell in self.rows[-1].cells if cell and _number(cell) is None]
+            if len(texts) != 1 or not _FOOTER.fullmatch(texts[0]):
+                break
+            self.rows.pop()
+        if not self.rows:
+            raise WordvaneError(f"{self.path} has no questions or word pairs.")
+
     def cells(self, row: Row, columns: list[int]) -> list[str]:
         cells = [row.cell(column) for column in columns]
         # A row that is longer than the rest may have a word with a space in it, or a decimal comma.
@@ -193,7 +345,7 @@ class _Table:
         return cells
 
     def rating(self, row: Row, column: int) -> float:
-        value = number(row.cell(column))
+        value = _number(row.cell(column))
         if value is None:
             raise WordvaneError(
                 f"{self.path}, line {row.line}: the rating in column {column + 1} is {row.cell(column)!r:.40}, "
@@ -224,4 +376,5 @@ class _Table:
     def sections(self, words: list[int]) -> list[str]:
         others = [column for column in range(self.width) if column not in words and column not in self.numeric]
         named = self._headed(_SECTION_HEADING, others) or [column for column in others if self._is_tag(column)]
-        return [row.section or (row.cell(named[0]) if named else "") or self.path.stem for row in self.rows]
+        names = (row.section or (row.cell(named[0]) if named else "") or self.path.stem for row in self.rows)
+        return [unicodedata.normalize("NFC", name) for name in names]

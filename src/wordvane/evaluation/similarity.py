@@ -19,6 +19,8 @@ _ROUNDING = 1e-6
 
 @dataclass(frozen=True, kw_only=True)
 class SimilarityScore(Score):
+    """Spearman's rank correlation between cosines and ratings."""
+
     @property
     def spearman(self) -> float | None:
         return self.value

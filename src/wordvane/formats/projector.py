@@ -1,6 +1,5 @@
 """The files of TensorBoard's embedding projector: a matrix in vectors.tsv, and its labels in metadata.tsv."""
 
-import codecs
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -38,7 +37,7 @@ def _is_our_export(source: Source) -> bool:
 
 
 def _first_rows(source: Source) -> list[list[bytes]]:
-    lines = source.head.removeprefix(codecs.BOM_UTF8).splitlines()[: text.SAMPLE_LINES]
+    lines = source.head[source.text_start :].splitlines()[: text.SAMPLE_LINES]
     return [line.split() for line in lines if line.strip()]
 
 
@@ -82,10 +81,10 @@ def read(source: Source) -> Vectors:
     if _is_our_export(source):
         labels = list(map(_unescaped, labels))
 
-    start, count = len(codecs.BOM_UTF8) * source.head.startswith(codecs.BOM_UTF8), 0
+    count = 0
     blocks = (
         (list(filter(bytes.strip, block.split(b"\n"))), compiled)
-        for block, compiled in text.text_blocks(source, start, dim)
+        for block, compiled in text.text_blocks(source, source.text_start, dim)
     )
 
     def batches() -> Iterator[tuple[list[str], Floats]]:

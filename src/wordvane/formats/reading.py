@@ -1,5 +1,6 @@
 """What every reader shares: the options of `load`, the open file, and the rows that are kept of it."""
 
+import codecs
 import io
 import math
 import os
@@ -106,12 +107,14 @@ class Source:
         path: where it is, or the zip that holds it.
         name: what messages call it.
         head: its first block.
+        text_start: the offset in the head after any byte order mark.
         size: its length, if it is a plain file on a disk.
     """
 
     def __init__(self, path: Path, name: str, file: IO[bytes], options: LoadOptions, run: Run) -> None:
         self.path, self.name, self.options, self.run = path, name, options, run
         self._file, self.head = file, file.read(BLOCK_BYTES)
+        self.text_start = len(codecs.BOM_UTF8) * self.head.startswith(codecs.BOM_UTF8)
         self._most_bytes = max(FREELY_UNPACKED, MOST_EXPANSION * path.stat().st_size) if path.is_file() else math.inf
         status = os.fstat(file.fileno()) if isinstance(getattr(file, "raw", None), io.FileIO) else None
         self.size = status.st_size if status and stat.S_ISREG(status.st_mode) else None

@@ -1,6 +1,5 @@
 """word2vec's text and binary files, and their relatives: GloVe's text, fastText's .vec and wikipedia2vec's text."""
 
-import codecs
 import itertools
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -80,7 +79,7 @@ def _layout(source: Source) -> Layout:
         return layout
     if _FLORET_HEADER.match(source.head):
         raise source.fault("is floret's table of hashed n-grams, which has no words. Load the model's .bin or .vec.")
-    start = len(codecs.BOM_UTF8) * source.head.startswith(codecs.BOM_UTF8)
+    start = source.text_start
     lines = _first_lines(source.head[start:])
     line = lines[0] if lines else b""
     fields = line.split()
