@@ -21,6 +21,11 @@ def make_inputs(folder: str, name: str, words: int) -> None:
         # Enough text that the kernels for writing and for reading are both compiled and cached.
         wordvane.export(wordvane.load(own, limit=10_000), Path(folder, "formats-warm.txt"))
         wordvane.load(Path(folder, "formats-warm.txt"))
+    if path.suffix == ".csv" and not path.exists():
+        import pandas as pd
+
+        vectors = wordvane.load(own)
+        pd.DataFrame(vectors.matrix, index=vectors.words).to_csv(path)
     if not path.exists():
         wordvane.export(own, path)
 
@@ -38,6 +43,15 @@ def load_gensim(path: str, words: int, share: int) -> dict[str, float]:
 
     started = time.perf_counter()
     KeyedVectors.load_word2vec_format(path, binary=path.endswith(".bin"), limit=words // share)
+    seconds = time.perf_counter() - started
+    return {"seconds": seconds, "skipped_seconds": seconds * (share - 1)}
+
+
+def load_pandas(path: str, words: int, share: int) -> dict[str, float]:
+    import pandas as pd
+
+    started = time.perf_counter()
+    pd.read_csv(path, index_col=0, nrows=words // share)
     seconds = time.perf_counter() - started
     return {"seconds": seconds, "skipped_seconds": seconds * (share - 1)}
 
@@ -79,6 +93,7 @@ def import_only() -> None:
 def cases(setup: Setup) -> dict[str, list[Contender]]:
     share = SHORT_SHARE if setup.short else 1
     own, text, binary, saved = (setup.scratch / f"formats{end}" for end in (".safetensors", ".txt", ".bin", "-out.txt"))
+    table = setup.scratch / "formats.csv"
 
     def ours(needed: Path, *command: object) -> Contender:
         return Contender("wordvane", call(*command), prepare=call(make_inputs, setup.scratch, needed.name, WORDS))
@@ -95,6 +110,10 @@ def cases(setup: Setup) -> dict[str, list[Contender]]:
         "load-binary": [
             ours(binary, load_ours, binary, setup.threads),
             Contender("gensim", call(load_gensim, binary, WORDS, 1)),
+        ],
+        "load-csv": [
+            ours(table, load_ours, table, setup.threads),
+            Contender("pandas", call(load_pandas, table, WORDS, share)),
         ],
         "open-own": [
             ours(own, read_one_word, own, f"word{WORDS - 1}"),

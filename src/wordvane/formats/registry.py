@@ -110,10 +110,10 @@ def _file_in(folder: Path) -> Path:
 def read(path: Path, options: LoadOptions, run_options: RunOptions) -> Vectors:
     """Read a file or a folder in whichever format it has."""
     with file_errors("read", path):
-        file = _file_in(path) if path.is_dir() else path
         # Our own file opens without the threads and decompressors that the others need.
-        if options.member is None and file.is_file() and is_tensor_file(file) and not static.has_tokenizer(file):
-            return _open_model(file, options)
+        if options.member is None and path.is_file() and is_tensor_file(path):
+            return _open_model(path, options)
+        file = _file_in(path) if path.is_dir() else path
     with run_options.start() as run, open_source(file, options, run) as source:
         for pattern, cause in _REFUSED.items():
             if re.match(pattern, source.head, re.DOTALL) and not _is_model(source):

@@ -32,10 +32,6 @@ _MARK = "\ufdd0"  # a noncharacter, which no text holds
 _FINAL_SIGMA = r"(?<=\p{Cased})Σ(?!\p{Case_Ignorable}*\p{Cased})"  # Python's lower() knows it; theirs does not
 
 
-def has_tokenizer(tensors: Path) -> bool:
-    return tensors.with_name(_TOKENIZER).is_file()
-
-
 def recognise(source: Source) -> bool:
     """The tensors of a folder that we, model2vec or sentence-transformers saved."""
     header = source.head[: 8 + int.from_bytes(source.head[:8], "little")] if starts_as_tensors(source.head) else b""
