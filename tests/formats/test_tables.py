@@ -53,6 +53,7 @@ SAVED_AS = {
     "windows": "\ufeff" + R_CSV.replace("\n", "\r\n"),
     "old mac": R_CSV.replace("\n", "\r"),
     "a title and empty cells": "sep=,\nOur vectors,,,,\n,,,,\n" + R_CSV.replace("\n", ",,\n") + ",,,,\n",
+    "two files joined": table("word,0,1,2,3\n", '"{w}",{v}\n', ",").replace('"NA"', 'word,0,1,2,3\n"NA"'),
     "totals": R_CSV + "Total," + ",".join(map(str, MATRIX.sum(axis=0))),
 }
 

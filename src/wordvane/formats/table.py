@@ -35,6 +35,7 @@ _VALUES_A_BATCH = 1 << 17
 class Record(NamedTuple):
     line: int
     cells: list[str]
+    joined: bool = False  # whether the cells are only a word and the text of all its values
 
 
 class Layout(NamedTuple):
@@ -75,10 +76,20 @@ def _is_whole_row(cells: list[str], width: int) -> bool:
     return len(cells) >= width and _is_number(cells[-1].strip('"'))
 
 
-def _records(lines: Iterable[str], delimiter: str) -> Iterator[Record]:
-    """The rows that are not empty. A line that ends inside quotes goes on in the next."""
+def _records(lines: Iterable[str], delimiter: str, dim: int = 0) -> Iterator[Record]:
+    """The rows that are not empty. A line that ends inside quotes goes on in the next.
+
+    With `dim`, an ordinary row of a word and that many values is not split further, which would take most of the time.
+    """
+    first_cell = re.compile(rf'(?:"([^"]+)"|([^"{delimiter}]+))[{delimiter}]').match
     numbered, width = enumerate(lines, 1), 2
     for number, line in numbered:
+        if dim and (word := first_cell(line)):
+            values = line[word.end() :]
+            if '"' not in values and values.count(delimiter) == dim - 1:
+                width = dim + 1
+                yield Record(number, [word[1] or word[2], values.replace(delimiter, " ")], joined=True)
+                continue
         if line.count('"') % 2 and not _is_whole_row(line.rstrip("\r" + delimiter).split(delimiter), width):
             parts, size = [line], 0
             for _, more in numbered:
@@ -237,17 +248,22 @@ def _batches(source: Source, layout: Layout, columns: Columns) -> Iterator[tuple
             yield from _decoded_lines(source, block)
 
     def parts(record: Record) -> tuple[int, str, bytes]:
-        line, cells = record
-        if not needed <= len(cells) <= columns.width:
+        line, cells, joined = record
+        if joined:
+            word, numerals = cells
+        elif needed <= len(cells) <= columns.width:
+            word, numerals = cells[columns.word], " ".join(pick(cells)) if len(columns.values) > 1 else pick(cells)
+        else:
             raise text.line_error(source, line, f"{cells[0]!r:.40} has {len(cells):,} cells, not {columns.width:,}")
-        word, numerals = cells[columns.word], " ".join(pick(cells)) if len(columns.values) > 1 else pick(cells)
         if columns.padded or word.endswith(" "):  # a space only before a token may be a part of it
             word = word.strip(" ") or word
         numerals = numerals.strip("[] ").replace(",", " ") if columns.listed else numerals.replace(",", ".")
         return line, word, numerals.replace("\n", " ").replace("\u2212", "-").encode()
 
-    records = _records(lines(), layout.delimiter)
-    data = (row for row in records if row.line >= layout.rows[0].line and row.cells != layout.header)
+    ordinary = columns.word == 0 and columns.values == list(range(1, columns.width)) and not columns.listed
+    records = _records(lines(), layout.delimiter, columns.dim * ordinary)
+    headers = [layout.header, [*layout.header[:1], " ".join(layout.header[1:])]]  # files may have been joined
+    data = (row for row in records if row.line >= layout.rows[0].line and row.cells not in headers)
     rows, sums = map(parts, itertools.islice(data, source.options.limit)), np.zeros(columns.dim)
     while batch := list(itertools.islice(rows, _VALUES_A_BATCH // columns.dim + 1)):
         numbers, words, numerals = zip(*batch, strict=True)
