@@ -1,8 +1,9 @@
 """Train a model."""
 
+import copy
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 from wordvane.api.files import as_vectors
 from wordvane.api.placing import check_placement, corpus_on, resolved_on, trainer_on
@@ -17,7 +18,7 @@ from wordvane.methods.method import IterativeMethod, Method
 from wordvane.methods.model import Model
 from wordvane.methods.presets import Preset, best, best_epochs
 from wordvane.methods.registry import method_named
-from wordvane.methods.start import from_model, from_pretrained
+from wordvane.methods.start import Start, from_model, from_pretrained, start_of_model, start_of_pretrained
 from wordvane.options import checked, refuse_rest, spelled
 from wordvane.run import RunOptions
 from wordvane.text.collocations import find_phrases
@@ -27,6 +28,8 @@ from wordvane.text.reading import Reading
 from wordvane.text.sources import Source
 from wordvane.text.tokenizer import Key
 from wordvane.vectors.word_list import read_lines
+
+AnyMethod = TypeVar("AnyMethod", bound=Method)
 
 
 def train(
@@ -79,23 +82,33 @@ def train(
 
     with compiling_run(run_options) as run, connect(placement, run_options, run) as crew:
         run = replace(run, device=placement.device)
-        corpus = (
-            corpus_for_update(earlier, source, reading, run, crew) if earlier else corpus_on(crew, source, reading, run)
-        )
-        corpus = find_phrases(corpus, phrasing, run) if phrasing else corpus
+        start = None
+        if earlier:
+            if (corpus := corpus_for_update(earlier, source, reading, run, crew)) is None:
+                run.remark("No two words of the vocabulary occur together in the new text, so the model is unchanged.")
+                return copy.copy(earlier)
+            start = start_of_model(earlier, corpus, freeze)
+        else:
+            corpus = corpus_on(crew, source, reading, run)
+            corpus = find_phrases(corpus, phrasing, run) if phrasing else corpus
+        if pretrained:
+            start = start_of_pretrained(pretrained, corpus, run, freeze, keep_vocabulary=continuing.keep_vocabulary)
         if preset and "epochs" not in options:
             chosen = replace(chosen, epochs=best_epochs(corpus))  # type: ignore[call-arg]
-        chosen = resolved_on(crew, chosen, corpus)
+        corpus = start.corpus if start else corpus
+        chosen = resolved_on(crew, _informed(chosen, start), corpus)
         if not isinstance(chosen, IterativeMethod):
             return chosen.fit(corpus, run)
         size = len(corpus.words)
         run.require_room(8 * size * chosen.dim, f"Two tables of {size:,} words by {chosen.dim:,} dimensions")
-        make = partial(trainer_on, crew, chosen, run)
-        if earlier:
-            return supervise(from_model(chosen, make, corpus, run, earlier, freeze), continuing)
-        if pretrained:
-            return supervise(from_pretrained(chosen, make, corpus, run, pretrained, freeze), continuing)
+        make = partial(trainer_on, crew, _informed(chosen, start), run)
+        if start:
+            return supervise((from_model if earlier else from_pretrained)(chosen, make, start, run), continuing)
         return supervise(Loop(chosen, corpus, run, make(corpus, None)), continuing)
+
+
+def _informed(method: AnyMethod, start: Start | None) -> AnyMethod:
+    return method.after(start.evidence) if start and isinstance(method, IterativeMethod) else method
 
 
 def _phrasing(wanted: bool, options: dict[str, Any]) -> Phrasing | None:

@@ -1,8 +1,10 @@
 """Prepare a model and new text for further training."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 from wordvane.api.files import load
 from wordvane.api.placing import corpus_on
@@ -14,13 +16,30 @@ from wordvane.options import spelled
 from wordvane.run import Run
 from wordvane.text.collocations import apply_phrases
 from wordvane.text.corpus import Corpus
-from wordvane.text.reading import Reading
-from wordvane.text.regrouping import with_vocabulary
+from wordvane.text.reading import FOR_TEXT, Reading
+from wordvane.text.regrouping import NO_KNOWN_PAIR, NoKnownPairError, joined_vocabulary, with_vocabulary
 from wordvane.text.sources import Source
 from wordvane.vectors.vectors import Vectors
 
 if TYPE_CHECKING:
     from wordvane.backends.cluster.crew import Crew
+
+_FEW_TOKENS = 100  # a longer text in which the model knows no word was misread, and is no quiet day
+
+
+class _NewText(Corpus):
+    """It may be too small to train on."""
+
+    def _check(self, paired: bool) -> None:
+        pass
+
+
+@dataclass(frozen=True, kw_only=True)
+class _InheritedReading(Reading):
+    """The model's way of splitting text is no request of the user's, so tokens that are already split are welcome."""
+
+    def refuse(self, source: str, *names: str) -> None:
+        super().refuse(source, *(name for name in names if name not in FOR_TEXT))
 
 
 def iterative_names() -> str:
@@ -39,8 +58,11 @@ def model_to_update(given: Path | Vectors) -> Model:
 
 def corpus_for_update(
     model: Model, source: Source | Corpus, given: dict[str, Any], run: Run, crew: "Crew | None" = None
-) -> Corpus:
-    """New text, split as the model's was. Its vocabulary is the model's, and then the words that are new."""
+) -> Corpus | None:
+    """New text, split as the model's was, or None if it has nothing to teach.
+
+    Its vocabulary is the model's, and then the words that are new.
+    """
     if isinstance(source, Corpus):
         corpus, wanted = corpus_on(crew, source, given, run), source.reading
     else:
@@ -51,7 +73,14 @@ def corpus_for_update(
             inherited["tokenizer"] = model.splitter or "whitespace"
         wanted = Reading(**inherited | given)
         # Known words count however rare they are here, so the choice of new words comes afterwards.
-        corpus = corpus_on(crew, source, wanted.as_dict() | {"min_count": 1, "max_words": None}, run)
+        every_word: dict[str, Any] = wanted.as_dict() | {"min_count": 1, "max_words": None}
+        if crew is None:
+            kind = Reading if given.keys() & FOR_TEXT else _InheritedReading
+            corpus = _NewText.read(source, kind(**every_word), run)
+        else:
+            corpus = corpus_on(crew, source, every_word, run)
+    if not corpus.tokens:
+        return None
     old, new = model.tokenizer, corpus.tokenizer
     if "tokens" not in (old.kind, new.kind) and old != new:
         raise WordvaneError(
@@ -62,9 +91,17 @@ def corpus_for_update(
         corpus = apply_phrases(corpus, model.phrases, run)
     frequent = corpus.words[: int((corpus.counts >= (wanted.min_count or 1)).sum())]
     room = max(wanted.max_words - len(model), 0) if wanted.max_words else None
-    grown = with_vocabulary(
-        corpus, model.words + [word for word in frequent if word not in model.keys.rows][:room], run
-    )
+    vocabulary = joined_vocabulary(model.words, frequent, model.words[0], room)
+    try:
+        grown = with_vocabulary(corpus, vocabulary, run)
+    except NoKnownPairError:
+        grown = None
+    if grown is None or np.count_nonzero(grown.counts) < 2:
+        if corpus.tokens > _FEW_TOKENS and not any(model.as_key(word) in model for word in corpus.words):
+            raise WordvaneError(f"{NO_KNOWN_PAIR} The commonest word of the new text is {corpus.words[0]!r:.60}.")
+        return None
+    if type(vocabulary[0]) is not type(model.words[0]):
+        run.remark("Some new items are not integers, so all items are strings from now on.")
     grown.tokenizer, grown.phrases = model.tokenizer, model.phrases
     grown.reading = replace(corpus.reading, min_count=wanted.min_count, max_words=wanted.max_words)
     return grown

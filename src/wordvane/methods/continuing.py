@@ -23,6 +23,7 @@ class Continuing(Options):
         None, "Train this model further on new text. Its words keep their ids.", flag=Path
     )
     pretrained: Path | Vectors | None = option(None, "Start each word from its vector in this file.", flag=Path)
+    keep_vocabulary: bool = option(False, "Keep every pretrained word, including those that are not in the corpus.")
     freeze: tuple[Key, ...] = option(
         (), "A word whose starting vector must not change; repeatable.", flag=tuple[str, ...]
     )
@@ -40,6 +41,8 @@ class Continuing(Options):
             raise WordvaneError(
                 f"Freezing keeps starting vectors, so it needs {spelled('pretrained')} or {spelled('update')}."
             )
+        if self.keep_vocabulary and self.pretrained is None:
+            raise WordvaneError(f"{spelled('keep_vocabulary')} applies only with {spelled('pretrained')}.")
         if (self.resume or self.checkpoint_every is not None) and not self.checkpoint:
             raise WordvaneError(f"Name the file to save to and resume from with {spelled('checkpoint')}.")
         if self.checkpoint:

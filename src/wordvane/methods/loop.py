@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -34,7 +34,6 @@ class Loop:
     position: Position = field(default_factory=Position)
     losses: list[float] = field(default_factory=list)
     origin: dict[str, str] = field(default_factory=dict)  # what the weights started from, if not from chance
-    amend: Callable[[dict[str, Any]], None] | None = None  # may change the parts of each model made
     settled: bool = True  # whether the weights are those of `position`
 
     def finish(self, should_stop: Callable[[], bool] = bool) -> Model:
@@ -102,6 +101,4 @@ class Loop:
         parts["origin"] = origin_of(self.corpus, self.run) | self.origin
         if self.position.step:
             parts["origin"]["steps_an_epoch"] = self.trainer.steps
-        if self.amend:
-            self.amend(parts)
         return Model.trained(self.method, self.corpus, self.run, **parts, losses=self.losses, position=self.position)

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from wordvane.arrays import Array, Floats, Longs, Mask
+from wordvane.errors import WordvaneError
 
 if TYPE_CHECKING:
     from wordvane.methods.model import Model
@@ -27,6 +28,19 @@ class Position:
     loss_cases: float = 0.0
 
 
+def damaged_state(reason: object) -> WordvaneError:
+    return WordvaneError(f"The model's training state is damaged ({reason}). Copy it again.")
+
+
+def word_vectors(model: "Model") -> Floats:
+    """The model's matrix, less any context vectors that were added to it."""
+    if not model.method.adds_context:
+        return model.matrix
+    if model.context_vectors is None:
+        raise damaged_state("the context vectors are missing")
+    return model.matrix - model.context_vectors
+
+
 class Trainer(ABC):
     """Weights, and an epoch divided into steps.
 
@@ -40,6 +54,7 @@ class Trainer(ABC):
     unit: str = "words"
     worst_loss: float = math.inf  # a run that ends above this has diverged
     adds_context: bool = False  # whether the finished vector is word + context
+    dense: tuple[str, ...] = ()  # the weights that change even for words which are not in the corpus
 
     # Writable views of everything that training changes. "word" holds the word vectors and "context"
     # their second vectors. Names that start with "word" or "context" have a row for each word.
@@ -49,9 +64,18 @@ class Trainer(ABC):
         """Take up a saved model's weights. Its words are the first of this vocabulary."""
         saved = dict(model.state) | ({} if model.context_vectors is None else {"context": model.context_vectors})
         if "word" not in saved:
-            saved["word"] = model.matrix - saved["context"] if model.settings["add_context"] else model.matrix
-        for name, weights in saved.items():
-            self.weights[name][: len(weights)] = weights
+            saved["word"] = word_vectors(model)
+        for name, ours in self.weights.items():
+            if name not in saved:
+                raise damaged_state(f"{name} is missing")
+            theirs, added = saved[name], len(self.weights["word"]) - len(model)
+            if theirs.shape != (len(ours) - added, *ours.shape[1:]):
+                raise damaged_state(f"{name} has the shape {theirs.shape}")
+            ours[: len(theirs)] = theirs
+
+    def counts_by_row(self, counts: Array) -> dict[str, Array]:
+        """From a count for each word, one for each row of those weights that belong to words."""
+        return {name: counts for name in self.weights if name.startswith(("word", "context"))}
 
     def place(self, rows: Longs, vectors: Floats) -> None:
         """Start these words from the given vectors."""

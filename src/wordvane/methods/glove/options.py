@@ -19,6 +19,7 @@ class GloVe(IterativeMethod):
     """GloVe: dot products and biases, fitted to the logarithms of co-occurrence counts."""
 
     name: ClassVar[str] = "glove"
+    blends: ClassVar[bool] = True
 
     window: int = option(10, "Words on each side that count as context.", at_least=1, at_most=10_000)
     side: Literal["left", "right", "both"] = option("both", "Count the words before a word, after it, or both.")
@@ -30,6 +31,10 @@ class GloVe(IterativeMethod):
     epochs: int = option(15, "Passes over the counts.", at_least=1)
     learning_rate: float = option(0.1, "Step size at the start; AdaGrad lowers it for each word.", above=0)
     add_context: bool = option(True, "Add each word's context vector to its word vector.")
+
+    @property
+    def adds_context(self) -> bool:
+        return self.add_context
 
     def trainer(self, corpus: "Corpus", run: "Run", frozen: "Mask | None" = None) -> "Trainer":
         from wordvane.methods.blocks.trainer import BlockTrainer

@@ -8,7 +8,6 @@ import torch
 
 from wordvane.arrays import Array, Longs, Mask
 from wordvane.devices import torch_device
-from wordvane.errors import WordvaneError
 from wordvane.methods.neural.batches import Text, batches_for
 from wordvane.methods.neural.layout import HEAD, MARKS, UNKNOWN, tails
 from wordvane.methods.neural.networks import Network, network_of
@@ -16,7 +15,7 @@ from wordvane.methods.neural.options import HLBL, RNNLM, LanguageMethod
 from wordvane.methods.neural.outputs import with_one
 from wordvane.methods.neural.tree import Paths, grafted, grow_tree, random_tree
 from wordvane.methods.neural.weights import Tensor, torch_settings
-from wordvane.methods.trainer import Trainer
+from wordvane.methods.trainer import Trainer, damaged_state
 from wordvane.run import Run
 from wordvane.text.corpus import Corpus
 
@@ -31,6 +30,7 @@ _LONGEST_GRADIENT = 15.0  # of a recurrent state, as a batch's root mean square
 _RANDOM_TREE_FOR = 1 / 3  # of the run
 _UNITS_A_THREAD = 1 << 15  # in a batch; with fewer, threads only wait for each other
 _BYTES_A_WEIGHT = 12  # with its gradient and its share of the optimiser's state
+_STRUCTURE = ("history", "hidden", "direct", "tree")  # the options that decide which weights there are
 _START, _ORDER, _MASK, _STEP, _TREE = range(5)  # uses of chance
 
 
@@ -107,6 +107,7 @@ class LanguageTrainer(Trainer):
 
     def restore(self, model: "Model") -> None:
         """With new words, each saved array is the leading part of ours."""
+        self.method.require_same(model, (name for name in _STRUCTURE if name in self.method.names()))
         saved = {"word": model.matrix, **model.parameters, **model.state}
         try:
             for name, ours in self.weights.items():
@@ -116,7 +117,7 @@ class LanguageTrainer(Trainer):
             if self.arrays["steps_taken"][0] < 0:
                 raise ValueError("the number of steps is impossible")
         except (LookupError, ValueError) as error:
-            raise WordvaneError(f"The model's training state is damaged ({error}). Copy it again.") from error
+            raise damaged_state(error) from error
 
     def model_parts(self, weights: dict[str, Array], *, exact: bool) -> dict[str, Any]:
         parameters = {name: weights.pop(name) for name in ("marks", "tree", *self.shapes) if name in weights}

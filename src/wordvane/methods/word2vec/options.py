@@ -22,12 +22,13 @@ _NEGATIVE_DEFAULTS = {"negative": 5, "negative_exponent": 0.75}
 _SUBWORD_DEFAULTS = {"shortest_ngram": 3, "longest_ngram": 6, "buckets": 2_000_000}
 
 
-def automatic_epochs(corpus: "Corpus") -> int:
+def automatic_epochs(corpus: "Corpus", earlier_tokens: int = 0) -> int:
     """About 45 for 100,000 words of text, 20 for a million and 6 for 20 million.
 
     Few items that each occur often need no more than a large corpus does, and would be overfitted.
     """
-    by_size, by_density = 20 * (1e6 / corpus.tokens) ** 0.4, 1400 * len(corpus.words) / int(corpus.counts.sum())
+    by_size = 20 * (1e6 / (corpus.tokens + earlier_tokens)) ** 0.4
+    by_density = 1400 * len(corpus.words) / int(corpus.counts.sum())
     return min(max(round(min(by_size, by_density)), 5), 100)
 
 
@@ -42,6 +43,8 @@ def _automatic_sample(counts: "Longs") -> float:
 class Word2Vec(IterativeMethod):
     rates: ClassVar[dict[str, float]]  # the default learning rate for each objective, and with subwords
     adds_context_by_default: ClassVar[bool]
+    structure: ClassVar[tuple[str, ...]] = ("objective", "subwords", *_SUBWORD_DEFAULTS)
+    blends: ClassVar[bool] = True
 
     window: int | Literal["all"] = option(
         5,
@@ -97,8 +100,23 @@ class Word2Vec(IterativeMethod):
         if (self.shortest_ngram or 3) > (self.longest_ngram or 6):
             raise WordvaneError(f"{spelled('shortest_ngram')} must not be above {spelled('longest_ngram')}.")
 
+    @property
+    def adds_context(self) -> bool:
+        return bool(self.add_context)
+
+    def all_counts(self, corpus: "Corpus") -> "Longs":
+        """How often each word has been seen, in the corpus and before it."""
+        return corpus.counts if self.earlier_counts is None else corpus.counts + self.earlier_counts
+
     def resolve(self, corpus: "Corpus") -> Self:
-        automatic = self._defaults() | {"epochs": automatic_epochs(corpus), "sample": _automatic_sample(corpus.counts)}
+        counts = self.all_counts(corpus)
+        earlier = int(counts.sum() - corpus.counts.sum())
+        automatic = self._defaults() | {
+            "epochs": automatic_epochs(corpus, earlier),
+            "sample": _automatic_sample(counts),
+        }
+        if earlier > corpus.tokens:  # context vectors from the smaller text would outweigh the pretrained vectors
+            automatic["add_context"] = False
         return replace(self, **{name: value for name, value in automatic.items() if getattr(self, name) is None})  # type: ignore[arg-type]
 
     def trainer(self, corpus: "Corpus", run: "Run", frozen: "Mask | None" = None) -> "Trainer":
@@ -135,7 +153,9 @@ class SkipGram(Word2Vec):
 
     def resolve_on_blocks(self, corpus: "Corpus") -> Self:
         """Pairs drawn from counts teach less than pairs in the order of the text do, so they get more epochs."""
-        return replace(super().resolve(corpus), epochs=self.epochs or 2 * automatic_epochs(corpus))
+        resolved = super().resolve(corpus)
+        assert resolved.epochs is not None
+        return replace(resolved, epochs=self.epochs or 2 * resolved.epochs)
 
     def trainer(self, corpus: "Corpus", run: "Run", frozen: "Mask | None" = None) -> "Trainer":
         if not self.reproducible:

@@ -45,7 +45,9 @@ class Sampling:
         self.loss_chance = int(CERTAIN * min(_TOKENS_IN_LOSS / corpus.tokens, 1))
         self.worst_loss = 1.5 * (1 + self.negative) * math.log(2)
 
-        ratio = method.sample * counts.sum() / np.maximum(counts, 1)
+        # By its own counts, a small update would lose most of the words that it is about.
+        seen = method.all_counts(corpus)
+        ratio = method.sample * seen.sum() / np.maximum(seen, 1)
         keep = np.minimum(np.sqrt(ratio) + ratio, 1) if method.sample else np.ones(len(ratio))
         self.chances, self.uses = (keep * CERTAIN).astype(np.uint32), keep * counts
         self.keep = Keep(without_repeated_end(self.chances), len(counts))

@@ -42,7 +42,7 @@ class SliceTrainer(Trainer, ABC):
         assert method.epochs is not None
         self.method, self.ids, self.run, self.sampling = method, corpus.ids, run, Sampling(method, corpus)
         self.epochs, self.work, self.adds_context = method.epochs, corpus.tokens, bool(method.add_context)
-        self.cbow = isinstance(method, CBOW)
+        self.cbow, self.dense = isinstance(method, CBOW), ("context",) if method.objective == "softmax" else ()
         self._shuffled, self._shuffled_epoch = self.sampling.room_to_shuffle(corpus.ids, run), -1
 
     def cut(self, slice_length: int) -> None:
