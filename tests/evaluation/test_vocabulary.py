@@ -6,7 +6,7 @@ import unicodedata
 import numpy as np
 import pytest
 
-from wordvane import Vectors, WordvaneError, compare, evaluate
+from wordvane import Vectors, WordvaneError, compare, evaluate, train
 from wordvane.evaluation import standard, vocabulary
 
 RNG = np.random.default_rng(0)
@@ -27,6 +27,12 @@ def test_words_that_differ_in_lower_case_stay_apart(write):
     vectors = Vectors(words, np.random.default_rng(1).normal(size=(6, 4)))
     (score,) = evaluate(vectors, write(cosines(vectors, itertools.combinations(words, 2))))
     assert (score.value, score.scored) == (pytest.approx(1), 15)
+
+
+def test_ids_that_differ_in_case_stay_apart(write):
+    ids = ["85123A", "85123a", "22b", "22B"]
+    model = train([ids, ids[::-1]] * 9, items=True, dim=4, epochs=1, threads=1, progress=False)
+    assert evaluate(model, write(cosines(model, itertools.combinations(ids, 2))))[0].value == pytest.approx(1)
 
 
 def test_capitals_and_decomposed_accents_match(write):

@@ -70,6 +70,8 @@ def _fold(word: str) -> str:
 class FoldedVocabulary:
     """The commonest words without regard to case. Of words that differ only in case, the commonest stands for all.
 
+    The ids of items are matched as they are written.
+
     Attributes:
         candidates: the rows of those words.
         representatives: for each candidate, the row that stands for it.
@@ -77,6 +79,7 @@ class FoldedVocabulary:
 
     def __init__(self, vectors: Vectors, top_words: int | None) -> None:
         self.matrix, self._normalize = vectors.matrix, vectors.tokenizer.normalize
+        self._fold = str if vectors.tokenizer.items else _fold
         if (order := by_frequency(vectors)) is not None:
             self.candidates = order[: top_words or TOP_WORDS]
         elif top_words is None or top_words >= len(vectors):
@@ -88,12 +91,12 @@ class FoldedVocabulary:
             )
         self._rows: dict[str, int] = {}
         words = vectors.words
-        firsts = [self._rows.setdefault(_fold(str(words[row])), row) for row in self.candidates.tolist()]
+        firsts = [self._rows.setdefault(self._fold(str(words[row])), row) for row in self.candidates.tolist()]
         self.representatives = np.array(firsts, np.int64)
 
     def find(self, word: str) -> int:
         """The row that stands for a word or a phrase, or -1."""
-        folded = _fold(self._normalize(word))
+        folded = self._fold(self._normalize(word))
         return self._rows.get(folded, self._rows.get(JOINER.join(folded.split()), -1))
 
     def rows(self, cases: Sequence[Sequence[str]]) -> Longs:
