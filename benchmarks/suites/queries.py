@@ -15,7 +15,7 @@ def make_vectors(path: str) -> None:
     import numpy as np
 
     import wordvane
-    from wordvane.vectors.sketch import Sketch
+    from wordvane.vectors.search import Sketch
 
     Sketch(np.ones((1, 1), np.float32), np.ones(1, np.float32)).ceilings(np.ones(1, np.float32))  # compiles its kernel
     if not Path(path).exists():

@@ -3,7 +3,7 @@ import pytest
 
 import wordvane
 from wordvane import UnknownWordError, WordvaneError, embedding_matrix
-from wordvane.vectors.coverage import Coverage
+from wordvane.vectors.embedding import Coverage
 
 
 @pytest.fixture

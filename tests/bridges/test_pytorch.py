@@ -7,7 +7,7 @@ from support import require_module
 
 import wordvane
 from wordvane import Vectors, WordvaneError, to_torch
-from wordvane.vectors.coverage import Coverage
+from wordvane.vectors.embedding import Coverage
 
 
 @pytest.fixture

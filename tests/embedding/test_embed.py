@@ -13,9 +13,8 @@ import wordvane
 from wordvane import Vectors, WordvaneError
 from wordvane.text.phrases import Phrases
 from wordvane.text.tokenizer import Tokenizer
-from wordvane.vectors import embedding, numbering
-from wordvane.vectors.coverage import Coverage
-from wordvane.vectors.embedding import split_text, text_rows
+from wordvane.vectors import embedding
+from wordvane.vectors.embedding import Coverage, split_text, text_rows
 from wordvane.vectors.subwords import Subwords
 
 WORDS = ["the", "cat", "Essen", "essen", "don't", "café", "new_york", "new", "york", "u.s.", ",", "new_york_times"]
@@ -37,7 +36,7 @@ def words_of(vectors, text, tokenizer=None):
 
 def through_kernels(function):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(numbering, "KERNEL_CHARACTERS", 0)
+        patch.setattr("wordvane.vectors.texts.KERNEL_CHARACTERS", 0)
         patch.setattr(embedding, "KERNEL_WORDS", 0)
         return function()
 

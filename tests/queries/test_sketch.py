@@ -14,8 +14,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from wordvane import Vectors
-from wordvane.vectors import search, sketch, space
-from wordvane.vectors.sketch import Sketch
+from wordvane.vectors import search
+from wordvane.vectors.search import Sketch
 
 SHAPES = {
     "plain": lambda matrix: matrix,
@@ -32,7 +32,7 @@ def made(seed, dim, shape, size=800):
 
 def sketching_after(queries):
     limits = {"_SKETCH_FROM_BYTES": 0, "_SKETCH_FROM_DIM": 0, "_NUMBA_AS_BYTES": 0, "_SKETCH_AS_READINGS": queries}
-    return mock.patch.multiple(space, **limits)
+    return mock.patch.multiple(search, **limits)
 
 
 def wait_for_sketches():
@@ -62,7 +62,7 @@ def test_answers_are_those_of_a_full_search(shape, dim):
             vectors.most_similar(int(vectors.norms.argmax()), topn=5)
         wait_for_sketches()
         after = [vectors.most_similar(row, topn=5) for row in range(20)]
-    assert vectors._space._sketch
+    assert vectors._search._sketch
     assert before == after
     for row, ranking in enumerate(after):
         cosines = np.delete(directions @ directions[row], row) if vectors.norms[row] else np.empty(0)
@@ -70,7 +70,7 @@ def test_answers_are_those_of_a_full_search(shape, dim):
 
 
 def test_threads_make_one_sketch_and_no_copy_or_new_matrix_keeps_it():
-    with sketching_after(9), mock.patch.object(sketch, "Sketch", wraps=Sketch) as making, ThreadPoolExecutor(8) as pool:
+    with sketching_after(9), mock.patch.object(search, "Sketch", wraps=Sketch) as making, ThreadPoolExecutor(8) as pool:
         vectors = Vectors(range(800), made(1, 50, "plain"))
         answers = list(pool.map(vectors.most_similar, [3] * 60))
         wait_for_sketches()
@@ -87,13 +87,13 @@ def test_queries_are_answered_while_the_sketch_is_made():
         released.wait(60)
         return Sketch(*arguments)
 
-    with sketching_after(2), mock.patch.object(sketch, "Sketch", slow_sketch):
+    with sketching_after(2), mock.patch.object(search, "Sketch", slow_sketch):
         vectors = Vectors(range(800), made(1, 50, "plain"))
         answers = [vectors.most_similar(3) for _ in range(9)]
-        was_ready = bool(vectors._space._sketch)
+        was_ready = bool(vectors._search._sketch)
         released.set()
         wait_for_sketches()
-    assert (was_ready, bool(vectors._space._sketch)) == (False, True)
+    assert (was_ready, bool(vectors._search._sketch)) == (False, True)
     assert answers == [vectors.most_similar(3)] * 9
 
 
@@ -103,13 +103,13 @@ def test_queries_are_answered_while_the_sketch_is_made():
 def test_a_program_can_end_or_fork_while_the_sketch_is_made(fork):
     code = f"""
 import os, numpy, wordvane
-from wordvane.vectors import space
-space._SKETCH_FROM_BYTES = space._NUMBA_AS_BYTES = space._SKETCH_AS_READINGS = 0
+from wordvane.vectors import search
+search._SKETCH_FROM_BYTES = search._NUMBA_AS_BYTES = search._SKETCH_AS_READINGS = 0
 vectors = wordvane.Vectors(range(9000), numpy.random.default_rng(0).normal(size=(9000, 50)))
 first = vectors.most_similar(3)
 if {fork}:
     if not os.fork():
-        os._exit(vectors.most_similar(3) != first or not vectors._space._sketch)
+        os._exit(vectors.most_similar(3) != first or not vectors._search._sketch)
     assert os.wait()[1] == 0
 """
     ended = subprocess.run([sys.executable, "-W", "ignore", "-c", code], capture_output=True, text=True, timeout=300)

@@ -14,8 +14,7 @@ from wordvane.storage import atomic_write
 from wordvane.text.files import label
 from wordvane.text.reading import Reading
 from wordvane.text.records import read_records
-from wordvane.vectors.coverage import Coverage
-from wordvane.vectors.embedding import Weights
+from wordvane.vectors.embedding import Coverage, Weights
 from wordvane.vectors.texts import Text, text_batches
 from wordvane.vectors.vectors import Vectors
 

@@ -12,7 +12,7 @@ from wordvane.errors import WordvaneError
 from wordvane.options import checked
 from wordvane.storage import PathLike
 from wordvane.text.tokenizer import Key
-from wordvane.vectors.coverage import Coverage, Tally
+from wordvane.vectors.embedding import Coverage, Tally
 from wordvane.vectors.vectors import Vectors
 
 Missing = Literal["zeros", "mean", "random", "error"]

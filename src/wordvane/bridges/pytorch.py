@@ -11,9 +11,8 @@ from wordvane.errors import import_extra
 from wordvane.options import checked
 from wordvane.storage import PathLike
 from wordvane.text.tokenizer import Key, Splitter
-from wordvane.vectors.coverage import Coverage, Tally
-from wordvane.vectors.numbering import number_texts
-from wordvane.vectors.texts import Texts
+from wordvane.vectors.embedding import Coverage, Tally
+from wordvane.vectors.texts import Texts, number_texts
 from wordvane.vectors.vectors import Vectors
 from wordvane.vectors.vocabulary import Vocabulary
 

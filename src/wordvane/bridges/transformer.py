@@ -12,8 +12,7 @@ from wordvane.methods.method import Method
 from wordvane.options import checked
 from wordvane.storage import PathLike
 from wordvane.text.tokenizer import Splitter
-from wordvane.vectors.coverage import Coverage, Tally
-from wordvane.vectors.embedding import Weights
+from wordvane.vectors.embedding import Coverage, Tally, Weights
 from wordvane.vectors.texts import Text, Texts, clean_texts
 from wordvane.vectors.vectors import Vectors
 

@@ -22,6 +22,7 @@ from wordvane.run import RunOptions
 from wordvane.storage import check_apart
 from wordvane.text.phrasing import Phrasing
 from wordvane.text.reading import Reading
+from wordvane.vectors.file import check_model_name
 
 _SECONDS_BETWEEN_CHECKPOINTS = 60
 _REPLACEABLE = ("update", "checkpoint")  # the options whose file may be the output too
@@ -56,6 +57,7 @@ def train(
         files = [file for file in files if not is_checkpoint_name(file, options["checkpoint"])]
     inputs = files + [path for name, path in options.items() if isinstance(path, Path) and name not in _REPLACEABLE]
     check_output(output, inputs)
+    check_model_name(output)
     if "checkpoint" in options:
         check_apart(options["checkpoint"], inputs)
     model = wordvane.train(files, method, preset=preset, phrases=phrases, **options)

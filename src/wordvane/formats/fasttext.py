@@ -13,11 +13,11 @@ from numpy.typing import ArrayLike
 from wordvane.arrays import Bytes, Floats, Longs, sealed
 from wordvane.errors import WordvaneError
 from wordvane.formats.reading import MOST_DIMENSIONS, Source, Vocabulary, WordDecoder
-from wordvane.vectors.keys import Keys
 from wordvane.vectors.mapped import MappedFile
-from wordvane.vectors.space import Space
+from wordvane.vectors.search import Space
 from wordvane.vectors.subwords import Subwords
 from wordvane.vectors.vectors import Vectors
+from wordvane.vectors.vocabulary import Keys
 
 _MAGIC = struct.pack("<i", 793712314)
 _SETTINGS = struct.Struct("<i20x5i12x3i8x")

@@ -27,9 +27,9 @@ from wordvane.run import Run
 from wordvane.text.files import label, open_bytes
 from wordvane.text.keys import plain_keys
 from wordvane.text.tokenizer import Key
-from wordvane.vectors.keys import Keys, as_item
 from wordvane.vectors.search import row_norms
 from wordvane.vectors.vectors import Vectors
+from wordvane.vectors.vocabulary import Keys, as_item
 
 BLOCK_BYTES = 1 << 20
 MOST_DIMENSIONS = 1_000_000

@@ -14,8 +14,8 @@ from wordvane.options import checked
 from wordvane.storage import PathLike
 from wordvane.text.tokenizer import Key
 from wordvane.vectors.file import Contents, check_model_name, unpack_vectors
-from wordvane.vectors.keys import Keys
 from wordvane.vectors.vectors import Vectors
+from wordvane.vectors.vocabulary import Keys
 
 if TYPE_CHECKING:
     from wordvane.run import Run

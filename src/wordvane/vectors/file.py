@@ -14,10 +14,9 @@ from wordvane.options import checked, hints
 from wordvane.storage import PathLike, write_tensors
 from wordvane.text.phrases import Phrases
 from wordvane.text.tokenizer import Tokenizer
-from wordvane.vectors.keys import Keys
 from wordvane.vectors.search import row_norms
 from wordvane.vectors.subwords import Subwords
-from wordvane.vectors.vocabulary import Vocabulary
+from wordvane.vectors.vocabulary import Keys, Vocabulary
 
 FORMAT_VERSION = 2
 

@@ -9,8 +9,7 @@ import numpy as np
 from wordvane.arrays import Array, Floats
 from wordvane.errors import WordvaneError
 from wordvane.text.tokenizer import Key
-from wordvane.vectors.keys import Keys
-from wordvane.vectors.vocabulary import INTEGER_TYPES
+from wordvane.vectors.vocabulary import INTEGER_TYPES, Keys
 
 Term = Key | Array | Sequence[float]  # a word or a vector
 Query = Term | Iterable[Term | tuple[Term, float]] | Mapping[Any, float]

@@ -1,14 +1,19 @@
-"""Exact cosine search."""
+"""Exact search by cosine: the arithmetic, an int8 copy that rules out most rows, and the matrix that uses both."""
 
+import itertools
 import math
+import os
+import threading
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import Literal, NamedTuple
+from contextlib import suppress
+from functools import partial
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
 from wordvane import machine
-from wordvane.arrays import Array, Floats, Longs
+from wordvane.arrays import Array, Floats, Longs, sealed
 
 Rule = Literal["add", "mul"]
 
@@ -162,3 +167,131 @@ def _merge(best: Neighbours, scores: Floats, rows: Longs) -> None:
     order = np.argsort(-all_scores, kind="stable")[:, :topn]
     best.rows[lines] = np.take_along_axis(all_rows, order, 1)
     best.scores[lines] = np.take_along_axis(all_scores, order, 1)
+
+
+_LEVELS = 127
+_PADDING = 64  # columns, so that the kernel's loop has no remainder
+_VALUES_A_BLOCK = 1 << 18
+
+# A fork waits for a build, since the child would inherit a half-imported Numba and locks that nobody releases.
+_BUILDING = threading.Lock()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(before=_BUILDING.acquire, after_in_parent=_BUILDING.release, after_in_child=_BUILDING.release)
+
+
+class _CancelledError(Exception):
+    """The program is ending, and should not wait for the sketch."""
+
+
+class Sketch:
+    """The rows at unit length, each quantised to whole multiples of its own step."""
+
+    def __init__(self, matrix: Floats, inverse_norms: Floats, check: Callable[[], None] = lambda: None) -> None:
+        size, dim = matrix.shape
+        self._codes, self._steps = np.zeros((size, dim + -dim % _PADDING), np.int8), np.empty(size, np.float32)
+        height = _VALUES_A_BLOCK // dim + 1
+        for block in (slice(start, start + height) for start in range(0, size, height)):
+            check()
+            units = matrix[block] * inverse_norms[block, None]
+            self._steps[block] = np.abs(units).max(axis=1) / _LEVELS
+            units *= inverse(self._steps[block])[:, None]
+            self._codes[block, :dim] = np.rint(units, out=units)
+
+    def ceilings(self, direction: Floats) -> Floats:
+        """For each row, a number that its cosine with a unit vector cannot exceed."""
+        from wordvane.kernels.sketch import rounded_dots
+
+        sizes, dim = np.abs(direction), len(direction)
+        scale = min(32_000 / sizes.max(initial=1e-9), 2**30 / _LEVELS / sizes.sum(initial=1e-9))  # to int16; to int32
+        rounded, ceilings = np.zeros(self._codes.shape[1], np.int16), np.empty(len(self._codes), np.float32)
+        rounded[:dim] = np.rint(direction * scale)
+        in_parts(lambda codes, out: rounded_dots(codes, rounded, out), self._codes, ceilings)
+        # Each code and each rounded value is off by at most a half. The rest covers the rounding of float32.
+        ceilings += scale * sizes.sum() * (0.501 + 2e-5 * dim) + 0.51 * _LEVELS * dim
+        ceilings *= self._steps
+        ceilings /= scale
+        return ceilings
+
+
+def build_in_background(matrix: Floats, inverse_norms: Floats, deliver: Callable[[Sketch], None]) -> None:
+    """Make a sketch and load its kernel on another thread, so that no query waits for either."""
+
+    def check() -> None:
+        if not threading.main_thread().is_alive():
+            raise _CancelledError
+
+    def build() -> None:
+        with _BUILDING, suppress(MemoryError, _CancelledError):  # queries then go on without a sketch
+            sketch = Sketch(matrix, inverse_norms, check)
+            check()
+            from wordvane.kernels.sketch import rounded_dots
+
+            rounded_dots(np.zeros((2, _PADDING), np.int8), np.zeros(_PADDING, np.int16), np.empty(2, np.float32))
+            deliver(sketch)
+
+    threading.Thread(target=build, name="wordvane-sketch", daemon=False).start()
+
+
+_FEW_QUERIES = 4  # these are quicker one by one than in blocks
+# A smaller matrix stays in the CPU's cache, and narrower rows gain little.
+_SKETCH_FROM_BYTES, _SKETCH_FROM_DIM = 16 << 20, 48
+# A sketch is started once the queries have cost as much as it will: loading Numba, and 16 readings of the matrix.
+_NUMBA_AS_BYTES, _SKETCH_AS_READINGS = 8 << 30, 16
+
+
+class Space:
+    """Read-only rows and their lengths. Any number of threads may search it at once."""
+
+    def __init__(self, matrix: Floats, norms: Floats) -> None:
+        self.matrix, self.norms, self._inverse_norms = sealed(matrix), sealed(norms), inverse(norms)
+        self._is_large = matrix.nbytes >= _SKETCH_FROM_BYTES and matrix.shape[1] >= _SKETCH_FROM_DIM
+        self._sketch: Sketch | None = None
+        self._queries = itertools.count()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A copy is read-only too, and has no sketch."""
+        return Space, (self.matrix, self.norms)
+
+    def cosines(self, directions: Sequence[Floats], among: Longs | None) -> list[Floats]:
+        """The cosines of each unit vector with every row, or with the rows `among`."""
+        if among is not None and len(among) <= len(self.matrix) // 8:  # only then is it cheaper to copy their rows
+            rows, scales = self.matrix.take(among, 0), self._inverse_norms[among]
+            return [np.vecdot(rows, direction) * scales for direction in directions]
+        cosines = [products * self._inverse_norms for products in dot_products(self.matrix, directions)]
+        return cosines if among is None else [line[among] for line in cosines]
+
+    def nearest(self, query: Floats, topn: int, excluded: Sequence[int], among: Longs | None) -> Neighbours:
+        """The rows with the highest cosines to one vector. `among` is ascending."""
+        direction = unit(query)
+        if among is None and self._is_large and topn < len(self.matrix) // 64:
+            among = self._shortlist(direction, topn + len(excluded))
+        cosines = self.cosines([direction], among)[0]
+        found = best(cosines, topn, excluded, among)
+        if len(found.scores) and not -1 <= found.scores.item(-1) <= found.scores.item(0) <= 1:
+            return best(cosines.clip(-1, 1, out=cosines), topn, excluded, among)  # clipping makes new ties
+        return found
+
+    def _shortlist(self, direction: Floats, count: int) -> Longs:
+        """Ascending rows that include the nearest `count`. Only those are then scored exactly."""
+        size = self.matrix.nbytes
+        if next(self._queries) == _NUMBA_AS_BYTES // size + _SKETCH_AS_READINGS and machine.free_memory() > size:
+            build_in_background(self.matrix, self._inverse_norms, partial(setattr, self, "_sketch"))
+        if self._sketch:
+            ceilings = self._sketch.ceilings(direction)
+        else:
+            ceilings = self.cosines([direction], None)[0] + 2e-7 * len(direction)  # BLAS rounds in its own way
+        floor = self.cosines([direction], best_rows(ceilings, count, ()))[0].min()
+        return np.flatnonzero(ceilings >= floor)
+
+    def nearest_each(self, queries: Floats, topn: int, excluded: Longs, among: Longs | None) -> Neighbours:
+        """`nearest` for each query, but a zero query has no neighbours. `excluded` is that of `fill_nearest`."""
+        best = unfilled(len(queries), min(topn, len(self.matrix if among is None else among)))
+        if len(queries) > _FEW_QUERIES:
+            fill_nearest(best, self.matrix, self._inverse_norms, queries, excluded, among)
+        else:
+            for line, query in enumerate(queries):
+                rows, cosines = self.nearest(query, topn, excluded[excluded[:, 0] == line, 1].tolist(), among)
+                best.rows[line, : len(rows)], best.scores[line, : len(rows)] = rows, cosines
+        zero = (self.norms if queries is self.matrix else row_norms(queries)) == 0
+        best.rows[zero], best.scores[zero] = -1, -np.inf
+        return best

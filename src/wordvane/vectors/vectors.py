@@ -14,16 +14,14 @@ from wordvane.storage import PathLike
 from wordvane.text.phrases import Phrases
 from wordvane.text.tokenizer import Key, Splitter, Tokenizer
 from wordvane.vectors import search
-from wordvane.vectors.coverage import Coverage, Tally
-from wordvane.vectors.embedding import Weights, mean_vectors
+from wordvane.vectors.embedding import Coverage, Tally, Weights, mean_vectors
 from wordvane.vectors.file import Contents, check_model_name, pack_vectors
 from wordvane.vectors.gensim_names import GensimHints
-from wordvane.vectors.keys import Keys
 from wordvane.vectors.query import Query, Term, as_list, as_vector, weighted_terms
-from wordvane.vectors.space import Space
+from wordvane.vectors.search import Space
 from wordvane.vectors.subwords import Subwords
 from wordvane.vectors.texts import Texts
-from wordvane.vectors.vocabulary import KEY_TYPES, Vocabulary
+from wordvane.vectors.vocabulary import KEY_TYPES, Keys, Vocabulary
 
 Ranking = list[tuple[Key, float]]
 

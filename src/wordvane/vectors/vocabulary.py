@@ -1,19 +1,214 @@
-"""A vocabulary: the words, their counts, and the rules that turn text into them."""
+"""A vocabulary: words or items with their rows and counts, and the rules that turn text into them."""
 
+import itertools
 import numbers
-from collections.abc import Iterable, Iterator
+import re
+from abc import ABC, abstractmethod
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
-from typing import Any
+from functools import cached_property
+from typing import Any, NoReturn, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from wordvane.arrays import Longs, sealed
+from wordvane.arrays import Array, Longs, sealed
 from wordvane.errors import UnknownWordError, WordvaneError
+from wordvane.text.keys import plain_keys
 from wordvane.text.phrases import JOINER, Phrases
 from wordvane.text.tokenizer import Key, Splitter, Tokenizer
-from wordvane.vectors.keys import Keys, as_item
 from wordvane.vectors.mapped import MappedFile
+
+_SCANS_BEFORE_INDEXING = 16
+_MOST_SUGGESTED_FROM = 200_000
+_INTEGER = re.compile(r"-?[0-9]{1,19}")
+
+
+def as_item(word: Key) -> Key:
+    """The integer that a text spells, or else the word as it is."""
+    return int(word) if isinstance(word, str) and _INTEGER.fullmatch(word) else word
+
+
+class WordList(list[Key]):
+    """A list that cannot be changed in place, since that would give words the vectors of other words."""
+
+    __slots__ = ()
+
+    def _refuse(self, *_: object, **__: object) -> NoReturn:
+        raise WordvaneError(
+            "words is read-only, since its order is that of the rows. Use sorted(vectors.words) or "
+            "list(vectors.words) for a copy, and wordvane.Vectors(words, matrix) for other vectors."
+        )
+
+    append = clear = extend = insert = pop = remove = reverse = sort = _refuse
+    __setitem__ = __delitem__ = __iadd__ = __imul__ = _refuse
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A copy or a pickle is a plain list."""
+        return list, (), None, iter(self)
+
+
+def _in_row_order(words: Iterable[object]) -> Iterable[object]:
+    if isinstance(words, str | bytes | set | frozenset) or not isinstance(words, Iterable):
+        raise WordvaneError(f"Pass the words as a list in the order of the rows, not as a {type(words).__name__}.")
+    if isinstance(words, Mapping) and all(isinstance(row, int | np.integer) for row in words.values()):
+        by_row = {row: word for word, row in words.items()}
+        if by_row.keys() == set(range(len(words))):
+            return map(by_row.__getitem__, range(len(words)))
+    return words
+
+
+class Keys:
+    """Words by row, and rows by word.
+
+    Attributes:
+        are_text: whether the words are strings, not integers.
+    """
+
+    def __init__(self, words: Iterable[object]) -> None:
+        self.words: list[Key] = WordList(plain_keys(_in_row_order(words)))
+        self.are_text = not self.words or isinstance(self.words[0], str)
+        if len(self.rows) < len(self.words):
+            repeated = Counter(self.words).most_common(1)[0][0]
+            raise WordvaneError(f"The word {repeated!r} is listed more than once. Each word can have one vector.")
+
+    @classmethod
+    def of_rows(cls, rows: dict[Key, int]) -> Self:
+        """The keys of a dict of plain words that are numbered in order. It is kept as the index."""
+        keys = cls(itertools.islice(rows, 1))
+        keys.words, keys.rows = WordList(rows), keys._indexed(rows)
+        return keys
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        if "words" in state:
+            self.words = WordList(self.words)
+
+    def __len__(self) -> int:
+        return len(self.words)
+
+    def __getitem__(self, row: int) -> Key:
+        return self.words[row]
+
+    def at(self, rows: Iterable[int]) -> list[Key]:
+        return list(map(self.words.__getitem__, rows))
+
+    @cached_property
+    def rows(self) -> dict[Key, int]:
+        return self._indexed(dict(zip(self.words, range(len(self)), strict=True)))
+
+    def _indexed(self, rows: dict[Key, int]) -> dict[Key, int]:
+        self.find = rows.get  # type: ignore[method-assign, assignment]  # a call in Python would triple its time
+        return rows
+
+    def find(self, word: Key) -> int | None:
+        return self.rows.get(word)
+
+    def nearest_spellings(self, word: Key) -> list[Key]:
+        import difflib
+
+        other_kind = str(word) if self.are_text else as_item(word)
+        if self.find(other_kind) is not None:
+            return [other_kind]
+        if not isinstance(word, str) or not self.are_text:
+            return []
+        letters = set(word.lower())
+        spellings: dict[str, Key] = {}
+        for known in map(str, self.words[:_MOST_SUGGESTED_FROM]):
+            if abs(len(known) - len(word)) <= 2 and len(letters.symmetric_difference(known.lower())) <= 3:
+                spellings.setdefault(known.lower(), known)
+        close = difflib.get_close_matches(word.lower(), spellings, n=3, cutoff=0.65)
+        return [spellings[spelling] for spelling in close]
+
+    def pack(self) -> dict[str, Array]:
+        """The tensors that hold these words in a model file."""
+        if not self.are_text:
+            return {"items": np.array(self.words, np.int64)}
+        encoded = [str(word).encode("utf-8", "surrogatepass") for word in self.words]
+        offsets = np.cumsum([0, *map(len, encoded)], dtype=np.int64)
+        return {"word_bytes": np.frombuffer(b"".join(encoded), np.uint8), "word_offsets": offsets}
+
+    @staticmethod
+    def unpack(tensors: Mapping[str, Array]) -> "Keys":
+        if "items" in tensors:
+            return _PackedItems(tensors["items"].copy())
+        return _PackedWords(tensors["word_bytes"].tobytes(), tensors["word_offsets"].copy())
+
+
+class _Packed(Keys, ABC):
+    """Keys as a file holds them. The first look-ups scan them, since indexing a million words takes far longer."""
+
+    _scans = 0
+
+    @abstractmethod
+    def _scan(self, word: Key) -> Longs: ...
+
+    def find(self, word: Key) -> int | None:
+        if isinstance(word, str) != self.are_text:
+            return None
+        self._scans += 1
+        if self._scans > _SCANS_BEFORE_INDEXING:
+            return self.rows.get(word)
+        rows = self._scan(word)
+        return int(rows[0]) if len(rows) else None
+
+    def at(self, rows: Iterable[int]) -> list[Key]:
+        return super().at(rows) if "words" in vars(self) else list(map(self.__getitem__, rows))
+
+
+class _PackedItems(_Packed):
+    are_text = False
+
+    def __init__(self, items: Longs) -> None:
+        self._items = items
+        if items.dtype != np.int64 or items.ndim != 1 or not np.diff(np.sort(items)).all():
+            raise ValueError("the items are not a list of distinct integers")
+
+    def __len__(self) -> int:
+        return len(self._items)
+
+    def __getitem__(self, row: int) -> Key:
+        return self._items.item(row)
+
+    @cached_property
+    def words(self) -> list[Key]:  # type: ignore[override]
+        return WordList(self._items.tolist())
+
+    def _scan(self, word: Key) -> Longs:
+        return np.flatnonzero(self._items == word)
+
+
+class _PackedWords(_Packed):
+    are_text = True
+
+    def __init__(self, data: bytes, offsets: Longs) -> None:
+        self._data, self._offsets, self._lengths = data, offsets, np.diff(offsets)
+        if offsets.dtype != np.int64 or offsets[0] != 0 or offsets[-1] != len(data) or (self._lengths < 0).any():
+            raise ValueError("the words' offsets do not fit their bytes")
+        data.decode("utf-8", "surrogatepass")
+        if (np.frombuffer(data + b"\0", np.uint8)[offsets] >> 6 == 2).any():
+            raise ValueError("a word starts inside a character")
+
+    def __len__(self) -> int:
+        return len(self._lengths)
+
+    def __getitem__(self, row: int) -> Key:
+        return self._data[self._offsets.item(row) : self._offsets.item(row + 1)].decode("utf-8", "surrogatepass")
+
+    @cached_property
+    def words(self) -> list[Key]:  # type: ignore[override]
+        spans = itertools.pairwise(self._offsets.tolist())
+        return WordList([self._data[start:stop].decode("utf-8", "surrogatepass") for start, stop in spans])
+
+    def _scan(self, word: Key) -> Longs:
+        wanted, data = str(word).encode("utf-8", "surrogatepass"), np.frombuffer(self._data, np.uint8)
+        rows = np.flatnonzero(self._lengths == len(wanted))
+        for place, byte in enumerate(wanted):
+            if len(rows):
+                rows = rows[data[self._offsets[rows] + place] == byte]
+        return rows
+
 
 INTEGER_TYPES = (int, np.integer, numbers.Integral)  # the first two are far quicker to test
 KEY_TYPES = (str, *INTEGER_TYPES)

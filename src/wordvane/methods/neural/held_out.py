@@ -10,8 +10,7 @@ from wordvane.errors import WordvaneError
 from wordvane.methods.held_out import HeldOut, read_held_out
 from wordvane.methods.neural.batches import Text
 from wordvane.text.tokenizer import Key, Splitter
-from wordvane.vectors.numbering import Numbered, number_texts
-from wordvane.vectors.texts import as_tokens, clean_texts
+from wordvane.vectors.texts import Numbered, as_tokens, clean_texts, number_texts
 from wordvane.vectors.vectors import Vectors
 
 _LINE_BREAK = re.compile(r"\r\n?|\n")

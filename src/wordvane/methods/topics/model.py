@@ -18,12 +18,10 @@ from wordvane.options import checked, spelled
 from wordvane.progress import Event, Report, reporting
 from wordvane.text.documents import weigh
 from wordvane.text.tokenizer import Key, Splitter
-from wordvane.vectors.coverage import Coverage
-from wordvane.vectors.embedding import Weights, text_rows
+from wordvane.vectors.embedding import Coverage, Weights, text_rows
 from wordvane.vectors.file import Contents
-from wordvane.vectors.numbering import Numbered, number_texts
 from wordvane.vectors.search import best_rows
-from wordvane.vectors.texts import Texts
+from wordvane.vectors.texts import Numbered, Texts, number_texts
 from wordvane.vectors.vectors import Ranking
 
 if TYPE_CHECKING:

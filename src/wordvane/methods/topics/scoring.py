@@ -13,7 +13,7 @@ from wordvane.methods.topics.inference import fold_in
 from wordvane.text.corpus import Corpus
 from wordvane.text.stream import parts
 from wordvane.text.tokenizer import Key
-from wordvane.vectors.numbering import Numbered
+from wordvane.vectors.texts import Numbered
 
 _EPSILON = 1e-12  # gensim's, which decides the score of two words that never meet
 _FLOATS_PER_CHUNK = 1 << 20
