@@ -62,7 +62,7 @@ def test_answers_are_those_of_a_full_search(shape, dim):
             vectors.most_similar(int(vectors.norms.argmax()), topn=5)
         wait_for_sketches()
         after = [vectors.most_similar(row, topn=5) for row in range(20)]
-    assert vectors._search._sketch
+    assert vectors._space._sketch
     assert before == after
     for row, ranking in enumerate(after):
         cosines = np.delete(directions @ directions[row], row) if vectors.norms[row] else np.empty(0)
@@ -90,10 +90,10 @@ def test_queries_are_answered_while_the_sketch_is_made():
     with sketching_after(2), mock.patch.object(search, "Sketch", slow_sketch):
         vectors = Vectors(range(800), made(1, 50, "plain"))
         answers = [vectors.most_similar(3) for _ in range(9)]
-        was_ready = bool(vectors._search._sketch)
+        was_ready = bool(vectors._space._sketch)
         released.set()
         wait_for_sketches()
-    assert (was_ready, bool(vectors._search._sketch)) == (False, True)
+    assert (was_ready, bool(vectors._space._sketch)) == (False, True)
     assert answers == [vectors.most_similar(3)] * 9
 
 
@@ -109,7 +109,7 @@ vectors = wordvane.Vectors(range(9000), numpy.random.default_rng(0).normal(size=
 first = vectors.most_similar(3)
 if {fork}:
     if not os.fork():
-        os._exit(vectors.most_similar(3) != first or not vectors._search._sketch)
+        os._exit(vectors.most_similar(3) != first or not vectors._space._sketch)
     assert os.wait()[1] == 0
 """
     ended = subprocess.run([sys.executable, "-W", "ignore", "-c", code], capture_output=True, text=True, timeout=300)
