@@ -182,6 +182,14 @@ def test_convert_takes_the_options_of_load(cli, model_file, tmp_path):
     assert cli("similar", tmp_path / "all.bin.gz", "g1w1") == cli("similar", model_file, "g1w1")
 
 
+def test_a_damaged_model_is_not_exported(tmp_path):
+    wordvane.Vectors(range(1100), np.ones((1100, 1000))).save(path := tmp_path / "large")
+    content = path.read_bytes()
+    path.write_bytes(content[:2_000_000] + b"\1" + content[2_000_001:])
+    with pytest.raises(WordvaneError, match="checksum"):
+        wordvane.export(path, tmp_path / "v.bin")
+
+
 def test_convert_does_not_overwrite_its_input(cli, vectors, tmp_path):
     wordvane.export(vectors, path := tmp_path / "v.txt")
     assert "also an input" in cli("convert", path, path, "--limit", 1).err

@@ -118,6 +118,7 @@ def export(
     write = choose_format(target, checked("to", to, ExportFormat | None)).write
     assert write
     loaded = as_vectors(vectors)
+    loaded.verify()
     with RunOptions(threads=threads, progress=progress).start() as run:
         write(loaded, target, run)
 

@@ -5,14 +5,15 @@ import re
 import struct
 import threading
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, BinaryIO, NamedTuple, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from wordvane.arrays import Bytes, Floats, Longs, sealed
 from wordvane.errors import WordvaneError
-from wordvane.formats.reading import MOST_DIMENSIONS, Source, Vocabulary, WordDecoder
+from wordvane.formats.reading import MOST_DIMENSIONS, KeptWords, Source, WordDecoder
+from wordvane.storage import map_file
 from wordvane.vectors.mapped import MappedFile
 from wordvane.vectors.search import Space
 from wordvane.vectors.subwords import Subwords
@@ -103,7 +104,7 @@ def read(source: Source) -> Vectors:
     path, options = source.path, source.options
     mapped = MappedFile(path) if options.mmap and source.size and path.is_file() else None
     with source.on_disk() as file:
-        data = np.asarray(np.memmap(file, np.uint8, "r")) if options.mmap else np.fromfile(file, np.uint8)
+        data = map_file(cast("BinaryIO", file)) if options.mmap else np.fromfile(file, np.uint8)
     cursor = _Cursor(sealed(data), source)
     version = cursor.numbers("<2i", "the header")[1] if source.head.startswith(_MAGIC) else None
     if version not in (None, 11, 12):
@@ -120,7 +121,7 @@ def read(source: Source) -> Vectors:
     decoder = WordDecoder(source.name, options.encoding)
     words = decoder.decode([entry[:-10] for entry in entries])
     decoder.finish()
-    vocabulary = Vocabulary(source)
+    vocabulary = KeptWords(source)
     rows = vocabulary.add(words)
     entries = [entries[row] for row in rows.tolist()]
     spellings = [entry[:-10] for entry in entries]

@@ -252,7 +252,7 @@ class WordDecoder:
         warnings.warn(f"{fact} Their stray bytes were kept as \\xNN.", stacklevel=2)
 
 
-class Vocabulary:
+class KeptWords:
     """The words that are kept of a file. Of a repeated word, the first row counts."""
 
     def __init__(self, source: Source) -> None:
@@ -304,7 +304,7 @@ class Vocabulary:
         return Keys.of_rows(self._rows)
 
 
-class Rows(Vocabulary):
+class Rows(KeptWords):
     """The kept words with their vectors. Memory follows the rows that exist, whatever a header says."""
 
     def __init__(self, source: Source, expected: int = 0) -> None:
