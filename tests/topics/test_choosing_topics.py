@@ -214,6 +214,15 @@ def test_compare_shows_no_perplexity_for_different_vocabularies(noisy):
     assert "different vocabularies" in str(events)
 
 
+def test_compare_matches_stop_words_as_training_does(noisy):
+    texts = [" ".join(line) for line in noisy]
+    upper, lower = (
+        wordvane.compare(["lda"], corpus=texts, dim=[2, 4], stop_words=[word, "of"], progress=False)
+        for word in ("THE", "the")
+    )
+    assert upper["lda dim=4"].scores["perplexity"] == lower["lda dim=4"].scores["perplexity"]
+
+
 def test_the_command_compares_numbers_of_topics(cli, drawn, tmp_path):
     text = written(tmp_path / "text", drawn[0])
     outcome = cli("compare", "lsa", "lda", "--corpus", text, "--dim", 2, "--dim", 5, "--held-out", text)

@@ -61,7 +61,7 @@ def test_neither_threads_nor_spills_change_a_bit(method, monkeypatch):
     monkeypatch.setattr("wordvane.methods.topics.trainer._FLOATS_PER_BAND", 160)
     monkeypatch.setattr("wordvane.methods.topics.inference._FLOATS_PER_CHUNK", 16_000)
     corpus = wordvane.Corpus([["rare"], *planted_lines(3, lines=6000)], progress=False)
-    monkeypatch.setattr("wordvane.methods.topics.trainer._MIN_CELLS", 1000)
+    monkeypatch.setattr("wordvane.methods.topics.trainer._MIN_ENTRIES", 1000)
     first = fit(corpus, method, dim=3, epochs=3)
     for options in ({"threads": 3}, {"memory": "350KB"}):
         other = fit(corpus, method, dim=3, epochs=3, **options)

@@ -5,7 +5,7 @@ import pytest
 from scipy.sparse import csr_array
 
 from wordvane.kernels.topics import gather, infer, update
-from wordvane.methods.topics.inference import cells_of, new_batch, padded, padded_zeros
+from wordvane.methods.topics.inference import document_terms, new_batch, padded, padded_zeros
 
 
 def twin(counts, chances, alpha, rounds):
@@ -26,12 +26,12 @@ def test_a_step_of_em_matches_its_twin(topics, alpha, rounds):
     counts = np.tril(rng.uniform(0.5, 3, (13, 13))).astype(np.float32)[:, rng.permutation(13)]  # every length
     table, sums = padded_zeros(13, topics), padded_zeros(13, topics)
     table[:, :topics] = before = rng.uniform(0.1, 5, (13, topics))
-    cells, documents = cells_of(csr_array(counts)), np.array([0, 1, 2, 3, 4, 7, 8, 12])
-    batch = new_batch(cells, documents, topics)
+    terms, documents = document_terms(csr_array(counts)), np.array([0, 1, 2, 3, 4, 7, 8, 12])
+    batch = new_batch(terms, documents, topics)
     for span in itertools.pairwise([0, 3, 8]):
-        infer(table, padded(1 / before.sum(axis=0), topics), padded(alpha, topics), cells, batch, *span, rounds)
+        infer(table, padded(1 / before.sum(axis=0), topics), padded(alpha, topics), terms, batch, *span, rounds)
     for span in itertools.pairwise([0, 1, 6, 13]):
-        gather(cells, batch, *span, sums)
+        gather(terms, batch, *span, sums)
     totals = np.zeros(table.shape[1])
     update(table, sums, 0.25, 2.0, 0.1, totals)
 

@@ -245,11 +245,12 @@ def _score_topics(
             own.append(_coherence(model, reference))
             if held_out and isinstance(model, MixtureModel):
                 own.append(_perplexity(model, held_out))
-            elif isinstance(methods.get(name), MixtureOptions):
+            elif isinstance(method := methods.get(name), MixtureOptions):
                 # On its own training text, a model with more topics would always look better.
                 remark(f"Training {name} again without some documents, to measure perplexity on those")
                 rest, unseen = split(corpus)
-                again = train(rest, methods[name], **running)
+                # That corpus is made of tokens, so the stop words must be spelt as the first corpus's tokenizer did.
+                again = train(rest, replace(method, stop_words=model.method.stop_words), **running)
                 assert isinstance(again, MixtureModel)
                 own.append(_perplexity(again, unseen))
         except WordvaneError as error:

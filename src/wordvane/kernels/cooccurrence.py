@@ -17,6 +17,8 @@ _AHEAD = 8  # occurrences between asking for a window's text and using it
 
 
 class Tally(NamedTuple):
+    """Scratch space for the sums of one row."""
+
     sums: Longs
     bits: Array
     top_bits: Array
@@ -31,6 +33,7 @@ class Cells(NamedTuple):
 
 
 def new_tally(size: int) -> Tally:
+    """An empty tally for `size` columns."""
     return Tally(np.zeros(size, np.int64), np.zeros(size // 64 + 1, np.uint64), np.zeros(size // 4096 + 1, np.uint64))
 
 
@@ -41,6 +44,7 @@ def _lowest_bit(builder: Value, bits: Value) -> Value:
 
 @kernel
 def count_words(ids: Ids, counts: Longs) -> None:
+    """Add each id's occurrences to `counts`, skipping end marks and ids outside the vocabulary."""
     for word in ids:
         if 0 <= word < len(counts):
             counts[np.uint64(word)] += 1
@@ -48,7 +52,7 @@ def count_words(ids: Ids, counts: Longs) -> None:
 
 @kernel
 def measure_lines(ids: Ids, longest: int, current: int) -> tuple[int, int]:
-    """Carry on the lengths of the longest line so far, and of the unfinished one."""
+    """Update the length of the longest line so far, and that of the unfinished one."""
     for word in ids:
         current = 0 if word < 0 else current + 1
         longest = max(longest, current)

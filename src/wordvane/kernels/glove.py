@@ -49,6 +49,8 @@ SCRATCH = 8 * LINE
 
 
 class Plan(NamedTuple):
+    """The layout of the weights, and the step sizes."""
+
     width: int  # the dimension, rounded up to whole vectors
     gap: int  # from the row of one member of a group to the next
     rate: float

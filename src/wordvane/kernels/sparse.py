@@ -23,6 +23,8 @@ class Band(NamedTuple):
 
 
 class Margins(NamedTuple):
+    """The sums of a matrix's rows and of its columns, and each row's sum of squares."""
+
     rows: Array
     columns: Array
     row_squares: Array
@@ -89,6 +91,7 @@ def add_gram_product(band: Band, dense: Floats, out: Floats) -> None:
 
 @kernel
 def add_margins(band: Band, out: Margins) -> None:
+    """Add a band's sums to `out`."""
     for row in range(len(band.starts) - 1):
         cells, weights = _row(band, row)
         total = squares = 0.0

@@ -14,8 +14,8 @@ from wordvane.kernels.simd import LINE, Value, add, fma, load, maximum, mul, pre
 from wordvane.kernels.target import LANES
 
 # EM shrinks unused weights for ever. Floors keep them, and their products, clear of the slow subnormal numbers.
-LEAST_SHARE = 1e-9
-LEAST_COUNT = 1e-9
+MIN_SHARE = 1e-9
+MIN_COUNT = 1e-9
 
 
 class Batch(NamedTuple):
@@ -25,11 +25,11 @@ class Batch(NamedTuple):
     places: Longs  # where each document's ratios start, and the last one's end
     mixtures: Floats  # P(topic | document): the first guess goes in, and the better one comes out
     factors: Floats  # mixtures * scales, before the last round
-    ratios: Floats  # for each cell, its value / P(word | document)
+    ratios: Floats  # for each entry, its value / P(word | document)
     logs: Array  # for each document, the sum of value * log P(word | document), and of the values
 
 
-class Cells(NamedTuple):
+class DocumentTerms(NamedTuple):
     """A CSR matrix of documents by words, with each document's words in rising order."""
 
     starts: Longs
@@ -38,21 +38,23 @@ class Cells(NamedTuple):
 
 
 @inline
-def _four_words(table: Floats, cells: Cells, at: int, last: int, factors: Floats, sums: Floats) -> tuple[Value, ...]:
-    """Add the rows of four cells to `sums`, each times its ratio. Cells after `last` count for nothing."""
+def _four_words(
+    table: Floats, terms: DocumentTerms, at: int, last: int, factors: Floats, sums: Floats
+) -> tuple[Value, ...]:
+    """Add the rows of four entries to `sums`, each times its ratio. Entries after `last` are ignored."""
     width = table.shape[1]
     at_b, at_c, at_d = np.uint64(min(at + 1, last)), np.uint64(min(at + 2, last)), np.uint64(min(at + 3, last))
-    a, b = cells.words[np.uint64(at)] * width, cells.words[at_b] * width
-    c, d = cells.words[at_c] * width, cells.words[at_d] * width
+    a, b = terms.words[np.uint64(at)] * width, terms.words[at_b] * width
+    c, d = terms.words[at_c] * width, terms.words[at_d] * width
     dot_a = dot_b = dot_c = dot_d = splat(0)
     for topic in range(0, width, LANES):
         factor = load(factors, topic)
         dot_a, dot_b = fma(load(table, a + topic), factor, dot_a), fma(load(table, b + topic), factor, dot_b)
         dot_c, dot_d = fma(load(table, c + topic), factor, dot_c), fma(load(table, d + topic), factor, dot_d)
-    ratio_a = cells.values[np.uint64(at)] / total(dot_a)
-    ratio_b = cells.values[at_b] * np.float32(at + 1 <= last) / total(dot_b)
-    ratio_c = cells.values[at_c] * np.float32(at + 2 <= last) / total(dot_c)
-    ratio_d = cells.values[at_d] * np.float32(at + 3 <= last) / total(dot_d)
+    ratio_a = terms.values[np.uint64(at)] / total(dot_a)
+    ratio_b = terms.values[at_b] * np.float32(at + 1 <= last) / total(dot_b)
+    ratio_c = terms.values[at_c] * np.float32(at + 2 <= last) / total(dot_c)
+    ratio_d = terms.values[at_d] * np.float32(at + 3 <= last) / total(dot_d)
     for topic in range(0, width, LANES):
         held = fma(load(table, a + topic), splat(ratio_a), load(sums, topic))
         held = fma(load(table, b + topic), splat(ratio_b), held)
@@ -63,22 +65,22 @@ def _four_words(table: Floats, cells: Cells, at: int, last: int, factors: Floats
 
 @kernel
 def infer(
-    table: Floats, scales: Floats, prior: Floats, cells: Cells, batch: Batch, first: int, stop: int, rounds: int
+    table: Floats, scales: Floats, prior: Floats, terms: DocumentTerms, batch: Batch, first: int, stop: int, rounds: int
 ) -> None:
     """Improve the mixtures of the batch's documents from `first` to `stop`, by rounds of EM with fixed topics."""
     width = table.shape[1]
     for row in range(first, stop):
-        start, end = cells.starts[batch.documents[row]], cells.starts[batch.documents[row] + 1]
+        start, end = terms.starts[batch.documents[row]], terms.starts[batch.documents[row] + 1]
         mixture, factors, shift = batch.mixtures[row], batch.factors[row], batch.places[row] - start
         for at in range(start, end):
             for topic in range(0, width, LINE):
-                prefetch(table, cells.words[at] * width + topic)
+                prefetch(table, terms.words[at] * width + topic)
         for turn in range(rounds):
             for topic in range(0, width, LANES):
-                store(factors, topic, mul(maximum(load(mixture, topic), splat(LEAST_SHARE)), load(scales, topic)))
+                store(factors, topic, mul(maximum(load(mixture, topic), splat(MIN_SHARE)), load(scales, topic)))
                 store(mixture, topic, splat(0))
             for at in range(start, end, 4):
-                ratios = _four_words(table, cells, at, end - 1, factors, mixture)
+                ratios = _four_words(table, terms, at, end - 1, factors, mixture)
                 if turn == rounds - 1:
                     for offset in range(min(4, end - at)):
                         batch.ratios[shift + at + offset] = ratios[offset]
@@ -86,32 +88,32 @@ def infer(
             for topic in range(0, width, LANES):
                 store(mixture, topic, fma(load(mixture, topic), load(factors, topic), load(prior, topic)))
                 mass = add(mass, load(mixture, topic))
-            scale = splat(1 / max(total(mass), np.float32(LEAST_COUNT)))
+            scale = splat(1 / max(total(mass), np.float32(MIN_COUNT)))
             for topic in range(0, width, LANES):
                 store(mixture, topic, mul(load(mixture, topic), scale))
         logs = values = 0.0
         for at in range(start, end):
-            logs += cells.values[at] * np.log(cells.values[at] / batch.ratios[shift + at])
-            values += cells.values[at]
+            logs += terms.values[at] * np.log(terms.values[at] / batch.ratios[shift + at])
+            values += terms.values[at]
         batch.logs[row, 0], batch.logs[row, 1] = logs, values
 
 
 @kernel
-def gather(cells: Cells, batch: Batch, first: int, stop: int, sums: Floats) -> None:
+def gather(terms: DocumentTerms, batch: Batch, first: int, stop: int, sums: Floats) -> None:
     """Add to the rows of the words from `first` to `stop`, so that table * sums are their expected counts.
 
     A row gets its terms in the order of the documents, however the words are divided among threads.
     """
     width = sums.shape[1]
     for row in range(len(batch.documents)):
-        start, end = cells.starts[batch.documents[row]], cells.starts[batch.documents[row] + 1]
+        start, end = terms.starts[batch.documents[row]], terms.starts[batch.documents[row] + 1]
         shift, high = batch.places[row] - start, end
         while start < high:
             middle = (start + high) >> 1
-            start, high = (middle + 1, high) if cells.words[middle] < first else (start, middle)
-        while start < end and cells.words[start] < stop:
-            ratio, word = splat(batch.ratios[shift + start]), cells.words[start] * width
-            coming = cells.words[min(start + 3, end - 1)] * width
+            start, high = (middle + 1, high) if terms.words[middle] < first else (start, middle)
+        while start < end and terms.words[start] < stop:
+            ratio, word = splat(batch.ratios[shift + start]), terms.words[start] * width
+            coming = terms.words[min(start + 3, end - 1)] * width
             for topic in range(0, width, LANES):
                 prefetch(sums, coming + topic)
                 store(
@@ -128,7 +130,7 @@ def update(table: Floats, sums: Floats, keep: float, gain: float, prior: float, 
         word = row * width
         for topic in range(0, width, LANES):
             growth = fma(load(sums, word + topic), splat(gain), splat(keep))
-            value = maximum(fma(load(table, word + topic), growth, splat(prior)), splat(LEAST_COUNT))
+            value = maximum(fma(load(table, word + topic), growth, splat(prior)), splat(MIN_COUNT))
             store(table, word + topic, value)
             store(sums, word + topic, splat(0))
         for topic in range(width):

@@ -15,6 +15,11 @@ METHODS = {kind.name: kind for kind in _KINDS}
 
 
 def method_named(name: str) -> type[Method]:
+    """The class of a method.
+
+    Args:
+        name: the method's name, such as "skipgram" or "lda".
+    """
     if name not in METHODS:
         raise WordvaneError(f"There is no method {name!r}. The methods are: {', '.join(METHODS)}.")
     return METHODS[name]

@@ -1,7 +1,7 @@
-"""The one counter of which words occur near which.
+"""Count how often words occur near each other, for GloVe, the SVD family and `cooccurrences`.
 
 The text is taken in chunks that fit the memory. A chunk is indexed by word, so that each thread can count a band of
-rows on its own. With several chunks, their bands are shelved and then added up. Sums are integers, so that their
+rows on its own. With several chunks, their bands are stored and then added up. Sums are integers, so that their
 order does not matter.
 """
 
@@ -44,16 +44,16 @@ Part = TypeVar("Part")
 # Shares of the run's memory.
 _CHUNK_SHARE, _BANDS_SHARE, _SHELF_SHARE, RESULT_SHARE = 1 / 3, 1 / 4, 1 / 16, 1 / 4
 
-_BYTES_A_TOKEN = 8  # its id, and its place in the index
-_BYTES_A_CELL = 24  # of the most that a band could have, with the copies made of it
-_CELLS_A_BAND = 1 << 20
-_PAIRS_A_CELL = 16  # pairs counted in the time that it takes to deliver a cell
+_BYTES_PER_TOKEN = 8  # its id, and its place in the index
+_BYTES_PER_CELL = 24  # of the most that a band could have, with the copies made of it
+_CELLS_PER_BAND = 1 << 20
+_PAIRS_PER_CELL = 16  # pairs counted in the time that it takes to deliver a cell
 # These two keep every call of a kernel short, and so Ctrl-C prompt.
-_TOKENS_A_CALL = 1 << 22
-_PAIRS_A_CHUNK = 1 << 30
+_TOKENS_PER_CALL = 1 << 22
+_PAIRS_PER_CHUNK = 1 << 30
 
 
-class _Chunk(NamedTuple):
+class _IndexedChunk(NamedTuple):
     text: Ids
     places: Ids  # in `text`, grouped by word
     starts: Longs  # of each word's places
@@ -65,7 +65,7 @@ def _weights(window: int, weighting: Weighting) -> Array:
 
 
 class Text(Protocol):
-    """A `Corpus`, or a part of one."""
+    """The ids and the vocabulary of a `Corpus`, or of a shard of one."""
 
     @property
     def ids(self) -> Ids: ...
@@ -74,11 +74,14 @@ class Text(Protocol):
 
 
 class Survey(NamedTuple):
+    """The count of each word in a text, and the length of its longest line."""
+
     counts: Longs
     longest_line: int
 
 
 def survey_of(text: Text) -> Survey:
+    """Count the words of a text, and measure its longest line."""
     counts, lengths = np.zeros(len(text.words), np.int64), (2, 0)
     for ids in stream.parts(text.ids):
         count_words(ids, counts)
@@ -87,14 +90,20 @@ def survey_of(text: Text) -> Survey:
 
 
 class Windows:
-    """What the pairs of a text weigh, as integers. The counts of its parts add up if they all use its windows.
+    """The weight of a pair at each distance, in fixed point. Counts of shards add up if all use the same weights.
+
+    Args:
+        survey: that of the whole text, which bounds the sums.
+        window: the greatest distance between a word and its context.
+        side: where the contexts stand.
+        weighting: how a pair's weight falls with its distance.
 
     Attributes:
         unit: what 1 stands for in the integer sums.
     """
 
     def __init__(self, survey: Survey, window: int, side: Side, weighting: Weighting) -> None:
-        # A vast window is a way to ask for whole lines, and should cost no more than they do.
+        # A very large window is a way to ask for whole lines, and should cost no more than they do.
         weights = _weights(window, weighting)[: survey.longest_line - 1]
         self.reach = len(weights)
         largest_sum = 2 * weights.sum() * max(survey.counts.max(), 1)
@@ -110,20 +119,29 @@ class Windows:
 def consecutive_bands(pairs: Longs, memory: int, threads: int) -> list[range]:
     """All rows, in bands of about equal work."""
     size = len(pairs)
-    work = np.cumsum(np.minimum(pairs, size) + pairs // _PAIRS_A_CELL)
-    fitting = int(memory * _BANDS_SHARE) // (_BYTES_A_CELL * (threads + 1))
-    edges = np.flatnonzero(np.diff(work // max(min(fitting, _CELLS_A_BAND), size))) + 1
+    work = np.cumsum(np.minimum(pairs, size) + pairs // _PAIRS_PER_CELL)
+    fitting = int(memory * _BANDS_SHARE) // (_BYTES_PER_CELL * (threads + 1))
+    edges = np.flatnonzero(np.diff(work // max(min(fitting, _CELLS_PER_BAND), size))) + 1
     return [range(*ends) for ends in pairwise([0, *edges.tolist(), size])]
 
 
 class Counter:
-    """Counts in which a row is a word and a column its context. Rare words are removed before windows are formed.
+    """Counts co-occurrences, with a row for each word and a column for each context.
 
-    For a part of a corpus, `whole` is the survey of all of it.
+    Words outside the vocabulary are removed before windows are formed.
+
+    Args:
+        corpus: the text, or a shard of it.
+        run: the threads and the memory budget.
+        window: the greatest distance between a word and its context.
+        side: where the contexts stand.
+        weighting: how a pair's weight falls with its distance.
+        whole: for a shard, the survey of the whole corpus.
 
     Attributes:
         unit: what 1 stands for in the integer sums.
-        pairs, most_cells: for each row, upper bounds on the pairs that it counts and on its cells that are not 0.
+        pairs: for each row, an upper bound on the pairs that it counts.
+        most_cells: for each row, an upper bound on its non-zero entries.
     """
 
     def __init__(
@@ -137,11 +155,14 @@ class Counter:
         self.most_cells = np.minimum(self.pairs, self._size)
 
     def consecutive_bands(self) -> list[range]:
+        """All rows, in bands of about equal work that fit the memory budget."""
         return consecutive_bands(self.pairs, self._run.memory, self._run.threads)
 
     def count(self, bands: Sequence[range], finish: Callable[[range, Cells], Result]) -> Generator[Result, None, None]:
         """Yield `finish(band, its cells)` for each band in order. `finish` runs on the threads."""
-        fitting = min(int(self._run.memory * _CHUNK_SHARE) // _BYTES_A_TOKEN, _PAIRS_A_CHUNK // (2 * self._window + 8))
+        fitting = min(
+            int(self._run.memory * _CHUNK_SHARE) // _BYTES_PER_TOKEN, _PAIRS_PER_CHUNK // (2 * self._window + 8)
+        )
         # Each chunk has a cost for every word, so ever smaller ones would only take ever longer.
         chunks = -(-len(self._ids) // max(fitting, 4 * self._window, 4 * self._size, 256))
         length = -(-len(self._ids) // chunks)
@@ -165,7 +186,7 @@ class Counter:
         shelf = Shelf(int(self._run.memory * _SHELF_SHARE), self._run.temp_dir)
         numbers = np.empty((len(bands), chunks), np.int64)
 
-        def shelve(chunk: _Chunk, at: int) -> int:
+        def store(chunk: _IndexedChunk, at: int) -> int:
             return shelf.put(_packed(self._count_band(chunk, bands[at])))
 
         def merge(at: int) -> Result:
@@ -174,7 +195,7 @@ class Counter:
 
         try:
             for column, chunk in enumerate(self._chunks(length)):
-                numbers[:, column] = list(each_band(partial(shelve, chunk)))
+                numbers[:, column] = list(each_band(partial(store, chunk)))
             del chunk
             yield from each_band(merge)
         finally:
@@ -182,7 +203,7 @@ class Counter:
 
     def _in_order(self, work: Callable[[int], Result], bands: Sequence[range]) -> Generator[Result, None, None]:
         """Work ahead on as many bands as the threads can use and the memory can hold."""
-        largest = _BYTES_A_CELL * max(self._room(band) for band in bands) + 8 * self._size
+        largest = _BYTES_PER_CELL * max(self._capacity(band) for band in bands) + 8 * self._size
         ahead = min(max(int(self._run.memory * _BANDS_SHARE) // largest, 1), 2 * self._run.threads)
         running: deque[Future[Result]] = deque()
         # Not the run's pool: every thread that ever takes a band keeps that much memory in its allocator.
@@ -197,7 +218,7 @@ class Counter:
         finally:
             pool.shutdown(cancel_futures=True)
 
-    def _chunks(self, length: int) -> Iterator[_Chunk]:
+    def _chunks(self, length: int) -> Iterator[_IndexedChunk]:
         """Index the text `length` ids at a time. A chunk is valid until the next one is asked for.
 
         A chunk's first and last `window` ids are context only, and the next chunk starts with its last 2 x `window`.
@@ -217,20 +238,20 @@ class Counter:
             starts = np.zeros(self._size + 1, np.int64)
             count_words(sealed(text[window : end - window]), starts[1:])
             fill = np.cumsum(starts, out=starts).copy()
-            for first in range(window, end - window, _TOKENS_A_CALL):
-                list_places(text, first, min(first + _TOKENS_A_CALL, end - window), fill, places)
-            yield _Chunk(text, places, starts)
+            for first in range(window, end - window, _TOKENS_PER_CALL):
+                list_places(text, first, min(first + _TOKENS_PER_CALL, end - window), fill, places)
+            yield _IndexedChunk(text, places, starts)
 
-    def _room(self, band: range) -> int:
+    def _capacity(self, band: range) -> int:
         return int(self.most_cells[band.start : band.stop : band.step].sum())
 
-    def _count_band(self, chunk: _Chunk, band: range) -> Cells:
+    def _count_band(self, chunk: _IndexedChunk, band: range) -> Cells:
         fill = partial(count_rows, *chunk, np.arange(band.start, band.stop, band.step), self._left, self._right)
-        return _filled(len(band), self._room(band), self._size, fill)
+        return _filled(len(band), self._capacity(band), self._size, fill)
 
 
-def _filled(rows: int, room: int, size: int, fill: Callable[..., None]) -> Cells:
-    out = Cells(np.empty(rows + 1, np.int64), np.empty(room + 1, np.int32), np.empty(room + 1, np.int64))
+def _filled(rows: int, capacity: int, size: int, fill: Callable[..., None]) -> Cells:
+    out = Cells(np.empty(rows + 1, np.int64), np.empty(capacity + 1, np.int32), np.empty(capacity + 1, np.int64))
     fill(new_tally(size), out)
     return Cells(out.starts, out.columns[: out.starts[-1]], out.sums[: out.starts[-1]])
 
@@ -242,9 +263,9 @@ def added(parts: Iterator[Cells], size: int) -> Cells:
         starts, columns, sums = zip(*held, strict=True)
         offsets = np.cumsum([0, *map(len, columns[:-1])])[:, None]
         places = np.stack(starts)
-        room = int(np.minimum(np.diff(places).sum(0), size).sum())
+        capacity = int(np.minimum(np.diff(places).sum(0), size).sum())
         fill = partial(merge_rows, places + offsets, np.concatenate(columns), np.concatenate(sums))
-        return _filled(places.shape[1] - 1, room, size, fill)
+        return _filled(places.shape[1] - 1, capacity, size, fill)
 
     held, waiting = [next(parts)], 0
     for part in parts:

@@ -6,7 +6,7 @@ from scipy.sparse import csr_array
 from wordvane.arrays import Floats, Longs
 from wordvane.kernels.simd import round_up
 from wordvane.kernels.target import LANES
-from wordvane.kernels.topics import Batch, Cells, infer
+from wordvane.kernels.topics import Batch, DocumentTerms, infer
 from wordvane.methods.svd.matrix import aligned_matrix
 
 _FOLD_IN_ROUNDS = 40
@@ -30,14 +30,14 @@ def documents_per_chunk(topics: int) -> int:
     return _FLOATS_PER_CHUNK // round_up(topics, LANES)
 
 
-def cells_of(matrix: csr_array) -> Cells:
+def document_terms(matrix: csr_array) -> DocumentTerms:
     """The arrays of a document-term matrix, in the types that the kernels take."""
-    return Cells(matrix.indptr.astype(np.int64), matrix.indices.astype(np.int32, copy=False), matrix.data)
+    return DocumentTerms(matrix.indptr.astype(np.int64), matrix.indices.astype(np.int32, copy=False), matrix.data)
 
 
-def new_batch(cells: Cells, documents: Longs, topics: int) -> Batch:
+def new_batch(terms: DocumentTerms, documents: Longs, topics: int) -> Batch:
     """A batch of documents with uniform mixtures."""
-    places = np.concatenate([[0], np.cumsum(cells.starts[documents + 1] - cells.starts[documents])])
+    places = np.concatenate([[0], np.cumsum(terms.starts[documents + 1] - terms.starts[documents])])
     mixtures, factors = padded_zeros(len(documents), topics), padded_zeros(len(documents), topics)
     mixtures[:, :topics] = 1 / topics
     ratios, logs = np.empty(places[-1], np.float32), np.empty((len(documents), 2))
@@ -52,12 +52,12 @@ def fold_in(matrix: csr_array, basis: Floats, topic_prior: float) -> Floats:
     table = padded_zeros(int(used.sum()), topics)
     table[:, :topics] = basis[used]
     renumbered = (used.cumsum() - 1).astype(np.int32)[matrix.indices]
-    cells = cells_of(matrix)._replace(words=renumbered)
+    terms = document_terms(matrix)._replace(words=renumbered)
     mixtures = np.zeros((documents, topics), np.float32)
-    filled, chunk = np.flatnonzero(np.diff(cells.starts)), documents_per_chunk(topics)
+    filled, chunk = np.flatnonzero(np.diff(terms.starts)), documents_per_chunk(topics)
     scales, prior = padded(1, topics), padded(topic_prior, topics)
     for start in range(0, len(filled), chunk):
-        batch = new_batch(cells, filled[start : start + chunk], topics)
-        infer(table, scales, prior, cells, batch, 0, len(batch.documents), _FOLD_IN_ROUNDS)
+        batch = new_batch(terms, filled[start : start + chunk], topics)
+        infer(table, scales, prior, terms, batch, 0, len(batch.documents), _FOLD_IN_ROUNDS)
         mixtures[batch.documents] = batch.mixtures[:, :topics]
     return mixtures

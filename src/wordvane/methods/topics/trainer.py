@@ -17,11 +17,11 @@ from wordvane.arrays import Array, Floats
 from wordvane.errors import WordvaneError
 from wordvane.kernels.simd import round_up
 from wordvane.kernels.target import LANES
-from wordvane.kernels.topics import LEAST_COUNT, Batch, gather, infer, update
+from wordvane.kernels.topics import MIN_COUNT, Batch, gather, infer, update
 from wordvane.methods.loop import Loop
 from wordvane.methods.model import Model
 from wordvane.methods.svd.solver import require_memory, truncated_svd
-from wordvane.methods.topics.inference import cells_of, documents_per_chunk, new_batch, padded, padded_zeros
+from wordvane.methods.topics.inference import document_terms, documents_per_chunk, new_batch, padded, padded_zeros
 from wordvane.methods.topics.options import FILTERS, LDAOptions, LSAOptions, PLSAOptions, TopicOptions
 from wordvane.methods.trainer import Trainer
 from wordvane.options import spelled
@@ -38,7 +38,7 @@ _FLOATS_PER_BAND = 1 << 19
 
 _AFFINITY, _NOISE = 0.05, 0.02  # shares of a word's weight. A firmer start predicts new text worse.
 _WORDS_PER_TOPIC, _MIN_WORDS = 10, 5000
-_CELLS_PER_TOPIC, _MIN_CELLS = 5000, 500_000
+_ENTRIES_PER_TOPIC, _MIN_ENTRIES = 5000, 500_000
 _DOCUMENTS_PER_TOPIC = 10
 
 # Few rounds at first let the topics separate slowly, before rare words are tied to them.
@@ -63,7 +63,7 @@ class TopicTable:
         self.mass = float(corpus.counts.sum())
         scale = np.float32(self.mass / matrix.data.sum(dtype=np.float64))
         matrix.data *= scale
-        self.word_weights, self.cells, self.documents = weights * scale, cells_of(matrix), matrix.shape[0]
+        self.word_weights, self.terms, self.documents = weights * scale, document_terms(matrix), matrix.shape[0]
         self.products = matrix.nnz * self.width
         # The corpus's counts stand in for the number of documents that have each word.
         self.word_work = np.concatenate([[0], np.minimum(corpus.counts, self.documents).cumsum()])
@@ -72,7 +72,7 @@ class TopicTable:
         self.table = initial_table(matrix, self.dim, run)
         self.sums = padded_zeros(words, self.dim)
         self.maximise(keep=1, gain=0, prior=method.word_prior or 0)
-        self.expect(new_batch(self.cells, np.arange(0), self.dim), 0, 1)  # compiles before the loop holds Ctrl-C
+        self.expect(new_batch(self.terms, np.arange(0), self.dim), 0, 1)  # compiles before the loop holds Ctrl-C
 
     def chunks(self, batches: int) -> int:
         """The number of steps into which to divide each of an epoch's batches."""
@@ -84,12 +84,12 @@ class TopicTable:
         """The E-step: improve the batch's mixtures and add up expected counts. Returns its loss and weight."""
         prior, products = padded(topic_prior, self.dim), int(batch.places[-1]) * self.width
         self._in_parallel(
-            lambda span: infer(self.table, self.scales, prior, self.cells, batch, *span, rounds),
+            lambda span: infer(self.table, self.scales, prior, self.terms, batch, *span, rounds),
             batch.places,
             min(products * rounds // _PRODUCTS_PER_TASK, 4 * self.run.threads),
         )
         self._in_parallel(
-            lambda span: gather(self.cells, batch, *span, self.sums),
+            lambda span: gather(self.terms, batch, *span, self.sums),
             self.word_work,
             min(products // _PRODUCTS_PER_TASK, 2 * self.run.threads),
         )
@@ -121,7 +121,7 @@ class TopicTable:
         for rows in self.bands:
             counts = self.table[rows].take(order, axis=1)
             basis[rows] = counts * self.scales[order]
-            counts = np.maximum(counts - np.float32(prior), LEAST_COUNT)
+            counts = np.maximum(counts - np.float32(prior), MIN_COUNT)
             vectors[rows] = np.sqrt(counts / counts.sum(axis=1, keepdims=True))
         shares = (sizes[order] / sizes.sum()).astype(np.float32)
         return {"word": vectors, "basis": basis, "word_weights": self.word_weights, "shares": shares}
@@ -146,9 +146,11 @@ def initial_table(matrix: csr_array, topics: int, run: Run) -> Floats:
 def _sample(matrix: csr_array, topics: int, rng: np.random.Generator) -> csr_array:
     """The commonest words of some of the documents."""
     documents, words = matrix.shape[0], max(_WORDS_PER_TOPIC * topics, _MIN_WORDS)
-    wanted = max(documents * max(_CELLS_PER_TOPIC * topics, _MIN_CELLS) // matrix.nnz, _DOCUMENTS_PER_TOPIC * topics)
+    wanted = max(
+        documents * max(_ENTRIES_PER_TOPIC * topics, _MIN_ENTRIES) // matrix.nnz, _DOCUMENTS_PER_TOPIC * topics
+    )
     chosen = np.sort(rng.choice(documents, min(wanted, documents), replace=False))
-    parts = np.array_split(chosen, len(chosen) * matrix.nnz // documents // _MIN_CELLS + 1)
+    parts = np.array_split(chosen, len(chosen) * matrix.nnz // documents // _MIN_ENTRIES + 1)
     return vstack([matrix[part][:, :words] for part in parts], "csr")
 
 
@@ -202,7 +204,7 @@ class LDATrainer(_TopicTrainer):
             documents = self.order[step * topics.documents // self.steps : (step + 1) * topics.documents // self.steps]
             updates = epoch * self.batches + step // self.chunks
             rounds = min(_FIRST_ROUNDS + updates // _UPDATES_PER_ROUND, _MAX_ROUNDS)
-            batch = new_batch(topics.cells, np.sort(documents), topics.dim)
+            batch = new_batch(topics.terms, np.sort(documents), topics.dim)
             losses[place] = topics.expect(batch, self.topic_prior, rounds)
             self.batch_mass += losses[place, 1]
             if (step + 1) % self.chunks == 0 and self.batch_mass:
@@ -224,7 +226,7 @@ class PLSATrainer(_TopicTrainer):
         topics, losses = self.topics, np.zeros((len(steps), 2))
         for place, step in enumerate(steps):
             first, stop = step * topics.documents // self.steps, (step + 1) * topics.documents // self.steps
-            batch = new_batch(topics.cells, np.arange(first, stop), topics.dim)
+            batch = new_batch(topics.terms, np.arange(first, stop), topics.dim)
             if epoch:
                 losses[place] = topics.expect(batch._replace(mixtures=self.mixtures[first:stop]), 0, _PLSA_ROUNDS)
             else:
