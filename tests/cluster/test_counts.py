@@ -17,7 +17,7 @@ from wordvane.backends.cluster.connection import connect
 from wordvane.backends.cluster.vocabulary import ShardedCorpus, joined_checksum, read_corpus
 from wordvane.backends.placement import Placement
 from wordvane.run import RunOptions
-from wordvane.text.reading import Reading
+from wordvane.text.options import Reading
 
 RNG = np.random.default_rng(0)
 LINES = [" ".join(f"Wé{word}" for word in RNG.zipf(1.3, RNG.integers(30)) % 900) for _ in range(900)]

@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 import wordvane
 from wordvane import Corpus, WordvaneError
 from wordvane.kernels.stream import count_and_tidy
-from wordvane.text import cutting, encoder, files, sources, stream
+from wordvane.text import encoder, files, sources, stream
 from wordvane.text.tokenizer import Tokenizer
 
 LINES = [["a", "b", "c"], ["b", "c"], ["c", "d"]]
@@ -170,7 +170,7 @@ def test_the_table_of_pieces_grows_and_restarts(read_lines, monkeypatch, limit, 
     # Long pieces that differ only in the middle have the same first and last bytes.
     lines = [[f"w{number}" if number % 2 else f"same_start{number}same_ending" for number in row] for row in numbers]
     monkeypatch.setattr(sources, "BLOCK_BYTES", 30_000)
-    monkeypatch.setattr(cutting, "LEAST_BYTES", 1)
+    monkeypatch.setattr(encoder, "LEAST_BYTES", 1)
     if limit:
         monkeypatch.setattr(encoder, limit, 3000)
     assert read_lines(map(" ".join, lines), threads=threads) == lines
@@ -205,8 +205,8 @@ def test_the_kernels_agree_with_the_plain_tokenizer(read, write, drawn, tokenize
     with pytest.MonkeyPatch.context() as patch:
         for module in (files, sources):
             patch.setattr(module, "BLOCK_BYTES", block)
-        patch.setattr(cutting, "LEAST_BYTES", block)
-        patch.setattr(cutting, "MOST_BYTES", block)
+        patch.setattr(encoder, "LEAST_BYTES", block)
+        patch.setattr(encoder, "MOST_BYTES", block)
         patch.setattr(encoder, "MOST_PIECES", most_pieces)
         patch.setattr(stream, "PART_IDS", 64)
         assert read(drawn, **options) == documents

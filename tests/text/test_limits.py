@@ -11,8 +11,8 @@ import pytest
 
 import wordvane
 from wordvane import WordvaneError
-from wordvane.text import cutting, files, limits
-from wordvane.text.reading import Reading
+from wordvane.text import encoder, files, limits
+from wordvane.text.options import Reading
 from wordvane.text.records import read_records
 
 # The name, how the content starts, what it then repeats, and the cause that the message gives.
@@ -40,8 +40,8 @@ def bomb(folder, name, start, repeated, member_bytes, members):
 def small_limits(monkeypatch):
     for module, name, value in [
         (files, "BLOCK_BYTES", 1000),
-        (cutting, "LEAST_BYTES", 1000),
-        (cutting, "MOST_BYTES", 1000),
+        (encoder, "LEAST_BYTES", 1000),
+        (encoder, "MOST_BYTES", 1000),
         (limits, "MOST_TOKEN_BYTES", 5000),
         (limits, "MOST_RECORD_BYTES", 40_000),
         (limits, "MOST_CELLS", 5000),

@@ -18,7 +18,7 @@ from support import require_module
 
 from wordvane import WordvaneError
 from wordvane.text import files, limits
-from wordvane.text.reading import Reading
+from wordvane.text.options import Reading
 from wordvane.text.records import read_columns, read_records
 
 TEXTS = ["The café isn't open, sadly", 'She said "no"; twice\nand then left', "", "One more text here"]

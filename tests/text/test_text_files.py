@@ -14,7 +14,7 @@ from xopen import xopen
 
 from wordvane import WordvaneError
 from wordvane.text import files
-from wordvane.text.reading import Reading
+from wordvane.text.options import Reading
 from wordvane.text.records import read_records
 
 TEXT = "The café sat\nover there\n"

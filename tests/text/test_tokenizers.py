@@ -105,7 +105,7 @@ def test_a_tokenizer_must_return_tokens(read, function):
 
 
 def test_options_and_rules_load_no_numba():
-    modules = ", ".join(f"wordvane.text.{name}" for name in ("tokenizer", "reading", "keys", "records"))
+    modules = ", ".join(f"wordvane.text.{name}" for name in ("tokenizer", "options", "records"))
     subprocess.run([sys.executable, "-c", f"import sys, {modules}; assert 'numba' not in sys.modules"], check=True)
 
 

@@ -10,7 +10,7 @@ from sklearn.feature_extraction.text import TfidfTransformer
 
 import wordvane
 from wordvane.text import documents, stream
-from wordvane.text.reading import Reading
+from wordvane.text.options import Reading
 from wordvane.text.records import read_records
 
 

@@ -39,7 +39,7 @@ from wordvane.methods.topics.options import MixtureOptions, TopicOptions
 from wordvane.options import checked, refuse_rest, spelled
 from wordvane.run import RunOptions
 from wordvane.storage import PathLike
-from wordvane.text.reading import FINDING_RECORDS, Reading
+from wordvane.text.options import FINDING_RECORDS, Reading
 from wordvane.text.tokenizer import Key
 from wordvane.vectors.texts import clean_texts
 from wordvane.vectors.vectors import Vectors

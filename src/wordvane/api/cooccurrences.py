@@ -9,7 +9,7 @@ from wordvane.options import checked, refuse_rest
 from wordvane.run import RunOptions
 from wordvane.text.cooccurrence import Side, Weighting, cooccurrence_matrix
 from wordvane.text.corpus import Corpus, compiling_run
-from wordvane.text.reading import Reading
+from wordvane.text.options import Reading
 from wordvane.text.sources import Source
 
 if TYPE_CHECKING:

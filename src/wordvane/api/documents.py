@@ -7,7 +7,7 @@ from wordvane.options import checked, refuse_rest
 from wordvane.run import RunOptions
 from wordvane.text.corpus import Corpus, compiling_run
 from wordvane.text.documents import TermWeighting, record_counts, weigh, word_weights
-from wordvane.text.reading import Reading
+from wordvane.text.options import Reading
 from wordvane.text.sources import Source
 
 if TYPE_CHECKING:

@@ -12,7 +12,7 @@ from wordvane.errors import WordvaneError, import_extra
 from wordvane.progress import Event, Report, reporting
 from wordvane.storage import atomic_write
 from wordvane.text.files import label
-from wordvane.text.reading import Reading
+from wordvane.text.options import Reading
 from wordvane.text.records import read_records
 from wordvane.vectors.embedding import Coverage, Weights
 from wordvane.vectors.texts import Text, text_batches

@@ -7,8 +7,8 @@ from wordvane.options import refuse_rest
 from wordvane.run import RunOptions
 from wordvane.text.collocations import find_phrases
 from wordvane.text.corpus import Corpus, compiling_run
+from wordvane.text.options import Reading
 from wordvane.text.phrasing import Phrasing
-from wordvane.text.reading import Reading
 from wordvane.text.sources import Source
 
 

@@ -12,7 +12,7 @@ from wordvane.methods.method import IterativeMethod, Method
 from wordvane.methods.trainer import Trainer
 from wordvane.run import Run
 from wordvane.text.corpus import Corpus
-from wordvane.text.reading import Reading
+from wordvane.text.options import Reading
 from wordvane.text.sources import Source
 
 if TYPE_CHECKING:

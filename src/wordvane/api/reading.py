@@ -6,7 +6,7 @@ from wordvane.errors import WordvaneError
 from wordvane.options import spelled
 from wordvane.run import Run
 from wordvane.text.corpus import Corpus
-from wordvane.text.reading import Reading
+from wordvane.text.options import Reading
 from wordvane.text.sources import Source
 
 

@@ -23,8 +23,8 @@ from wordvane.options import checked, refuse_rest, spelled
 from wordvane.run import RunOptions
 from wordvane.text.collocations import find_phrases
 from wordvane.text.corpus import Corpus, compiling_run
+from wordvane.text.options import Reading
 from wordvane.text.phrasing import Phrasing
-from wordvane.text.reading import Reading
 from wordvane.text.sources import Source
 from wordvane.text.tokenizer import Key
 from wordvane.vectors.word_list import read_lines

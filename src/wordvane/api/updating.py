@@ -16,7 +16,7 @@ from wordvane.options import spelled
 from wordvane.run import Run
 from wordvane.text.collocations import apply_phrases
 from wordvane.text.corpus import Corpus
-from wordvane.text.reading import FOR_TEXT, Reading
+from wordvane.text.options import FOR_TEXT, Reading
 from wordvane.text.regrouping import NO_KNOWN_PAIR, NoKnownPairError, joined_vocabulary, with_vocabulary
 from wordvane.text.sources import Source
 from wordvane.vectors.vectors import Vectors

@@ -17,7 +17,7 @@ from wordvane.explore.plots import first_scores, has_intervals, plot_comparison
 from wordvane.methods.registry import METHODS
 from wordvane.run import RunOptions
 from wordvane.text.files import find_files
-from wordvane.text.reading import Reading
+from wordvane.text.options import Reading
 
 _MOVE_NEIGHBOURS = 4
 

@@ -11,7 +11,7 @@ from wordvane.cli.paths import check_output
 from wordvane.cli.query import ModelFile
 from wordvane.errors import WordvaneError
 from wordvane.text.files import find_files
-from wordvane.text.reading import FINDING_RECORDS, Reading
+from wordvane.text.options import FINDING_RECORDS, Reading
 from wordvane.vectors.embedding import Weights
 
 

@@ -13,7 +13,7 @@ from wordvane.cli.query import Topn
 from wordvane.errors import WordvaneError
 from wordvane.methods.neural.model import LanguageModel, Surprise
 from wordvane.methods.topics.model import MixtureModel, TopicSurprise
-from wordvane.text.reading import FINDING_RECORDS, Reading
+from wordvane.text.options import FINDING_RECORDS, Reading
 
 LanguageModelFile = Annotated[Path, Parameter(help="A model of the method nnlm, hlbl or rnnlm.")]
 

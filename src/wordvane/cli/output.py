@@ -8,7 +8,7 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from wordvane.progress import tell
-from wordvane.text.showing import visible
+from wordvane.text.tokenizer import visible
 
 Json = Annotated[bool, Parameter(name="--json", negative=(), help="Print JSON.")]
 

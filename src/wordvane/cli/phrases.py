@@ -13,8 +13,8 @@ from wordvane.formats.word2vec import COMPRESSED
 from wordvane.options import checked
 from wordvane.run import RunOptions
 from wordvane.storage import atomic_write
+from wordvane.text.options import Reading
 from wordvane.text.phrasing import Phrasing
-from wordvane.text.reading import Reading
 
 
 @with_flags({"Phrases": [Phrasing], "Reading": [Reading], "Running": [RunOptions]}, without=["seed", "max_words"])

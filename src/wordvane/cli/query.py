@@ -8,7 +8,7 @@ from cyclopts import Parameter
 import wordvane
 from wordvane.cli.output import Json, print_json, print_note, print_table, printable
 from wordvane.errors import WordvaneError
-from wordvane.text.reading import Reading
+from wordvane.text.options import Reading
 from wordvane.text.tokenizer import Key
 from wordvane.vectors.search import Rule
 from wordvane.vectors.vectors import Ranking, Vectors

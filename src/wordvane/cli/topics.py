@@ -13,7 +13,7 @@ from wordvane.cli.query import Topn, ranking_records
 from wordvane.errors import WordvaneError
 from wordvane.methods.topics.model import TopicModel
 from wordvane.options import spelled
-from wordvane.text.reading import FINDING_RECORDS, Reading
+from wordvane.text.options import FINDING_RECORDS, Reading
 
 
 @with_flags({"Reading": [Reading]}, without=set(Reading.names()) - set(FINDING_RECORDS))

@@ -20,8 +20,8 @@ from wordvane.methods.rescue import save_or_rescue
 from wordvane.options import Options, checked
 from wordvane.run import RunOptions
 from wordvane.storage import check_apart
+from wordvane.text.options import Reading
 from wordvane.text.phrasing import Phrasing
-from wordvane.text.reading import Reading
 from wordvane.vectors.file import check_model_name
 
 _SECONDS_BETWEEN_CHECKPOINTS = 60

@@ -7,7 +7,7 @@ from typing import Any
 
 from wordvane.errors import WordvaneError
 from wordvane.options import Options, option, spelled
-from wordvane.text.reading import Reading
+from wordvane.text.options import Reading
 from wordvane.vectors.search import Rule
 
 

@@ -13,7 +13,7 @@ import numpy as np
 from wordvane.arrays import Array
 from wordvane.errors import WordvaneError, import_extra
 from wordvane.storage import PathLike, atomic_write
-from wordvane.text.showing import visible
+from wordvane.text.tokenizer import visible
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

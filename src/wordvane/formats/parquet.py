@@ -10,9 +10,8 @@ from wordvane.formats.reading import Source, collect
 from wordvane.formats.writing import SURROGATES, writable_words
 from wordvane.run import Run
 from wordvane.storage import atomic_write
-from wordvane.text.keys import plain_keys
 from wordvane.text.tables.columnar import unpacked_bytes
-from wordvane.text.tokenizer import Key
+from wordvane.text.tokenizer import Key, plain_keys
 from wordvane.vectors.vectors import Vectors
 
 _VALUES_A_GROUP = 1 << 22

@@ -11,7 +11,7 @@ from wordvane.formats.reading import Source, collect
 from wordvane.formats.table import WORD_HEADING
 from wordvane.formats.writing import atomic_folder, synced_write, write_blocks, write_text
 from wordvane.run import Run
-from wordvane.text.showing import visible
+from wordvane.text.tokenizer import visible
 from wordvane.vectors.vectors import Vectors
 from wordvane.vectors.word_list import read_lines
 

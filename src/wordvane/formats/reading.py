@@ -25,8 +25,7 @@ from wordvane.options import Options, option, spelled
 from wordvane.progress import Event
 from wordvane.run import Run
 from wordvane.text.files import label, open_bytes
-from wordvane.text.keys import plain_keys
-from wordvane.text.tokenizer import Key
+from wordvane.text.tokenizer import Key, plain_keys
 from wordvane.vectors.search import row_norms
 from wordvane.vectors.vectors import Vectors
 from wordvane.vectors.vocabulary import Keys, as_item

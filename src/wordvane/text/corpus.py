@@ -19,8 +19,8 @@ from wordvane.options import refuse_rest, spelled
 from wordvane.progress import Event
 from wordvane.run import Run, RunOptions
 from wordvane.text.numbering import read_ids
+from wordvane.text.options import Reading
 from wordvane.text.phrases import Phrases
-from wordvane.text.reading import Reading
 from wordvane.text.sources import Source
 from wordvane.text.stream import parts, renumber_all
 from wordvane.text.tokenizer import Key, Tokenizer

@@ -1,5 +1,6 @@
-"""Text to ids at native speed: a kernel finds the distinct pieces, and the tokenizer sees each once."""
+"""Encode text as ids: a kernel finds the distinct pieces between spaces, and the tokenizer sees each piece once."""
 
+import itertools
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -7,10 +8,21 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wordvane.arrays import Ids
+from wordvane.arrays import Array, Ids, Longs
+from wordvane.errors import WordvaneError
 from wordvane.kernels import pieces
-from wordvane.kernels.pieces import DOCUMENT_END, LINE_END
-from wordvane.text.pieces import PieceNumbers, byte_kinds
+from wordvane.kernels.pieces import DOCUMENT_END, LINE_END, PADDING, PieceTable
+from wordvane.options import spelled
+from wordvane.text import limits
+from wordvane.text.tokenizer import Key, mixed_kinds
+
+_FIRST_SLOTS = 1 << 14
+_MANY_SLOTS = 1 << 18  # from here on, memory matters more than the cost of growing
+
+_BYTES_A_WORD = 150  # its place in the table, and in the end a string in a list
+_COPIES_OF_THE_TEXT = 3
+# UTF-8 never uses these bytes.
+_ENDING, _EMPTY_WORD = b"\xff", b"\xfe"
 
 RECORD_END = b"\xff"  # ends a document; UTF-8 never uses this byte
 _LINE_BREAKS = b"\n\r"
@@ -19,6 +31,127 @@ _LINE_BREAKS = b"\n\r"
 MOST_PIECES = 1_000_000
 MOST_PIECE_BYTES = 32 << 20
 _BYTES_AHEAD = 8 << 20
+
+LEAST_BYTES = 1 << 17  # each block has a fixed cost, so short files are joined
+MOST_BYTES = 1 << 20
+_LONGEST_CHARACTER = 4
+
+
+class PieceNumbers:
+    """Numbers count from 0 in order of first appearance. `ending` follows each piece in `text`."""
+
+    def __init__(self, ending: bytes) -> None:
+        self._table = PieceTable(
+            np.zeros((_FIRST_SLOTS, 3), np.uint64), np.zeros(_FIRST_SLOTS, np.int64), np.empty(0, np.uint8), ord(ending)
+        )
+        self._batch, self._known = pieces.new_batch(), 0
+
+    def __len__(self) -> int:
+        return self._known
+
+    @property
+    def text_size(self) -> int:
+        return int(self._table.starts[self._known])
+
+    def text(self, first: int = 0) -> bytes:
+        """The pieces from this number on."""
+        return self._table.text[self._table.starts[first] : self.text_size].tobytes()
+
+    def number(self, data: bytes, kinds: Array) -> Ids:
+        """The pieces' numbers and the end marks. `kinds` says what each byte is, as for `number_pieces`."""
+        padded = np.frombuffer(data + bytes([np.argmax(kinds == pieces.SPACE)]) * (1 + PADDING), np.uint8)
+        if (used := self.text_size) + len(padded) > len(self._table.text):
+            text = np.empty(2 * (used + len(padded)), np.uint8)
+            text[:used] = self._table.text[:used]
+            self._table = self._table._replace(text=text)
+        out, at, size = np.empty(len(padded), np.int32), 0, 0
+        while True:
+            at, self._known, size = pieces.number_pieces(
+                padded, at, kinds, self._table, self._known, self._batch, out, size
+            )
+            if at > len(data):
+                return out[:size].copy()
+            self._grow()
+
+    def _grow(self) -> None:
+        old = self._table
+        capacity = len(old.slots) * (4 if len(old.slots) < _MANY_SLOTS else 2)
+        self._table = old._replace(slots=np.zeros((capacity, 3), np.uint64), starts=np.zeros(capacity, np.int64))
+        self._table.starts[: self._known + 1] = old.starts[: self._known + 1]
+        pieces.rehash(old.slots, self._table.slots)
+
+
+def byte_kinds(spaces: bytes) -> Array:
+    kinds = np.full(256, pieces.TEXT, np.int8)
+    kinds[list(spaces)] = pieces.SPACE
+    return kinds
+
+
+class Lexicon:
+    """Every distinct token, numbered in order of first appearance. The vocabulary is chosen from these."""
+
+    def __init__(self, memory: int) -> None:
+        self._strings, self._memory = PieceNumbers(_ENDING), memory
+        self._integers: list[int] = []
+        self._at_nul, self._at_ending, self._at_spaces = map(byte_kinds, (b"\0", _ENDING, b" \t\v\f\r"))
+        self._at_spaces[ord("\n")] = LINE_END
+
+    def __len__(self) -> int:
+        return len(self._strings) + len(self._integers)
+
+    def number(self, tokens: list[str]) -> Ids:
+        try:
+            data = _encoded("\0".join(tokens))
+        except TypeError:
+            raise mixed_kinds(tokens) from None
+        if len(data) - np.count_nonzero(np.frombuffer(data, np.uint8)) < len(tokens) and all(tokens):
+            return self._number(data, self._at_nul)
+        return self._number(_ENDING.join([_encoded(token) or _EMPTY_WORD for token in tokens]), self._at_ending)
+
+    def number_text(self, text: str) -> Ids:
+        """The ids of the words between white space, with LINE_END for each line feed."""
+        return self._number(_encoded(text), self._at_spaces)
+
+    def _number(self, data: bytes, kinds: Array) -> Ids:
+        ids = self._strings.number(data, kinds)
+        self._check_size()
+        return ids
+
+    def add_integers(self, keys: Longs) -> None:
+        """Take note of new items that a kernel has numbered."""
+        self._integers += keys.tolist()
+        self._check_size()
+
+    def _check_size(self) -> None:
+        remedy = "one-off tokens such as hashes and time stamps from the text"
+        if len(self) > limits.MOST_WORDS:
+            raise WordvaneError(f"The corpus has more than {limits.MOST_WORDS:,} distinct words. Remove {remedy}.")
+        if len(self) * _BYTES_A_WORD + self._strings.text_size * _COPIES_OF_THE_TEXT > self._memory:
+            raise WordvaneError(
+                f"The corpus has {len(self):,} distinct words so far, which do not fit in the memory. "
+                f"Raise {spelled('memory')}, or remove {remedy}."
+            )
+
+    def finish(self) -> list[Key]:
+        """The words. The table is given up first, to make room for them."""
+        data = self._strings.text().replace(_EMPTY_WORD, b"")
+        del self._strings
+        if b"\0" in data:
+            words = list(map(_decoded, data.split(_ENDING)))
+        else:
+            words = _decoded(data.replace(_ENDING, b"\0")).split("\0")
+        words.pop()
+        if words and self._integers:
+            raise mixed_kinds([words[0], self._integers[0]])
+        return words or self._integers  # type: ignore[return-value]
+
+
+def _encoded(text: str) -> bytes:
+    return text.encode("utf-8", "surrogatepass")
+
+
+def _decoded(data: bytes) -> str:
+    return data.decode("utf-8", "surrogatepass")
 
 
 class Block(NamedTuple):
@@ -103,3 +236,32 @@ def encode(
                 ahead -= size
                 yield expand(numbered.result())
         yield from (expand(numbered.result()) for numbered, _ in pending)
+
+
+def whole_words(blocks: Iterable[Block], separators: str) -> Iterator[Block]:
+    """The same text in blocks of a handy size, each ending after one of the `separators`."""
+    marks = [b" ", RECORD_END, *map(str.encode, separators)]
+    for line_break, alike in itertools.groupby(blocks, lambda block: block.line_break):
+        held, searched = bytearray(), 0
+        for part in _parts(alike):
+            held += part
+            if len(held) < searched + LEAST_BYTES:
+                continue
+            if cut := _after_last(marks, held, max(searched - _LONGEST_CHARACTER, 0)):
+                yield Block(bytes(memoryview(held)[:cut]), line_break)
+                del held[:cut]
+            limits.check_token(held)
+            searched = len(held)
+        yield Block(bytes(held), line_break)
+
+
+def _parts(blocks: Iterable[Block]) -> Iterator[memoryview]:
+    return (memoryview(data)[at : at + MOST_BYTES] for data, _ in blocks for at in range(0, len(data), MOST_BYTES))
+
+
+def _after_last(marks: list[bytes], data: bytearray, start: int) -> int:
+    cut = 0
+    for mark in marks:
+        if (found := data.rfind(mark, cut or start)) >= 0:
+            cut = found + len(mark)
+    return cut

@@ -11,7 +11,7 @@ from typing import Any
 
 from wordvane.errors import WordvaneError
 from wordvane.options import spelled
-from wordvane.text.reading import Reading
+from wordvane.text.options import Reading
 from wordvane.text.tables.grid import Grid, Row, extent, is_number
 from wordvane.text.tables.table import SAMPLE_ROWS, Cells, Table, as_list, holds_text, is_missing, is_sequence
 from wordvane.text.tokenizer import Key, Tokenizer

@@ -1,7 +1,8 @@
-"""A source as a stream of ids, by the tokenizer that suits it."""
+"""Read any source into a stream of ids, with the tokenizer that suits it."""
 
 import itertools
 import operator
+import re
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future
 from dataclasses import replace
@@ -11,24 +12,25 @@ import numpy as np
 
 from wordvane.arrays import Ids, Longs
 from wordvane.errors import WordvaneError
+from wordvane.kernels.pieces import DOCUMENT_END, LINE_END, SPACE
 from wordvane.progress import Event
 from wordvane.run import Run
-from wordvane.text.cutting import whole_words
-from wordvane.text.encoder import RECORD_END, Block, PieceWords, encode
+from wordvane.text.encoder import RECORD_END, Block, Lexicon, PieceWords, encode, whole_words
 from wordvane.text.items import as_integers, check_text, ids_as_prose
-from wordvane.text.lexicon import Lexicon
-from wordvane.text.own_tokenizer import split_by_user
-from wordvane.text.reading import FOR_TEXT, Reading
-from wordvane.text.sequences import BLOCK_ITEMS, Numbering
+from wordvane.text.limits import check_record
+from wordvane.text.options import FOR_TEXT, Reading
+from wordvane.text.sequences import BLOCK_ITEMS, Numbering, gather
 from wordvane.text.sources import Batch, Source, Untyped, open_source
 from wordvane.text.stream import StreamWriter, parts
 from wordvane.text.tables.table import Ragged
-from wordvane.text.tokenizer import Key, Tokenizer, hidden_words, may_hide_words, separators
+from wordvane.text.tokenizer import Key, Splitter, Tokenizer, hidden_words, may_hide_words, separators
 
 # A text is segmented if runs of at least so many words make up such a share. Short runs may be only long names.
 _HIDDEN_SHARES = {0: 0.6, 5: 0.08}
 HEAD_BYTES = 1 << 17
 BOTH_KINDS = "The corpus has both texts and lists of items. Give it only one of the two."
+
+_LINE_BREAK = re.compile(rb"\r\n?|\n")
 
 
 class Numbered(NamedTuple):
@@ -170,3 +172,38 @@ def _segmented(found: Numbered, run: Run) -> Numbered:
         pieces.learn("".join(f"{word}\n" for word in found.words[start : start + BLOCK_ITEMS]))
     segmented = _collect(map(pieces.expand, parts(found.ids)), lexicon, tokenizer, run)
     return segmented._replace(empty_records=found.empty_records)
+
+
+def split_by_user(blocks: Iterable[Block], split: Splitter, lexicon: Lexicon) -> Iterator[Ids]:
+    number = Numbering(lexicon)
+    for batch in gather(_rows(blocks, split)):
+        yield number(batch, np.where(np.diff(batch.ends, prepend=0), LINE_END, DOCUMENT_END).astype(np.int32))
+
+
+def _rows(blocks: Iterable[Block], split: Splitter) -> Iterator[list[str]]:
+    """The tokens of each line that has any, and an empty list where a document ends."""
+    for line, end in _lines(blocks):
+        tokens = split(line) if line.strip() else ()
+        if isinstance(tokens, str | bytes) or not isinstance(tokens, Iterable):
+            raise WordvaneError(f"A tokenizer must return a list of strings, not {tokens!r:.40}.")
+        if listed := list(tokens):
+            yield listed
+        if end == DOCUMENT_END:
+            yield []
+
+
+def _lines(blocks: Iterable[Block]) -> Iterator[tuple[str, int]]:
+    """Whole lines and their end marks, since the words of the user's function may hold spaces."""
+    held = bytearray()
+    for data, line_break in blocks:
+        records = data.split(RECORD_END)
+        for number, record in enumerate(records, 1):
+            lines = [_LINE_BREAK.sub(b" ", record)] if line_break == SPACE else _LINE_BREAK.split(record)
+            ends = [line_break] * (len(lines) - 1) + [DOCUMENT_END if number < len(records) else 0]
+            for line, end in zip(lines, ends, strict=True):
+                held += line
+                if end:
+                    text = held.decode("utf-8", "surrogatepass")
+                    yield text.strip() if line_break == SPACE else text, end
+                    held.clear()
+        check_record(held)

@@ -10,10 +10,9 @@ from typing import Any
 
 from wordvane.errors import WordvaneError
 from wordvane.options import spelled
-from wordvane.text.files import among, label, read_utf8
+from wordvane.text.files import among, label, lines_of, paragraphs, read_utf8, unwrapped, whole_lines
 from wordvane.text.items import baskets, cell_sequences, item_column, with_lists
-from wordvane.text.lines import lines_of, paragraphs, unwrapped, whole_lines
-from wordvane.text.reading import FOR_CSV, FOR_TABLES, Reading
+from wordvane.text.options import FOR_CSV, FOR_TABLES, Reading
 from wordvane.text.tables.columnar import is_parquet, parquet_table
 from wordvane.text.tables.delimited import delimited_table, is_plainly_a_table
 from wordvane.text.tables.grid import Grid

@@ -12,9 +12,9 @@ from wordvane.errors import WordvaneError
 from wordvane.kernels import items as kernels
 from wordvane.kernels.pieces import DOCUMENT_END
 from wordvane.options import spelled
-from wordvane.text.keys import TOO_LARGE, plain_keys
-from wordvane.text.lexicon import Lexicon
+from wordvane.text.encoder import Lexicon
 from wordvane.text.tables.table import Ragged, as_list, is_missing
+from wordvane.text.tokenizer import TOO_LARGE, plain_keys
 
 BLOCK_ITEMS = 1 << 17
 _INTEGERS = (int, np.integer)

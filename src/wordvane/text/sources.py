@@ -17,9 +17,8 @@ from wordvane.options import spelled
 from wordvane.storage import PathLike
 from wordvane.text.encoder import RECORD_END, Block
 from wordvane.text.events import event_sequences
-from wordvane.text.files import BLOCK_BYTES, among, find_files
-from wordvane.text.lines import paragraphs, with_line_feeds
-from wordvane.text.reading import FOR_FILES, FOR_TABLES, Reading
+from wordvane.text.files import BLOCK_BYTES, among, find_files, paragraphs, with_line_feeds
+from wordvane.text.options import FOR_FILES, FOR_TABLES, Reading
 from wordvane.text.records import Remark, open_file, table_records
 from wordvane.text.sequences import array_rows, gather
 from wordvane.text.tables.columnar import Frame, arrow_table, dataset_table

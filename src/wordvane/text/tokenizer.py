@@ -1,5 +1,6 @@
-"""The rules that turn text into words."""
+"""Tokens: the rules that split text into words, the types that a token may have, and how one is shown."""
 
+import numbers
 import re
 import unicodedata
 from collections.abc import Callable, Iterable
@@ -37,6 +38,8 @@ _UNSPACED_LETTER = rf"[[{_SYLLABIC}{_ALPHABETIC}\p{{Katakana}}\u30fc\uff70\uff9e
 _UNSPACED_RUN = rf"({_UNSPACED_LETTER}[{_UNSPACED_LETTER}\p{{M}}]*+)"
 # Longer than a name or a single word. Katakana does not count, since its words are long.
 _CLAUSE = rf"[{_SYLLABIC}](?:[\p{{Katakana}}\u30fc]*+[{_SYLLABIC}]){{4,}}+|([{_ALPHABETIC}]{{14,}}+)"
+
+TOO_LARGE = "Integer items must fit in 64 bits with a sign. Pass larger ones as strings."
 
 
 @cache
@@ -115,3 +118,32 @@ def separators(tokenizer: Tokenizer) -> str:
     # A sigma's lower case depends on the letters round it, even across a full stop.
     probe, split = "A\u03a3{}A\u03a3".format, tokenizer.split
     return "".join(one for one in [*map(chr, range(128)), *_WIDE_SEPARATORS] if split(probe(one)) == split(probe(" ")))
+
+
+def plain_keys(tokens: Iterable[object]) -> list[Key]:
+    """The tokens as built-in strings or built-in integers, all of one kind."""
+    keys = list(tokens)
+    kinds = set(map(type, keys))
+    if kinds <= {str}:
+        return keys  # type: ignore[return-value]
+    if all(issubclass(kind, str) for kind in kinds):
+        return list(map(str, keys))
+    if all(kind is not bool and issubclass(kind, numbers.Integral) for kind in kinds):
+        integers: list[int] = list(map(int, keys))  # type: ignore[arg-type]
+        if min(integers) < -(2**63) or max(integers) >= 2**63:
+            raise WordvaneError(TOO_LARGE)
+        return list(integers)
+    raise mixed_kinds(keys)
+
+
+def mixed_kinds(tokens: Iterable[object]) -> WordvaneError:
+    examples = {type(token).__name__: token for token in reversed(list(tokens))}
+    shown = ", ".join(f"{token!r:.40}" for _, token in sorted(examples.items()))
+    return WordvaneError(f"Words must be all strings or all integers, but they include {shown}.")
+
+
+def visible(word: str) -> str:
+    """A word with escapes for what cannot be seen, except the joiners that some scripts spell with."""
+    if word.isprintable():
+        return word
+    return "".join(c if c.isprintable() or c in "\u200c\u200d" else ascii(c)[1:-1] for c in word)

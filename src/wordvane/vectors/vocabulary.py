@@ -15,9 +15,8 @@ from numpy.typing import ArrayLike
 
 from wordvane.arrays import Array, Longs, sealed
 from wordvane.errors import UnknownWordError, WordvaneError
-from wordvane.text.keys import plain_keys
 from wordvane.text.phrases import JOINER, Phrases
-from wordvane.text.tokenizer import Key, Splitter, Tokenizer
+from wordvane.text.tokenizer import Key, Splitter, Tokenizer, plain_keys
 from wordvane.vectors.mapped import MappedFile
 
 _SCANS_BEFORE_INDEXING = 16

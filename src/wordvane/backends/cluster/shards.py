@@ -13,10 +13,9 @@ from typing import Any, NamedTuple
 from wordvane.errors import WordvaneError, file_errors
 from wordvane.kernels.pieces import DOCUMENT_END, LINE_END
 from wordvane.run import Run
-from wordvane.text.files import BLOCK_BYTES, STANDARD_INPUT, find_files, read_utf8
-from wordvane.text.lines import whole_lines
+from wordvane.text.files import BLOCK_BYTES, STANDARD_INPUT, find_files, read_utf8, whole_lines
 from wordvane.text.numbering import Numbered, read_ids
-from wordvane.text.reading import Reading
+from wordvane.text.options import Reading
 from wordvane.text.records import open_file
 from wordvane.text.sources import Source
 from wordvane.text.stream import parts

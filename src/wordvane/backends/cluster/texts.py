@@ -22,11 +22,10 @@ from wordvane.options import spelled
 from wordvane.progress import Event
 from wordvane.text.corpus import checksum_of
 from wordvane.text.encoder import Block
-from wordvane.text.keys import plain_keys
 from wordvane.text.numbering import BOTH_KINDS, HEAD_BYTES, Numbered, runs_words_together, starts_unspaced
-from wordvane.text.reading import Reading
+from wordvane.text.options import Reading
 from wordvane.text.sources import open_source
-from wordvane.text.tokenizer import Key, Tokenizer, hidden_words
+from wordvane.text.tokenizer import Key, Tokenizer, hidden_words, plain_keys
 
 _MOST_IDS = 1 << 24  # in a shard that is sent
 _IDS_A_LOOK = 1 << 16

@@ -22,11 +22,10 @@ from wordvane.errors import WordvaneError
 from wordvane.progress import Event
 from wordvane.run import Run
 from wordvane.text.corpus import Corpus
-from wordvane.text.keys import plain_keys
-from wordvane.text.reading import Reading
+from wordvane.text.options import Reading
 from wordvane.text.regrouping import NO_KNOWN_PAIR, with_vocabulary
 from wordvane.text.sources import Source
-from wordvane.text.tokenizer import Key, Tokenizer
+from wordvane.text.tokenizer import Key, Tokenizer, plain_keys
 
 _RARE_EXAMPLES = 2  # for messages
 _CRC_POLYNOMIAL = 0xEDB88320

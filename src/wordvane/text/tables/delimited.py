@@ -13,8 +13,8 @@ from typing import NamedTuple
 from wordvane.errors import WordvaneError
 from wordvane.options import spelled
 from wordvane.text import limits
-from wordvane.text.lines import whole_lines
-from wordvane.text.reading import Reading
+from wordvane.text.files import whole_lines
+from wordvane.text.options import Reading
 from wordvane.text.tables.grid import (
     LAYOUT_ROWS,
     Grid,

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from wordvane.errors import WordvaneError
 from wordvane.options import spelled
-from wordvane.text.reading import Reading
+from wordvane.text.options import Reading
 from wordvane.text.tables.table import SAMPLE_ROWS, Cells, Table, fold, holds_text, is_text_name
 
 Row = list[str]

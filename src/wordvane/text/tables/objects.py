@@ -10,7 +10,7 @@ from typing import Any
 from wordvane.errors import WordvaneError
 from wordvane.options import spelled
 from wordvane.text import limits
-from wordvane.text.lines import lines_of, whole_lines
+from wordvane.text.files import lines_of, whole_lines
 from wordvane.text.tables.table import SAMPLE_ROWS, Cells, Table, fold, holds_text, is_missing, is_text_name, listed
 
 _BARE = "value"  # the column of rows that are just a string or a list
@@ -168,7 +168,7 @@ def _line_batches(data: Iterable[bytes], label: str) -> Iterator[list[Any]]:
 
 def _array_batches(data: Iterable[bytes], label: str) -> Iterator[list[Any]]:
     """The records of an array, a block at a time. `ijson.items` would take no limit on depth or size."""
-    import ijson  # type: ignore[import-untyped,unused-ignore]
+    import ijson
 
     events = ijson.sendable_list()
     parser, record = ijson.basic_parse_coro(events), ijson.ObjectBuilder()

@@ -13,7 +13,7 @@ from wordvane.errors import WordvaneError, import_extra
 from wordvane.options import spelled
 from wordvane.text import limits
 from wordvane.text.files import label, open_bytes
-from wordvane.text.reading import Reading
+from wordvane.text.options import Reading
 from wordvane.text.tables.grid import Grid, Row
 from wordvane.text.tables.table import SAMPLE_ROWS, fold, listed
 

@@ -19,6 +19,8 @@ FINDING_RECORDS = ("column", "unit", "header", *FOR_FILES)
 
 @dataclass(frozen=True, kw_only=True)
 class Reading(Options):
+    """How a source is read and tokenized, and which of its words make up the vocabulary."""
+
     min_count: int | None = option(
         None, "Leave out words that occur less often than this. Default: 5, or 1 for sequences of items.", at_least=1
     )
