@@ -60,9 +60,10 @@ def test_occurrences_without_context_hide_no_sense(fit):
     assert (sorted(topics(model, "both")), len(model.senses("alone"))) == (["g0", "g1"], 1)
 
 
-def test_stop_words_stay_whole_in_a_small_corpus(fit, data):
+@pytest.mark.parametrize(("dim", "seed"), [*((32, seed) for seed in range(1, 7)), (100, 1)])
+def test_stop_words_stay_whole_in_a_small_corpus(fit, data, dim, seed):
     with lzma.open(data / "wiki.txt.xz", "rt") as file:
-        model = fit(file.readlines(700_000), dim=32, epochs=8)
+        model = fit(file.readlines(700_000), dim=dim, epochs=8, seed=seed)
     assert model.describe()["ambiguous_words"]
     assert not [word for word in model.words[:30] if len(model.sense_vectors(word)) > 1]
 

@@ -92,8 +92,10 @@ class Clustering:
         enough = sizes >= FEWEST_OCCURRENCES * np.maximum(sample / self.counts[words, None], 0.5)
         tight = np.linalg.norm(sums, axis=2).sum(axis=1, keepdims=True) >= _TIGHT_LENGTH * total
         bars = np.where(tight & (sizes >= _LARGE_SHARE * total), _LIFT_OF_LARGE, _LIFT)
-        real = enough & (tight | ~self.stop_words[words, None])
-        real &= _lifts(contexts, members, sums, self.background) >= bars
+        real = enough & (_lifts(contexts, members, sums, self.background) >= bars)
+        # Short or barely trained vectors make any clusters tight, but most of a stop word's still have no lift.
+        specific = np.vecdot(sizes, real)[:, None] > (1 - _GENERAL_SHARE) * total
+        real &= (tight & specific) | ~self.stop_words[words, None]
 
         rest = (~real).astype(np.float32)
         sums, sizes = np.concatenate([sums, rest[:, None] @ sums], 1), np.column_stack([sizes, np.vecdot(rest, sizes)])
