@@ -81,7 +81,7 @@ def reading():
 
 
 FAMILIES = {
-    word2vec: {"train_slices", "exchange_all", "passage_of"},
+    word2vec: {"train_slices", "sync_all", "passage_of"},
     blocks: {"train_block", "train_bundles"},
     sparse: {"multiply", "add_gram_product"},
     topics: {"infer", "gather", "update"},

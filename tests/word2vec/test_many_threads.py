@@ -11,7 +11,7 @@ from support import planted_lines, purity
 import wordvane
 from wordvane import machine
 from wordvane.kernels import ngrams
-from wordvane.kernels.replicas import exchange_all
+from wordvane.kernels.replicas import sync_all
 from wordvane.kernels.windows import passage_of
 from wordvane.kernels.word2vec import SCRATCH_ROWS, train_slices
 from wordvane.run import RunOptions
@@ -40,7 +40,7 @@ def simulate(method, corpus, threads):
 
     def exchange():
         for space, _ in trainer.workspaces:
-            exchange_all(flat, tables.timetable, space.base + SCRATCH_ROWS * plan.stride, plan.stride)
+            sync_all(flat, tables.schedule, space.base + SCRATCH_ROWS * plan.stride, plan.stride)
 
     def deliver(space, composed):
         if distinct := waiting.pop(space.base, 0):

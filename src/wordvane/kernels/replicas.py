@@ -1,6 +1,6 @@
-"""Each thread's own copies of the busiest rows.
+"""Each thread's own copies of the most often updated rows.
 
-A row that threads write in turn moves between their caches each time, which on processors with
+A row that threads write in turn moves between their caches each time, which on CPUs with
 several core clusters takes longer than the arithmetic. So a thread trains its own copy of such a
 row, and exchanges the change with the shared one after several uses.
 """
@@ -17,11 +17,11 @@ from wordvane.kernels.target import LANES
 _MOST_COPIES = 1024
 _USES_FOR_EACH_THREAD = 2000
 _USES_BETWEEN_EXCHANGES = 16
-_CYCLE = 1024  # slices after which the timetable repeats
+_CYCLE = 1024  # slices after which the schedule repeats
 _PREFETCH_LEAD = 3
 
 
-class Timetable(NamedTuple):
+class SyncSchedule(NamedTuple):
     """Copy i stands for the shared row at offsets[i]. In a thread's space its last exchanged value follows it."""
 
     offsets: Longs
@@ -36,18 +36,18 @@ def hot_rows(uses_in_run: Array, threads: int) -> int:
     return int(np.logical_and.accumulate(busy).sum()) if threads > 1 else 0
 
 
-def timetable(offsets: Longs, uses_in_slice: Array, threads: int) -> Timetable:
+def sync_schedule(offsets: Longs, uses_in_slice: Array, threads: int) -> SyncSchedule:
     exchanges = np.ceil(np.minimum(uses_in_slice / _USES_BETWEEN_EXCHANGES, 1) * _CYCLE).astype(np.int64)
     copies = np.repeat(np.arange(len(offsets)), exchanges)
     turns = np.arange(len(copies)) - (np.cumsum(exchanges) - exchanges)[copies]
     order = copies[np.argsort((turns + copies * 0.618034 % 1) / exchanges[copies])]
     # A dozen uses take a copy as far as its gradient leads. The sum of many threads' changes would
     # overshoot and diverge, so the shared row takes little more than their mean.
-    return Timetable(offsets, order, -(-len(order) // _CYCLE), 1 / (threads - 0.5))
+    return SyncSchedule(offsets, order, -(-len(order) // _CYCLE), 1 / (threads - 0.5))
 
 
 @inline
-def _exchange(weights: Floats, shared: int, copy: int, stride: int, gain: float) -> None:
+def _sync(weights: Floats, shared: int, copy: int, stride: int, gain: float) -> None:
     for column in range(0, stride, LANES):
         change = sub(load(weights, copy + column), load(weights, copy + stride + column))
         value = fma(change, splat(gain), load(weights, shared + column))
@@ -57,20 +57,21 @@ def _exchange(weights: Floats, shared: int, copy: int, stride: int, gain: float)
 
 
 @inline
-def exchange_due(weights: Floats, table: Timetable, base: int, stride: int, at: int) -> int:
+def sync_due(weights: Floats, schedule: SyncSchedule, base: int, stride: int, at: int) -> int:
     """Make one slice's exchanges from place `at` in the order. Returns the next place."""
-    for _ in range(table.per_slice):
-        coming = table.order[(at + _PREFETCH_LEAD) % len(table.order)]
+    for _ in range(schedule.per_slice):
+        coming = schedule.order[(at + _PREFETCH_LEAD) % len(schedule.order)]
         for column in range(0, stride, LINE):
-            prefetch(weights, table.offsets[coming] + column)
+            prefetch(weights, schedule.offsets[coming] + column)
             prefetch(weights, base + (2 * coming + 1) * stride + column)
-        copy = table.order[at]
-        _exchange(weights, table.offsets[copy], base + 2 * copy * stride, stride, table.gain)
-        at = at + 1 if at + 1 < len(table.order) else 0
+        copy = schedule.order[at]
+        _sync(weights, schedule.offsets[copy], base + 2 * copy * stride, stride, schedule.gain)
+        at = at + 1 if at + 1 < len(schedule.order) else 0
     return at
 
 
 @kernel
-def exchange_all(weights: Floats, table: Timetable, base: int, stride: int) -> None:
-    for copy in range(len(table.offsets)):
-        _exchange(weights, table.offsets[copy], base + 2 * copy * stride, stride, table.gain)
+def sync_all(weights: Floats, schedule: SyncSchedule, base: int, stride: int) -> None:
+    """Exchange every copy with its shared row."""
+    for copy in range(len(schedule.offsets)):
+        _sync(weights, schedule.offsets[copy], base + 2 * copy * stride, stride, schedule.gain)

@@ -1,4 +1,4 @@
-"""Float32 vectors and other machine instructions for kernels. LLVM lowers them for any processor.
+"""Float32 vectors and other machine instructions for kernels. LLVM lowers them for any CPU.
 
 Offsets count elements from the start of a contiguous array. Nothing here checks bounds or
 read-only flags.
@@ -157,7 +157,7 @@ def select(builder: Value, condition: Value, yes: Value, no: Value) -> Value:
 
 
 @instruction(types.int64, ARRAY)
-def take_ticket(builder: Value, counter: Value) -> Value:
+def fetch_and_increment(builder: Value, counter: Value) -> Value:
     """Add 1 to an int64 that threads share, and return its earlier value."""
     return builder.atomic_rmw("add", counter, ir.IntType(64)(1), "monotonic")
 

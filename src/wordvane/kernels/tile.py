@@ -64,12 +64,12 @@ class Tile(NamedTuple):
     positive: Floats  # by pair: how often it is seen with label 1
     seen: Floats  # by pair: how often it is seen with either label
     steps: Floats  # by pair: its score, and later rate x error
-    input_strain: Floats
-    strain: Floats
-    shrink: Floats
-    tally: Floats
+    input_strain: Floats  # by input: its strain
+    strain: Floats  # by listed row: the sum of the absolute values of its steps
+    shrink: Floats  # by listed row: the factor that brings it within CAP
+    tally: Floats  # strain by a hash of the row, which bounds each row's sum from above
     firsts: Longs  # an open-addressed table of rows: 1 + where each is first listed, or 0
-    suspects: Longs  # the places in the list of rows that may be overstrained
+    candidates: Longs  # the places in the list of rows that may be over the cap
     slots: Longs  # and their slots in that table
 
 
@@ -137,24 +137,24 @@ def _fill_shrink(rows: Longs, strain: Floats, count: int, tile: Tile) -> None:
     """Sum each row's strain exactly, at its first occurrence, and turn that into each occurrence's factor."""
     firsts, shrink, found = tile.firsts, tile.shrink, 0
     for r in range(np.uint64(count)):
-        shrink[r], tile.suspects[np.uint64(found)] = 1, r
+        shrink[r], tile.candidates[np.uint64(found)] = 1, r
         found += tile.tally[_slot(rows[r])] > CAP
     for k in range(found):
-        r = tile.suspects[k]
+        r = tile.candidates[k]
         slot = home(rows[r], len(firsts))
         while firsts[slot] and rows[firsts[slot] - 1] != rows[r]:
             slot = following(slot, len(firsts))
         firsts[slot], tile.slots[k], shrink[r] = firsts[slot] or r + 1, slot, 0
         shrink[firsts[slot] - 1] += strain[r]
     for k in range(found):
-        r, first = tile.suspects[k], firsts[tile.slots[k]] - 1
+        r, first = tile.candidates[k], firsts[tile.slots[k]] - 1
         shrink[r] = CAP / max(shrink[r], CAP) if first == r else shrink[first]
     for k in range(found):
         firsts[tile.slots[k]] = 0
 
 
 @inline
-def overstrained(rows: Longs, strain: Floats, count: int, tile: Tile) -> bool:
+def _over_cap(rows: Longs, strain: Floats, count: int, tile: Tile) -> bool:
     """Whether any row's strain, summed over its occurrences, passes CAP. If so, fill tile.shrink."""
     tally, worst = tile.tally, np.float32(0)
     for r in range(np.uint64(count)):
@@ -173,7 +173,7 @@ def cap_rows(rows: Longs, pairs: Floats, scale: Value, count: int, tile: Tile) -
     """Shrink each row's entries in a table of pairs, whose strain is |entry x scale|, to fit CAP."""
     for r in range(count):
         tile.strain[np.uint64(r)] = magnitude(mul(load_weights(pairs, r * ROWS), scale))
-    if overstrained(rows, tile.strain, count, tile):
+    if _over_cap(rows, tile.strain, count, tile):
         for r in range(count):
             store_weights(pairs, r * ROWS, mul(load_weights(pairs, r * ROWS), splat(tile.shrink[r])))
 
@@ -192,7 +192,7 @@ def plan_steps(tile: Tile, count: int, rate: float) -> None:
     store(tile.input_strain, 0, strain)
     if magnitude(strain) <= CAP:  # as in most tiles, once the rate has fallen: no row can have more than all do
         return
-    if overstrained(tile.inputs, tile.input_strain, ROWS, tile):
+    if _over_cap(tile.inputs, tile.input_strain, ROWS, tile):
         shrink = load_weights(tile.shrink, 0)
         store(tile.input_strain, 0, mul(strain, shrink))
         for at in range(0, count * ROWS, LANES):

@@ -14,13 +14,14 @@ from wordvane.kernels.huffman import Tree
 from wordvane.kernels.jit import inline, kernel
 from wordvane.kernels.ngrams import Composed, Parts, compose, distribute
 from wordvane.kernels.paths import score_path, update_path
-from wordvane.kernels.replicas import Timetable, exchange_due
+from wordvane.kernels.replicas import SyncSchedule, sync_due
 from wordvane.kernels.simd import (
     LINE,
     Value,
     add,
     aligned_zeros,
     div,
+    fetch_and_increment,
     fma,
     maximum,
     minimum,
@@ -29,7 +30,6 @@ from wordvane.kernels.simd import (
     prefetch_to_read,
     select,
     splat,
-    take_ticket,
 )
 from wordvane.kernels.target import LANES
 from wordvane.kernels.tile import CAP, Tile, cap_rows, gather, loss, new_tile, plan_steps, scatter, score, update
@@ -45,7 +45,7 @@ _NODES_PREFETCHED = 6  # from the leaf up; those nearer the root are in the cach
 
 
 class Plan(NamedTuple):
-    """What stays the same through a run."""
+    """The settings and the layout of the weights, which are fixed for a run."""
 
     cbow: bool
     width: int  # floats that the arithmetic covers in a row
@@ -63,10 +63,12 @@ class Plan(NamedTuple):
 
 
 class Tables(NamedTuple):
+    """Read-only arrays that all threads share."""
+
     keep: Keep
     band: Floats
     frozen: Mask  # its last value is that of all later words
-    timetable: Timetable
+    schedule: SyncSchedule
 
 
 class Workspace(NamedTuple):
@@ -81,7 +83,7 @@ class Workspace(NamedTuple):
     shares: Floats  # the same, adding up to 1 for each position
     centres: Floats  # a table of pairs that matches each position with its own word
     drawn: Longs  # a slice's noise rows, or for hierarchical softmax each node's place in the tile
-    due: Longs  # its place in the timetable
+    due: Longs  # its place in the schedule
 
 
 def new_workspace(plan: Plan, base: int, due: int, longest_path: int) -> Workspace:
@@ -244,16 +246,16 @@ def train_slices(
     seed: int,
     starts: Longs,
     rates: Floats,
-    tickets: Longs,
+    next_slice: Longs,
     losses: Array,
 ) -> None:
     """Train on slices until the threads have taken them all. losses[i] gets (sum, cases) of slice i."""
     tile, words = work.tile, work.passage.words
     sink, composed_base = work.base + 2 * ROWS * plan.stride, _own_row(plan, work, plan.hot_inputs + plan.hot_outputs)
-    following = take_ticket(tickets)
+    following = fetch_and_increment(next_slice)
     while following < len(starts):
-        task, following = following, take_ticket(tickets)
-        work.due[0] = exchange_due(weights, tables.timetable, _own_row(plan, work, 0), plan.stride, work.due[0])
+        task, following = following, fetch_and_increment(next_slice)
+        work.due[0] = sync_due(weights, tables.schedule, _own_row(plan, work, 0), plan.stride, work.due[0])
         stop = min(starts[task] + plan.slice_length, len(ids))
         first, last, size = read_passage(ids, starts[task], stop, plan.window, tables.keep, seed, work.passage)
         slice_seed = np.int64(random_bits(seed + 1, starts[task]))

@@ -12,7 +12,7 @@ from wordvane.kernels.blocks import ROWS
 from wordvane.kernels.chance import alias_table
 from wordvane.kernels.huffman import Tree, huffman_links
 from wordvane.kernels.ngrams import new_composed
-from wordvane.kernels.replicas import exchange_all, hot_rows, timetable
+from wordvane.kernels.replicas import hot_rows, sync_all, sync_schedule
 from wordvane.kernels.simd import LINE, aligned_zeros, round_up
 from wordvane.kernels.target import LANES
 from wordvane.kernels.windows import band
@@ -74,7 +74,7 @@ class TileTrainer(SliceTrainer):
         )
         hot = np.r_[: plan.hot_inputs, inputs : inputs + plan.hot_outputs]
         hot_uses = np.r_[uses[: plan.hot_inputs], output_uses[: plan.hot_outputs]] / self.steps
-        exchanges = timetable(hot * stride, hot_uses, run.threads)
+        exchanges = sync_schedule(hot * stride, hot_uses, run.threads)
         self.tables = Tables(
             sampling.keep, band(sampling.window, fixed=sampling.fixed_window), without_repeated_end(frozen), exchanges
         )
@@ -118,7 +118,7 @@ class TileTrainer(SliceTrainer):
         self.weights = {"ngrams" if self.ngrams else "word": rows[:inputs]}
         self.weights["nodes" if self.tree else "context"] = rows[inputs : inputs + outputs]
         longest_path = int(np.diff(self.tree.starts).max()) if self.tree else 0
-        cycle = len(self.tables.timetable.order)
+        cycle = len(self.tables.schedule.order)
         self.workspaces = [
             (
                 new_workspace(
@@ -133,14 +133,14 @@ class TileTrainer(SliceTrainer):
         ids, seed, starts, rates = self.lesson(epoch, steps)
         flat, plan, tables = self.flat, self.plan, self.tables
         features = self.noise, self.tree, self.ngrams.parts if self.ngrams else None
-        tickets, losses = np.zeros(1, np.int64), np.zeros((len(steps), 2))
+        next_slice, losses = np.zeros(1, np.int64), np.zeros((len(steps), 2))
 
         def work(thread: int) -> None:
             space, composed = self.workspaces[thread]
-            copies = (flat, tables.timetable, space.base + SCRATCH_ROWS * plan.stride, plan.stride)
-            exchange_all(*copies)
-            train_slices(flat, ids, plan, tables, space, *features, composed, seed, starts, rates, tickets, losses)
-            exchange_all(*copies)
+            copies = (flat, tables.schedule, space.base + SCRATCH_ROWS * plan.stride, plan.stride)
+            sync_all(*copies)
+            train_slices(flat, ids, plan, tables, space, *features, composed, seed, starts, rates, next_slice, losses)
+            sync_all(*copies)
 
         if steps:
             self.run.map(work, range(min(self.run.threads, len(steps))))
