@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 import wordvane
-from wordvane.kernels.senses import count_passages
+from wordvane.kernels.senses import count_documents
 from wordvane.methods.senses import discovery
-from wordvane.methods.senses.inventory import WINDOW, Inventory
+from wordvane.methods.senses.model import WINDOW, Inventory
 from wordvane.run import RunOptions
 from wordvane.vectors.search import unit
 
@@ -61,7 +61,7 @@ def test_a_query_describes_a_context_as_training_does(merged, model):
 def test_long_documents_count_as_several():
     ids, (latest, spread) = np.array([0, 0, -1, 1, -2, 0, 2, 1, 1, 1, 0, -2], np.int32), np.zeros((2, 2), np.int64)
     ids.flags.writeable = False
-    assert (count_passages(ids, 5, latest, spread), spread.tolist()) == (3, [3, 2])
+    assert (count_documents(ids, 5, latest, spread), spread.tolist()) == (3, [3, 2])
 
 
 def test_samples_are_distinct_and_spread_however_many_passes_they_take(merged, run, monkeypatch):

@@ -13,7 +13,7 @@ _AHEAD = 4  # words
 _NEGLIGIBLE = 1e-6  # a squared length: the rounding that is left in an emptied sum must not become a direction
 
 
-class Describer(NamedTuple):
+class ContextSettings(NamedTuple):
     features: Floats  # what each word adds to a context
     window: int
     reach: int  # words of the document on each side
@@ -22,18 +22,18 @@ class Describer(NamedTuple):
 
 
 @kernel
-def count_passages(ids: Ids, longest: int, latest: Longs, spread: Longs) -> int:
-    """Count the documents that have each word, cutting long ones into passages. Returns the number of those."""
-    passage, length = 1, 0
+def count_documents(ids: Ids, longest: int, latest: Longs, frequencies: Longs) -> int:
+    """Count the documents that have each word, cutting long ones into pieces. Returns the number of documents."""
+    document, length = 1, 0
     for token in ids:
         word = np.uint64(np.uint32(token))
-        if word < np.uint64(len(spread)):
-            spread[word] += latest[word] != passage
-            latest[word] = passage
+        if word < np.uint64(len(frequencies)):
+            frequencies[word] += latest[word] != document
+            latest[word] = document
         length += 1
         if token == DOCUMENT_END or length == longest:
-            passage, length = passage + 1, 0
-    return passage - 1
+            document, length = document + 1, 0
+    return document - 1
 
 
 @kernel
@@ -73,14 +73,14 @@ def _span(ids: Ids, at: int, reach: int, end_mark: int) -> tuple[int, int]:
 
 
 @kernel
-def describe(ids: Ids, places: Longs, describer: Describer, out: Floats) -> None:
+def describe(ids: Ids, places: Longs, settings: ContextSettings, out: Floats) -> None:
     """For each place, the direction of its window plus that of its document, less the word itself, at length 1."""
-    features, document = describer.features, describer.document
+    features, document = settings.features, settings.document
     dim, held_low, held_high = len(document), 0, 0
     for case in range(len(places)):
         at, context = places[case], out[case]
         word = ids[at]
-        low, high = _span(ids, at, describer.reach, DOCUMENT_END)
+        low, high = _span(ids, at, settings.reach, DOCUMENT_END)
         if not (held_low <= low < held_high <= high):
             held_low = held_high = low
             for k in range(dim):
@@ -98,12 +98,12 @@ def describe(ids: Ids, places: Longs, describer: Describer, out: Floats) -> None
 
         for k in range(dim):
             context[k] = 0
-        low, high = _span(ids, at, describer.window, -1)
+        low, high = _span(ids, at, settings.window, -1)
         for other in range(low, high):
             if ids[other] != word:
                 _add(context, features, ids[other], 1)
         _add(document, features, word, -repeats)
-        near, far = _inverse_length(context), np.float32(describer.document_weight) * _inverse_length(document)
+        near, far = _inverse_length(context), np.float32(settings.document_weight) * _inverse_length(document)
         for k in range(dim):
             context[k] = near * context[k] + far * document[k]
         _add(document, features, word, repeats)

@@ -9,7 +9,6 @@ import numpy as np
 from wordvane.arrays import Array, Floats, Longs
 from wordvane.errors import WordvaneError
 from wordvane.methods.model import Model
-from wordvane.methods.senses.inventory import FAMILIAR_WORDS, Inventory
 from wordvane.options import checked, spelled
 from wordvane.text.tokenizer import Key, Splitter
 from wordvane.vectors.embedding import split_text
@@ -18,6 +17,45 @@ from wordvane.vectors.search import best_rows, inverse, unit
 from wordvane.vectors.vectors import Ranking
 
 Sentence = str | Iterable[Key]
+
+# What a context is. Saved centres depend on these.
+WINDOW = 5
+DOCUMENT_REACH = 100  # words on each side; further off, a long document has changed its subject
+DOCUMENT_WEIGHT = 1.0
+
+COMMON_WORDS = 20_000  # senses are told apart by their neighbours among these; rarer ones are too noisy
+
+_TEMPERATURE = 0.1
+
+
+@dataclass(frozen=True)
+class Inventory:
+    """The senses of the words that have several.
+
+    Attributes:
+        features: for each word, what it adds to a context: its first vector, centred and weighted by idf.
+        owners: for each sense, the row of its word, in rising order.
+        centres: for each sense, its mean context.
+    """
+
+    features: Floats
+    owners: Longs
+    centres: Floats
+
+    def describe(self, before: Longs, after: Longs, word: int) -> Floats:
+        """The context of a word between these rows, of which -1 is unknown. Zeros if none of them says anything."""
+
+        def direction(reach: int) -> Floats:
+            rows = np.concatenate([before[-reach:], after[:reach]])
+            return unit(self.features[rows[(rows >= 0) & (rows < len(self.features)) & (rows != word)]].sum(axis=0))
+
+        return unit(direction(WINDOW) + DOCUMENT_WEIGHT * direction(DOCUMENT_REACH))
+
+    def probabilities(self, senses: Longs, context: Floats) -> Array:
+        """Each sense's probability, which falls with the squared distance to its centre as in a Gaussian mixture."""
+        fits = -np.square(self.centres[senses] - context, dtype=float).sum(axis=1) / (2 * _TEMPERATURE)
+        odds = np.exp(fits - fits.max())
+        return np.asarray(odds / odds.sum())
 
 
 @dataclass(frozen=True)
@@ -30,7 +68,7 @@ class Sense:
 
 
 class SenseModel(Model):
-    """Its one vector for a word is the mean of the word's senses, by their counts. Most words have one sense."""
+    """A model with a vector for each sense. A word's own vector is the mean of its senses, weighted by their counts."""
 
     inventory: Inventory | None = None  # None until training has found the senses
 
@@ -52,7 +90,7 @@ class SenseModel(Model):
             raise ValueError("the counts of the senses are impossible")
 
     def _senses(self, word: Key) -> Longs:
-        """Their places among the parameters, commonest first. Empty for a word with one sense."""
+        """The rows of a word's senses in the parameters, commonest first. Empty for a word with one sense."""
         row = self.index(word)
         if self.mapped:
             self.mapped.check()
@@ -71,7 +109,7 @@ class SenseModel(Model):
         assert self.counts is not None
         topn, row, senses = checked("topn", topn, int, at_least=1), self.index(word), self._senses(word)
         counts = self.parameters["counts"][senses] if len(senses) else self.counts[[row]].clip(1)
-        vectors, common = self.sense_vectors(word), slice(max(FAMILIAR_WORDS, 2 * row, topn + 1))
+        vectors, common = self.sense_vectors(word), slice(max(COMMON_WORDS, 2 * row, topn + 1))
         cosines = (unit(vectors) @ self.matrix[common].T * inverse(self.norms[common])).clip(-1, 1)
         rankings = [
             [(self.keys[near], float(line[near])) for near in best_rows(line, topn, [row]).tolist()] for line in cosines

@@ -52,9 +52,11 @@ class Senses(IterativeMethod):
         return replace(self, **chosen, sense_epochs=self.sense_epochs or max(first.epochs // 5, 1))
 
     def trainer(self, corpus: "Corpus", run: "Run", frozen: "Mask | None" = None) -> "Trainer":
+        from wordvane.methods.senses.discovery import SenseLimits
         from wordvane.methods.senses.trainer import SenseTrainer
 
-        return SenseTrainer(self, corpus, run, frozen)
+        stages = self.first_stage(), self.second_stage()
+        return SenseTrainer(stages, SenseLimits(self.max_senses, self.merge_above), corpus, run, frozen)
 
     @classmethod
     def model_type(cls) -> type["Model"]:

@@ -7,12 +7,10 @@ import numpy as np
 
 from wordvane.arrays import Array, Floats, Longs, Mask
 from wordvane.errors import WordvaneError
-from wordvane.methods.senses.clustering import leaning
-from wordvane.methods.senses.discovery import find_senses, relabel, sense_rows
-from wordvane.methods.senses.inventory import Inventory
-from wordvane.methods.senses.model import SenseModel
-from wordvane.methods.senses.options import Senses
+from wordvane.methods.senses.discovery import SenseLimits, find_senses, relabel, sense_rows, shifted
+from wordvane.methods.senses.model import Inventory, SenseModel
 from wordvane.methods.trainer import Trainer
+from wordvane.methods.word2vec.options import SkipGram
 from wordvane.options import spelled
 from wordvane.run import Run
 from wordvane.text.corpus import Corpus
@@ -20,7 +18,9 @@ from wordvane.text.corpus import Corpus
 if TYPE_CHECKING:
     from wordvane.methods.model import Model
 
-_HEAD_START = 0.8  # how far a sense leans towards its contexts at first; training alone would hardly move a rare one
+_INITIAL_SHIFT = (
+    0.8  # how far a sense is shifted towards its contexts at first; training alone would hardly move a rare one
+)
 
 
 @dataclass(frozen=True)
@@ -44,23 +44,26 @@ class _Split:
 
 
 class SenseTrainer(Trainer):
-    """Further training of a model keeps its senses, and so runs both stages on them."""
+    """Trains words, finds their senses, and trains those. An update keeps the model's senses through both stages."""
 
     inner: Trainer
     split: _Split | None
     second: bool  # whether `inner` is the second stage
 
-    def __init__(self, method: Senses, corpus: Corpus, run: Run, frozen: Mask | None) -> None:
-        assert method.epochs is not None
-        assert method.sense_epochs is not None
-        self.method, self.corpus, self.run = method, corpus, run
+    def __init__(
+        self, stages: tuple[SkipGram, SkipGram], limits: SenseLimits, corpus: Corpus, run: Run, frozen: Mask | None
+    ) -> None:
+        first, second = stages
+        assert first.epochs is not None
+        assert second.epochs is not None
+        self.stages, self.limits, self.corpus, self.run = stages, limits, corpus, run
         self.frozen = np.zeros(len(corpus.words), bool) if frozen is None else frozen
-        self.first_epochs, self.epochs = method.epochs, method.epochs + method.sense_epochs
+        self.first_epochs, self.epochs = first.epochs, first.epochs + second.epochs
         self._switch(None, {}, second=False)
 
     def _switch(self, split: _Split | None, weights: dict[str, Array], *, second: bool) -> None:
         corpus, frozen = (split.corpus, split.spread(self.frozen)) if split else (self.corpus, self.frozen)
-        stage = self.method.second_stage() if second else self.method.first_stage()
+        stage = self.stages[second]
         inner = stage.resolve(corpus).trainer(corpus, replace(self.run, seed=self.run.seed + second), frozen)
         for name, values in weights.items():
             inner.weights[name][: len(values)] = values
@@ -78,10 +81,10 @@ class SenseTrainer(Trainer):
             return
         split, weights = self.split, self.weights
         if split is None:
-            split = self._split(find_senses(self.method, self.corpus, weights["word"], self.frozen, self.run))
+            split = self._split(find_senses(self.limits, self.corpus, weights["word"], self.frozen, self.run))
             weights = {name: split.spread(values) for name, values in weights.items()}
             offsets = split.inventory.centres - split.means(split.inventory.centres)
-            weights["word"][split.rows] = leaning(weights["word"][split.rows], _HEAD_START * offsets)
+            weights["word"][split.rows] = shifted(weights["word"][split.rows], _INITIAL_SHIFT * offsets)
         self._switch(split, weights, second=True)
 
     def advance(self, epoch: int, steps: range) -> Array:
@@ -93,8 +96,8 @@ class SenseTrainer(Trainer):
         assert model.context_vectors is not None
         weights, split = {"word": model.matrix, "context": model.context_vectors}, None
         if model.inventory:
-            for name in ("max_senses", "merge_above"):
-                if getattr(model.method, name) != getattr(self.method, name):
+            for name, value in self.limits._asdict().items():
+                if getattr(model.method, name) != value:
                     raise WordvaneError(
                         f"Further training keeps the model's senses, so {spelled(name)} cannot change. "
                         f"To find senses anew from its vectors, use {spelled('pretrained')}."
