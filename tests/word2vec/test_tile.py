@@ -100,7 +100,14 @@ def test_an_alias_table_draws_in_proportion(weights):
 def test_other_tile_shapes_and_processors(lanes, processor, tmp_path):
     """LLVM lowers any vector width for any processor, so every shape can be checked everywhere."""
     arguments = ["-q", "-x", "-m", "not slow", __file__, str(ROOT / "tests/word2vec/test_objectives.py")]
-    code = f"import pytest, wordvane.kernels.target as t; t.LANES = {lanes}; raise SystemExit(pytest.main({arguments}))"
-    environment = os.environ | processor | {"NUMBA_CACHE_DIR": str(tmp_path)}
-    result = subprocess.run([sys.executable, "-c", code], env=environment, capture_output=True, text=True)
+    environment = os.environ | processor | {"WORDVANE_LANES": str(lanes), "NUMBA_CACHE_DIR": str(tmp_path)}
+    command = [sys.executable, "-m", "pytest", *arguments]
+    result = subprocess.run(command, env=environment, capture_output=True, text=True)
     assert result.returncode == 0, result.stdout[-3000:]
+
+
+@pytest.mark.parametrize(("value", "printed"), [("8", "8\n"), ("16", "16\n"), ("4", "must be 8 or 16")])
+def test_the_tile_shape_can_be_chosen(value, printed):
+    command = [sys.executable, "-c", "from wordvane.kernels.target import LANES; print(LANES)"]
+    result = subprocess.run(command, env=os.environ | {"WORDVANE_LANES": value}, capture_output=True, text=True)
+    assert printed in result.stdout + result.stderr
