@@ -85,3 +85,11 @@ def test_two_runs_on_real_text_differ_only_in_the_words_that_were_swapped(data):
     swapped = train([[swaps.get(word, word) for word in line] for line in lines], seed=3, **options)
     assert len(moved(first, again)) <= 1
     assert set(moved(first, swapped)[:2]) == set(swaps)
+
+
+def test_the_anchors_of_an_alphabetical_file_are_the_other_models_commonest_words():
+    rng, words = np.random.default_rng(0), [f"w{number:04}" for number in range(1000)]
+    target = Vectors(words, rng.normal(size=(1000, 2)), counts=np.arange(1000) + 1)
+    noisy = np.r_[rng.normal(size=(900, 2)), target.matrix[900:] @ [[0, 1], [-1, 0]]]
+    turned = align(Vectors(words, noisy), target)
+    np.testing.assert_allclose(turned.matrix[900:], target.matrix[900:], atol=1e-4)

@@ -17,13 +17,13 @@ from wordvane.evaluation.battery import Test, read_tests, score_tests
 from wordvane.evaluation.comparison import (
     Comparison,
     Entry,
+    moved_words,
     on_shared_words,
     overlaps,
     shared_word,
     shown_amount,
     side_by_side,
 )
-from wordvane.evaluation.drift import moved_words
 from wordvane.evaluation.options import Scoring
 from wordvane.evaluation.scores import Score
 from wordvane.evaluation.sets import SimilaritySet

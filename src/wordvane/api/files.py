@@ -8,8 +8,7 @@ from typing import Any, Literal
 from wordvane.errors import WordvaneError
 from wordvane.formats import registry
 from wordvane.formats.reading import LoadOptions
-from wordvane.formats.registry import ExportFormat
-from wordvane.formats.targets import choose_format
+from wordvane.formats.registry import ExportFormat, choose_format
 from wordvane.options import checked, spelled
 from wordvane.progress import Report
 from wordvane.run import RunOptions

@@ -9,7 +9,7 @@ import wordvane
 from wordvane.cli.output import Json, print_json, print_table, printable
 from wordvane.cli.paths import check_output
 from wordvane.errors import WordvaneError
-from wordvane.formats.targets import choose_format
+from wordvane.formats.registry import choose_format
 from wordvane.wordnet.database import Measure, Synset, WordNet
 from wordvane.wordnet.files import PartOfSpeech
 from wordvane.wordnet.retrofitting import apply_links, find_links

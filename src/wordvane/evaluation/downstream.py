@@ -17,10 +17,10 @@ from wordvane.errors import WordvaneError
 from wordvane.evaluation.options import Scoring, column_names
 from wordvane.evaluation.scores import Score, share, share_interval
 from wordvane.evaluation.sets import numbered_lines
-from wordvane.evaluation.vocabulary import frequency_ranks
 from wordvane.options import spelled
 from wordvane.text.records import TABLE_FORMATS, read_columns
 from wordvane.text.tokenizer import Key, Tokenizer
+from wordvane.vectors.alignment import frequency_ranks
 from wordvane.vectors.vectors import Vectors
 
 FOLDS = 5

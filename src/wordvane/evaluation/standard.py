@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from wordvane.errors import WordvaneError, file_errors
 from wordvane.evaluation.sets import AnalogySet, SimilaritySet, read_set
-from wordvane.evaluation.vocabulary import frequency_ranks
+from wordvane.vectors.alignment import frequency_ranks
 from wordvane.vectors.vectors import Vectors
 
 

@@ -9,55 +9,10 @@ from wordvane.arrays import Longs
 from wordvane.errors import WordvaneError
 from wordvane.options import spelled
 from wordvane.text.phrases import JOINER
+from wordvane.vectors.alignment import by_frequency, lower_case_first
 from wordvane.vectors.vectors import Vectors
 
 TOP_WORDS = 300_000
-
-_SAMPLE = 500
-_SORTED_BY_CHANCE = 10  # so few words may be in order by accident
-_SORTED_CORRELATION = 0.9  # below 1, since programs differ on accents, punctuation and special tokens
-
-
-class SharedVectors(Vectors):
-    """A model cut down for a comparison. Its order of words is that of all the models, whatever its own counts say."""
-
-
-def _collation_key(word: str) -> str:
-    return "".join(filter(str.isalnum, unicodedata.normalize("NFKD", word.lower())))
-
-
-def _is_sorted(vectors: Vectors) -> bool:
-    """Whether the words are in alphabetical or numerical order, ascending or descending."""
-    if len(vectors) <= _SORTED_BY_CHANCE:
-        return False
-    words = [str(vectors.keys[row]) for row in range(0, len(vectors), len(vectors) // _SAMPLE + 1)]
-    spellings = [words, list(map(_collation_key, words))]
-    if all(word.isdecimal() for word in words):
-        spellings.append([word.zfill(20) for word in words])
-    places = range(len(words))
-    orders = (sorted(places, key=keys.__getitem__) for keys in spellings if len(set(keys)) > len(keys) / 2)
-    return any(abs(np.corrcoef(order, places)[0, 1]) > _SORTED_CORRELATION for order in orders)
-
-
-def by_frequency(vectors: Vectors) -> Longs | None:
-    """The rows, commonest word first, or None if that is unknown.
-
-    Without counts, the order of the rows stands for frequency, as in most published files, unless they are sorted.
-    """
-    if vectors.counts is not None and not isinstance(vectors, SharedVectors) and np.ptp(vectors.counts):
-        return np.argsort(-vectors.counts, kind="stable")
-    return None if _is_sorted(vectors) else np.arange(len(vectors))
-
-
-def frequency_ranks(vectors: Vectors) -> Longs | None:
-    """Each row's place in `by_frequency`."""
-    order = by_frequency(vectors)
-    return None if order is None else np.argsort(order)
-
-
-def lower_case_first(vectors: Vectors) -> Longs:
-    """The rows in order of preference where frequencies are unknown: "apple", then "Apple", then "APPLE"."""
-    return np.argsort([(word != word.lower()) + word.isupper() for word in map(str, vectors.words)], kind="stable")
 
 
 def _fold(word: str) -> str:

@@ -11,9 +11,12 @@ from typing import Literal
 from wordvane.errors import WordvaneError, file_errors
 from wordvane.formats import fasttext, parquet, projector, spacy, static, table, word2vec
 from wordvane.formats.reading import LoadOptions, Source, open_source
+from wordvane.formats.word2vec import COMPRESSED
+from wordvane.formats.writing import check_folder
 from wordvane.methods.file import read_model_file
+from wordvane.options import spelled
 from wordvane.run import Run, RunOptions
-from wordvane.storage import is_tensor_file, starts_as_tensors
+from wordvane.storage import check_writable, is_tensor_file, starts_as_tensors
 from wordvane.vectors.mapped import MappedFile
 from wordvane.vectors.vectors import Vectors
 
@@ -119,3 +122,22 @@ def read(path: Path, options: LoadOptions, run_options: RunOptions) -> Vectors:
             if re.match(pattern, source.head, re.DOTALL) and not _is_model(source):
                 raise source.fault(cause)
         return next(known for known in FORMATS.values() if known.recognise(source)).read(source)
+
+
+def choose_format(path: Path, to: ExportFormat | None) -> Format:
+    """The format named by `to` or by the suffix, once it is known that `path` can be written in it."""
+    by_suffix = {suffix: name for name, known in FORMATS.items() for suffix in known.suffixes}
+    suffix = path.suffix.lower()
+    name = to or by_suffix.get(Path(path.stem).suffix.lower() if suffix in COMPRESSED else suffix)
+    if name is None:
+        raise WordvaneError(
+            f"The name {path} does not tell the format. Pass {spelled('to')}, or end it in {', '.join(by_suffix)}."
+        )
+    chosen = FORMATS[name]
+    if suffix == ".zip" or (suffix in COMPRESSED and not chosen.compressible):
+        raise WordvaneError(f"The {name} format cannot be written as {suffix}. Leave that suffix out.")
+    if chosen.files:
+        check_folder(path, chosen.files)
+    else:
+        check_writable(path)
+    return chosen

@@ -16,31 +16,60 @@ from wordvane.vectors.vectors import Vectors
 _ANCHORS_A_DIMENSION = 50
 
 
+class SharedVectors(Vectors):
+    """A model cut down for a comparison. Its order of words is that of all the models, whatever its own counts say."""
+
+
+def by_frequency(vectors: Vectors) -> Longs | None:
+    """The rows, commonest word first, or None if that is unknown.
+
+    Without counts, the order of the rows stands for frequency, as in most published files, unless they are sorted.
+    """
+    if vectors.counts is not None and not isinstance(vectors, SharedVectors) and np.ptp(vectors.counts):
+        return np.argsort(-vectors.counts, kind="stable")
+    return None if vectors.keys.are_sorted else np.arange(len(vectors))
+
+
+def frequency_ranks(vectors: Vectors) -> Longs | None:
+    """Each row's place in `by_frequency`."""
+    order = by_frequency(vectors)
+    return None if order is None else np.argsort(order)
+
+
+def lower_case_first(vectors: Vectors) -> Longs:
+    """The rows in order of preference where frequencies are unknown: "apple", then "Apple", then "APPLE"."""
+    return np.argsort([(word != word.lower()) + word.isupper() for word in map(str, vectors.words)], kind="stable")
+
+
 def is_lower_cased(vectors: Vectors) -> bool:
     return all(isinstance(word, str) and word == word.lower() for word in vectors.words)
 
 
-def _rows_by_word(vectors: Vectors, *, fold: bool, as_text: bool) -> Mapping[Key, int]:
-    if not fold and not as_text:
-        return vectors.keys.rows
-    spell = str.lower if fold else str
-    return {spell(str(vectors.words[row])): row for row in reversed(range(len(vectors)))}
+def _ranks_by_word(vectors: Vectors, order: Longs, *, fold: bool, as_text: bool) -> Mapping[Key, int]:
+    """Each word's place in `order`. Of words that are then spelt alike, the first stands for all."""
+    words = vectors.keys.at(order[::-1].tolist())
+    spelt = (str(word).lower() for word in words) if fold else map(str, words) if as_text else words
+    return dict(zip(spelt, reversed(range(len(order))), strict=True))
 
 
 def shared_rows(models: Sequence[Vectors]) -> tuple[list[Key], Longs]:
     """The words that all the models have, commonest first, and a line of their rows for each model.
 
-    If a model is lower-cased, the others' words are too, and their first spelling of each is used.
+    If a model is lower-cased, the others' words are too, and their commonest spelling of each is used.
     """
     fold, as_text = any(map(is_lower_cased, models)), len({model.keys.are_text for model in models}) > 1
-    tables = [_rows_by_word(model, fold=fold, as_text=as_text) for model in models]
+    known = [by_frequency(model) for model in models]
+    orders = [lower_case_first(model) if order is None else order for model, order in zip(models, known, strict=True)]
+    tables = [_ranks_by_word(*pair, fold=fold, as_text=as_text) for pair in zip(models, orders, strict=True)]
     words = [word for word in min(tables, key=len) if all(word in table for table in tables)]
     if len(words) < 2:
         examples = " and ".join(repr(model.keys[0])[:40] for model in models)
         raise WordvaneError(f"The models share {len(words)} words, which is too few. Their first are {examples}.")
-    rows = np.array([[table[word] for word in words] for table in tables], np.int64)
-    order = np.lexsort((rows[0], rows.sum(axis=0)))
-    return [words[place] for place in order.tolist()], rows[:, order]
+    ranks = np.array([[table[word] for word in words] for table in tables], np.int64)
+    rows = np.array([order[own] for order, own in zip(orders, ranks, strict=True)])
+    ranked = ranks[[order is not None for order in known]]
+    places = np.lexsort((ranked[0], ranked.sum(axis=0))) if len(ranked) else np.argsort(rows[0])
+    return [words[place] for place in places.tolist()], rows[:, places]
 
 
 def anchor_count(dim: int) -> int:
@@ -81,7 +110,9 @@ def align(
             f"{source.dim} dimensions cannot be rotated into {target.dim} without loss. Align the other way round."
         )
     if anchors is None:
-        rows = shared_rows([source, target])[1][:, : anchor_count(target.dim)]
+        rows = shared_rows([source, target])[1]
+        if by_frequency(source) is not None or by_frequency(target) is not None:
+            rows = rows[:, : anchor_count(target.dim)]
     else:
         listed = anchors.items() if isinstance(anchors, Mapping) else anchors
         pairs = [anchor if isinstance(anchor, tuple | list) else (anchor, anchor) for anchor in listed]

@@ -2,7 +2,6 @@
 
 import itertools
 import math
-import operator
 import warnings
 from collections import Counter
 from collections.abc import Iterable
@@ -139,7 +138,6 @@ SIF_SMOOTHING = 1e-3
 KERNEL_WORDS = 1 << 14
 
 _WEIGHTS = get_args(Weights)
-_ORDER_SAMPLE, _SORTED_BY_CHANCE = 200, 10  # words
 
 
 def mean_vectors(
@@ -193,8 +191,7 @@ def _sif_weights(vocabulary: Vocabulary, ids: Ids) -> Floats:
     if vocabulary.counts is not None:
         shares = vocabulary.counts.take(ids, mode="clip") / max(vocabulary.total_count, 1)
     else:
-        first = map(vocabulary.keys.__getitem__, range(min(len(vocabulary), _ORDER_SAMPLE)))
-        if len(vocabulary) > _SORTED_BY_CHANCE and all(itertools.starmap(operator.lt, itertools.pairwise(first))):
+        if vocabulary.keys.are_sorted:
             raise WordvaneError(
                 f"{spelled('weights')} 'sif' needs the words' counts, or words listed commonest first, but these "
                 "are in sorted order. Use 'mean', or give the counts: Vectors(words, matrix, counts=...)."

@@ -3,6 +3,7 @@
 import itertools
 import numbers
 import re
+import unicodedata
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
@@ -22,6 +23,15 @@ from wordvane.vectors.mapped import MappedFile
 _SCANS_BEFORE_INDEXING = 16
 _MOST_SUGGESTED_FROM = 200_000
 _INTEGER = re.compile(r"-?[0-9]{1,19}")
+
+
+_ORDER_SAMPLE = 500
+_SORTED_BY_CHANCE = 10  # so few words may be in order by accident
+_SORTED_CORRELATION = 0.9  # below 1, since programs differ on accents, punctuation and special tokens
+
+
+def _collation_key(word: str) -> str:
+    return "".join(filter(str.isalnum, unicodedata.normalize("NFKD", word.lower())))
 
 
 def as_item(word: Key) -> Key:
@@ -119,6 +129,19 @@ class Keys:
                 spellings.setdefault(known.lower(), known)
         close = difflib.get_close_matches(word.lower(), spellings, n=3, cutoff=0.65)
         return [spellings[spelling] for spelling in close]
+
+    @cached_property
+    def are_sorted(self) -> bool:
+        """Whether the words are in alphabetical or numerical order, ascending or descending."""
+        if len(self) <= _SORTED_BY_CHANCE:
+            return False
+        words = [str(self[row]) for row in range(0, len(self), len(self) // _ORDER_SAMPLE + 1)]
+        spellings = [words, list(map(_collation_key, words))]
+        if all(word.isdecimal() for word in words):
+            spellings.append([word.zfill(20) for word in words])
+        places = range(len(words))
+        orders = (sorted(places, key=keys.__getitem__) for keys in spellings if len(set(keys)) > len(keys) / 2)
+        return any(abs(np.corrcoef(order, places)[0, 1]) > _SORTED_CORRELATION for order in orders)
 
     def pack(self) -> dict[str, Array]:
         """The tensors that hold these words in a model file."""
