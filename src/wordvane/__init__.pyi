@@ -21,9 +21,9 @@ from .explore.plots import plot_loss as plot_loss
 from .explore.plots import plot_map as plot_map
 from .methods.glove.options import GloVe as GloVe
 from .methods.model import Model as Model
-from .methods.neural.options import HLBL as HLBL
-from .methods.neural.options import NNLM as NNLM
-from .methods.neural.options import RNNLM as RNNLM
+from .methods.neural import HLBL as HLBL
+from .methods.neural import NNLM as NNLM
+from .methods.neural import RNNLM as RNNLM
 from .methods.senses.options import Senses as Senses
 from .methods.svd import COALS as COALS
 from .methods.svd import HAL as HAL

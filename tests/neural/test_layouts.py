@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from wordvane.methods.neural.batches import Streams, Text, Windows
-from wordvane.methods.neural.layout import HEAD, tails
+from wordvane.methods.neural.options import HEAD, tails
 from wordvane.methods.neural.tree import Paths, check_tree, grafted, grow_tree, random_tree
 
 

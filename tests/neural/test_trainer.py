@@ -179,5 +179,5 @@ def test_no_tensor_of_a_step_stays_on_the_processor(method, torch, long_tailed):
 
 def test_a_device_with_its_own_memory_gives_the_same_model(fit, torch, grammar, monkeypatch):
     expected = fit(grammar[:500])
-    monkeypatch.setattr("wordvane.methods.neural.weights.Weights.put", lambda _, array: torch.tensor(array))
+    monkeypatch.setattr("wordvane.methods.neural.networks.Weights.put", lambda _, array: torch.tensor(array))
     assert_same(fit(grammar[:500], callback=lambda _: None), expected)

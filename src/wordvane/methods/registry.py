@@ -3,7 +3,7 @@
 from wordvane.errors import WordvaneError
 from wordvane.methods.glove.options import GloVe
 from wordvane.methods.method import Method
-from wordvane.methods.neural.options import HLBL, NNLM, RNNLM
+from wordvane.methods.neural import HLBL, NNLM, RNNLM
 from wordvane.methods.senses.options import Senses
 from wordvane.methods.svd import COALS, HAL, PPMI, SVD, Hellinger
 from wordvane.methods.topics import LDA, LSA, PLSA

@@ -11,8 +11,6 @@ from wordvane.text.tokenizer import Key
 if TYPE_CHECKING:
     from wordvane.text.corpus import Corpus
 
-STOP_WORDS_HELP = "A file of stop words. The SVD family does not use them as contexts, and topic models drop them."
-
 
 def check_stop_words(given: Path | tuple[Key, ...]) -> None:
     """Refuse a list that holds anything but words."""

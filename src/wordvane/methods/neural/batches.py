@@ -8,16 +8,15 @@ from typing import NamedTuple
 import numpy as np
 
 from wordvane.arrays import Ids, Longs
-from wordvane.methods.neural.layout import END, MARKS, UNKNOWN
-from wordvane.methods.neural.options import HLBL, NNLM, RNNLM, LanguageMethod
+from wordvane.methods.neural.options import END, MARKS, UNKNOWN, HLBLOptions, LanguageOptions, NNLMOptions, RNNLMOptions
 
-_SCORED_AT_ONCE = 2048
+_SCORING_BATCH = 2048
 SCORED_STREAMS = 64
-_IDS_A_BLOCK = 1 << 22
+_IDS_PER_BLOCK = 1 << 22
 
 
 class Batch(NamedTuple):
-    """A target of -1 is padding."""
+    """The inputs and targets of one step. A target of -1 is padding."""
 
     inputs: Longs  # targets by earlier words, or for streams, time by streams
     targets: Longs
@@ -25,6 +24,8 @@ class Batch(NamedTuple):
 
 @dataclass
 class Text:
+    """A corpus's ids, read as the language model's tokens."""
+
     ids: Ids  # as a corpus has them; the last is an end mark
     words: int  # ids from here on are unknown
 
@@ -32,17 +33,18 @@ class Text:
         return len(self.ids)
 
     def tokens(self, places: Longs) -> Longs:
-        """Places wrap around, so an end mark comes before the first line too."""
+        """The tokens at these positions, which wrap around so that an end mark comes before the first line."""
         ids = self.ids[places % len(self)].astype(np.int64)
         return np.where(ids < 0, END, np.where(ids < self.words, ids + MARKS, UNKNOWN))
 
     def line_stops(self) -> Longs:
-        blocks = range(0, len(self), _IDS_A_BLOCK)
-        return np.concatenate([at + 1 + np.flatnonzero(self.ids[at : at + _IDS_A_BLOCK] < 0) for at in blocks])
+        """The position after each line's end mark."""
+        blocks = range(0, len(self), _IDS_PER_BLOCK)
+        return np.concatenate([at + 1 + np.flatnonzero(self.ids[at : at + _IDS_PER_BLOCK] < 0) for at in blocks])
 
 
 class Windows:
-    """Each token with the few before it, the nearest first."""
+    """Batches for `NNLM` and `HLBL`: each token with the few before it, the nearest first."""
 
     def __init__(self, text: Text, history: int) -> None:
         self.text, self.history = text, history
@@ -63,15 +65,15 @@ class Windows:
         return self.at((self.first + step * size * self.stride) % len(self.text) + np.arange(size) * self.stride)
 
     def in_order(self) -> Iterator[Batch]:
-        for start in range(0, len(self.text), _SCORED_AT_ONCE):
-            yield self.at(np.arange(start, min(start + _SCORED_AT_ONCE, len(self.text))))
+        for start in range(0, len(self.text), _SCORING_BATCH):
+            yield self.at(np.arange(start, min(start + _SCORING_BATCH, len(self.text))))
 
     def last(self) -> Batch:
         return self.at(np.array([len(self.text) - 1]))
 
 
 class Streams:
-    """Runs of lines side by side. A column goes on where it stopped in the batch before."""
+    """Batches for `RNNLM`: parallel streams of lines. Each column continues from the batch before."""
 
     def __init__(self, text: Text, unroll: int) -> None:
         self.text, self.unroll, self.stops = text, unroll, text.line_stops()
@@ -98,7 +100,7 @@ class Streams:
         order = np.argsort(-left)
         stops, left = stops[order], left[order]
         while len(left):
-            times = np.arange(min(_SCORED_AT_ONCE // len(left), left[0]))[:, None]
+            times = np.arange(min(_SCORING_BATCH // len(left), left[0]))[:, None]
             inputs, targets = self.at(stops - left + times)
             yield Batch(inputs, np.where((times < left).ravel(), targets, -1))
             stops, left = stops[left > len(times)], left[left > len(times)] - len(times)
@@ -108,8 +110,9 @@ class Streams:
         return self.at(np.arange(len(self.text))[:, None])
 
 
-def batches_for(method: LanguageMethod, text: Text) -> Windows | Streams:
-    if isinstance(method, RNNLM):
+def batches_for(method: LanguageOptions, text: Text) -> Windows | Streams:
+    """The kind of batches that the method trains on."""
+    if isinstance(method, RNNLMOptions):
         return Streams(text, method.unroll)
-    assert isinstance(method, NNLM | HLBL)
+    assert isinstance(method, NNLMOptions | HLBLOptions)
     return Windows(text, method.history)

@@ -1,4 +1,7 @@
-"""The options of the neural language models, and their automatic values."""
+"""The options of the neural language models, their automatic values, and the shapes of their weights.
+
+The numbering of tokens and the groups of the adaptive softmax stay valid when a vocabulary grows.
+"""
 
 import math
 from abc import abstractmethod
@@ -6,26 +9,50 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, ClassVar, Literal, Self
 
 from wordvane.methods.method import IterativeMethod
-from wordvane.methods.neural.layout import Shapes, softmax_shapes
 from wordvane.options import option
 
 if TYPE_CHECKING:
-    from wordvane.arrays import Mask
-    from wordvane.methods.model import Model
-    from wordvane.methods.trainer import Trainer
-    from wordvane.run import Run
     from wordvane.text.corpus import Corpus
 
+# The two marks come before the words. END also stands for all that lies before a line.
+END, UNKNOWN, MARKS = 0, 1, 2
+HEAD = 512
+
+Shapes = dict[str, tuple[int, ...]]
+
+_NARROWER_FROM = (4096, 16384)  # from each of these tokens on, output rows are half as wide
+_NARROWEST = 32
+
 _ENOUGH_TOKENS = 6e6  # to train on, over all epochs
-_MOST_EPOCHS = 4  # more would learn the text by heart
-_FEWEST_STEPS = 400
+_MAX_EPOCHS = 4  # more would overfit
+_MIN_STEPS = 400
 _HISTORY = "Words before a word that predict it."
 
 
+def tails(tokens: int) -> dict[str, range]:
+    """The adaptive softmax's clusters of tokens after the head, each twice as large as the one before."""
+    starts = [HEAD << doublings for doublings in range(((tokens - 1) // HEAD).bit_length())]
+    return {f"tail{number}": range(start, min(2 * start, tokens)) for number, start in enumerate(starts)}
+
+
+def softmax_shapes(tokens: int, features: int) -> Shapes:
+    """The shapes of the adaptive softmax's weights. The head has a row for each common token and each tail."""
+    choices = min(tokens, HEAD) + len(tails(tokens))
+    shapes: Shapes = {"head": (choices, features), "head_bias": (choices,)}
+    for name, members in tails(tokens).items():
+        width = max(features >> sum(members.start >= edge for edge in _NARROWER_FROM), min(features, _NARROWEST))
+        shapes |= {name: (len(members), width), f"{name}_bias": (len(members),)}
+        if width < features:
+            shapes[f"{name}_projection"] = (width, features)
+    return shapes
+
+
 @dataclass(frozen=True, kw_only=True)
-class LanguageMethod(IterativeMethod):
+class LanguageOptions(IterativeMethod):
+    """The options that all neural language models share."""
+
     on_torch: ClassVar[bool] = True
-    fewest_epochs: ClassVar[int] = 1
+    min_epochs: ClassVar[int] = 1
     # The rates of the word vectors and of the layer above them, as multiples of the output layer's.
     vector_rate: ClassVar[float] = 2.5
     inner_rate: ClassVar[float] = 1.0
@@ -40,31 +67,18 @@ class LanguageMethod(IterativeMethod):
     def resolve(self, corpus: "Corpus") -> Self:
         tokens = len(corpus.ids)
         batch_size = self.batch_size or min(max(1 << round(math.log2(tokens / 2) / 2), 32), 2048)
-        by_size = min(max(round(_ENOUGH_TOKENS / tokens), self.fewest_epochs), _MOST_EPOCHS)
-        epochs = self.epochs or max(by_size, math.ceil(_FEWEST_STEPS / math.ceil(tokens / batch_size)))
+        by_size = min(max(round(_ENOUGH_TOKENS / tokens), self.min_epochs), _MAX_EPOCHS)
+        epochs = self.epochs or max(by_size, math.ceil(_MIN_STEPS / math.ceil(tokens / batch_size)))
         return replace(self, batch_size=batch_size, epochs=epochs)
 
     @abstractmethod
     def shapes(self, tokens: int) -> Shapes:
-        """The weights that lie between the vectors of so many tokens and their probabilities."""
-
-    def trainer(self, corpus: "Corpus", run: "Run", frozen: "Mask | None" = None) -> "Trainer":
-        from wordvane.methods.neural.trainer import trainer_for
-
-        return trainer_for(self, corpus, run, frozen)
-
-    @classmethod
-    def model_type(cls) -> type["Model"]:
-        from wordvane.methods.neural.model import LanguageModel
-
-        return LanguageModel
+        """The shape of each weight other than the word vectors, for this number of tokens."""
 
 
 @dataclass(frozen=True, kw_only=True)
-class NNLM(LanguageMethod):
-    """Bengio's feed-forward model: the vectors of the last few words, joined, feed a layer of tanh units."""
-
-    name: ClassVar[str] = "nnlm"
+class NNLMOptions(LanguageOptions):
+    """The options of `wordvane.NNLM`."""
 
     history: int = option(5, _HISTORY, at_least=1, at_most=100)
     hidden: int = option(192, "Units in the hidden layer.", at_least=1, at_most=10_000)
@@ -77,11 +91,10 @@ class NNLM(LanguageMethod):
 
 
 @dataclass(frozen=True, kw_only=True)
-class HLBL(LanguageMethod):
-    """Mnih and Hinton's hierarchical log-bilinear model: a weighted sum of word vectors steers down a tree."""
+class HLBLOptions(LanguageOptions):
+    """The options of `wordvane.HLBL`."""
 
-    name: ClassVar[str] = "hlbl"
-    fewest_epochs: ClassVar[int] = 3  # so that the random tree sees every word
+    min_epochs: ClassVar[int] = 3  # so that the random tree sees every word
 
     dropout: float = option(0.0, "Share of the units that each step leaves out.", at_least=0, below=1)
     history: int = option(5, _HISTORY, at_least=1, at_most=100)
@@ -92,15 +105,14 @@ class HLBL(LanguageMethod):
 
 
 @dataclass(frozen=True, kw_only=True)
-class RNNLM(LanguageMethod):
-    """Mikolov's recurrent model: an Elman network, to whose state each word adds its vector."""
+class RNNLMOptions(LanguageOptions):
+    """The options of `wordvane.RNNLM`."""
 
-    name: ClassVar[str] = "rnnlm"
     vector_rate: ClassVar[float] = 4.0
     inner_rate: ClassVar[float] = 0.4
 
     dim: int = option(192, "Numbers in each vector, and in the state.", at_least=1, at_most=10_000)
-    unroll: int = option(16, "Words that errors are sent back through.", at_least=1, at_most=1000)
+    unroll: int = option(16, "Steps of truncated backpropagation through time.", at_least=1, at_most=1000)
 
     def shapes(self, tokens: int) -> Shapes:
         return {"recurrent": (self.dim, self.dim), **softmax_shapes(tokens, self.dim)}

@@ -9,12 +9,9 @@ import torch
 from wordvane.arrays import Array, Longs, Mask
 from wordvane.devices import torch_device
 from wordvane.methods.neural.batches import Text, batches_for
-from wordvane.methods.neural.layout import HEAD, MARKS, UNKNOWN, tails
-from wordvane.methods.neural.networks import Network, network_of
-from wordvane.methods.neural.options import HLBL, RNNLM, LanguageMethod
-from wordvane.methods.neural.outputs import with_one
+from wordvane.methods.neural.networks import Network, Tensor, network_of, torch_settings, with_one
+from wordvane.methods.neural.options import HEAD, MARKS, UNKNOWN, HLBLOptions, LanguageOptions, RNNLMOptions, tails
 from wordvane.methods.neural.tree import Paths, grafted, grow_tree, random_tree
-from wordvane.methods.neural.weights import Tensor, torch_settings
 from wordvane.methods.trainer import Trainer, damaged_state
 from wordvane.run import Run
 from wordvane.text.corpus import Corpus
@@ -22,37 +19,37 @@ from wordvane.text.corpus import Corpus
 if TYPE_CHECKING:
     from wordvane.methods.model import Model
 
-_VECTOR_SPREAD = 0.05
+_VECTOR_STD = 0.05
 _VECTOR_SQUARES, _OUTPUT_SQUARES = 2.0, 10.0  # AdaGrad's sums at the start, which damp a row's first steps
 _ADAM_RATE = 0.1  # times the learning rate, over the root of a layer's inputs
 _WARM_UP = 0.02  # of the run, for Adam
-_LONGEST_GRADIENT = 15.0  # of a recurrent state, as a batch's root mean square
+_MAX_GRADIENT_NORM = 15.0  # of a recurrent state, as a batch's root mean square
 _RANDOM_TREE_FOR = 1 / 3  # of the run
-_UNITS_A_THREAD = 1 << 15  # in a batch; with fewer, threads only wait for each other
-_BYTES_A_WEIGHT = 12  # with its gradient and its share of the optimiser's state
+_UNITS_PER_THREAD = 1 << 15  # in a batch; with fewer, threads only wait for each other
+_BYTES_PER_WEIGHT = 12  # with its gradient and its share of the optimiser's state
 _STRUCTURE = ("history", "hidden", "direct", "tree")  # the options that decide which weights there are
-_START, _ORDER, _MASK, _STEP, _TREE = range(5)  # uses of chance
+_START, _ORDER, _MASK, _STEP, _TREE = range(5)  # independent streams of random numbers
 
 
 class LanguageTrainer(Trainer):
-    """Rows that belong to tokens take AdaGrad's steps, and the other weights Adam's. Both rates fall to zero."""
+    """Trains a language model, with AdaGrad for the tokens' own rows and Adam for the other weights."""
 
-    def __init__(self, method: LanguageMethod, corpus: Corpus, run: Run, frozen: Mask | None) -> None:
+    def __init__(self, method: LanguageOptions, corpus: Corpus, run: Run, frozen: Mask | None) -> None:
         assert method.epochs
         assert method.batch_size
         self.method, self.seed, self.device = method, run.seed, torch_device(run.device)
         self.counts = np.concatenate([[corpus.lines, corpus.rare_counts.sum()], corpus.counts]) + 0.5
         self.shapes, text = method.shapes(len(self.counts)), Text(corpus.ids, len(corpus.words))
         self.batches, self.batch_size, streams = batches_for(method, text), method.batch_size, 0
-        if isinstance(method, RNNLM):
+        if isinstance(method, RNNLMOptions):
             streams = max(method.batch_size // method.unroll, 1)
             self.batch_size = streams * method.unroll
         self.epochs, self.steps, self.work = method.epochs, math.ceil(len(text) / self.batch_size), corpus.tokens
         self.worst_loss = 2 * math.log(len(self.counts))
         units = self.batch_size * max(method.dim, getattr(method, "hidden", 0))
-        self.threads = min(run.threads, math.ceil(units / _UNITS_A_THREAD))
+        self.threads = min(run.threads, math.ceil(units / _UNITS_PER_THREAD))
         weights = len(self.counts) * method.dim + sum(map(math.prod, self.shapes.values()))
-        run.require_room(_BYTES_A_WEIGHT * weights, "The network")
+        run.require_room(_BYTES_PER_WEIGHT * weights, "The network")
 
         self.arrays = self._initial() | {"carried": np.zeros((streams, method.dim), np.float32)}
         self._start_from_counts()
@@ -70,7 +67,7 @@ class LanguageTrainer(Trainer):
     def _initial(self) -> dict[str, Array]:
         rng, tokens = self._random(_START), len(self.counts)
         arrays: dict[str, Array] = {
-            "vectors": rng.standard_normal((tokens, self.method.dim), np.float32) * _VECTOR_SPREAD,
+            "vectors": rng.standard_normal((tokens, self.method.dim), np.float32) * _VECTOR_STD,
             "vectors_squares": np.full(tokens, _VECTOR_SQUARES, np.float32),
             "steps_taken": np.zeros(1, np.int64),
         }
@@ -106,7 +103,7 @@ class LanguageTrainer(Trainer):
         return {"word": vectors[MARKS:], "marks": vectors[:MARKS], **arrays}
 
     def restore(self, model: "Model") -> None:
-        """With new words, each saved array is the leading part of ours."""
+        """Load a saved model's weights. With new words, each saved array is the leading part of ours."""
         self.method.require_same(model, (name for name in _STRUCTURE if name in self.method.names()))
         saved = {"word": model.matrix, **model.parameters, **model.state}
         try:
@@ -132,7 +129,7 @@ class LanguageTrainer(Trainer):
             sums = torch.stack(losses).tolist() if losses else []
         return np.array([(total, self.batch_size) for total in sums]).reshape(-1, 2)
 
-    def _kept(self, units: Tensor, rng: np.random.Generator) -> Tensor:
+    def _dropout_mask(self, units: Tensor, rng: np.random.Generator) -> Tensor:
         """Dropout's factors: a stretch of one long mask, since drawing each anew would cost as much as a layer."""
         size, dropout = units.numel(), self.method.dropout
         if len(self.mask) < 2 * size:
@@ -150,17 +147,17 @@ class LanguageTrainer(Trainer):
 
         vectors = weights.rows("vectors", inputs)
         if method.dropout:
-            vectors *= (kept_inputs := self._kept(vectors, rng))
+            vectors *= (kept_inputs := self._dropout_mask(vectors, rng))
         features, backward = self.network.forward(inputs, vectors, weights["carried"])
         self._observe(self.network, number, features, targets)
         if method.dropout:
-            features = features * (kept := self._kept(features, rng))
+            features = features * (kept := self._dropout_mask(features, rng))
         loss, back, gradients = self.network.output.learn(features, targets, rate)
         back, inner = backward(back.mul_(kept) if method.dropout else back)
         if method.dropout:
             back *= kept_inputs
-        if isinstance(method, RNNLM):
-            shrink = (_LONGEST_GRADIENT * math.sqrt(len(targets)) / torch.linalg.vector_norm(back)).clamp_(max=1)
+        if isinstance(method, RNNLMOptions):
+            shrink = (_MAX_GRADIENT_NORM * math.sqrt(len(targets)) / torch.linalg.vector_norm(back)).clamp_(max=1)
             for gradient in (back, *inner.values()):
                 gradient *= shrink
 
@@ -174,7 +171,7 @@ class LanguageTrainer(Trainer):
         return loss
 
     def _observe(self, network: Network, number: int, features: Tensor, targets: Longs) -> None:
-        """See what a step predicts from."""
+        """Receive the features of each step. Only `TreeTrainer` uses them."""
 
 
 class TreeTrainer(LanguageTrainer):
@@ -183,17 +180,17 @@ class TreeTrainer(LanguageTrainer):
     Once the tree is final, "feature_sums" has no rows.
     """
 
-    method: HLBL
+    method: HLBLOptions
 
     def _start_from_counts(self) -> None:
         self.arrays["positions"][:] = 1 / np.arange(1, self.method.history + 1)[:, None]
         self._keep_sums(self.method.tree == "learnt")
-        self._plant(random_tree(self.counts, self._random(_TREE)))
+        self._set_tree(random_tree(self.counts, self._random(_TREE)))
 
     def _keep_sums(self, wanted: bool) -> None:
         self.arrays["feature_sums"] = np.zeros((len(self.counts) * wanted, self.method.dim + 1), np.float32)
 
-    def _plant(self, tree: Longs) -> None:
+    def _set_tree(self, tree: Longs) -> None:
         self.arrays["tree"], self.arrays["nodes"][:], self.arrays["nodes_squares"][:] = tree, 0, _OUTPUT_SQUARES
         self.arrays["nodes"][:, -1] = Paths(tree).log_odds(self.counts)
 
@@ -201,7 +198,7 @@ class TreeTrainer(LanguageTrainer):
         """New words were unknown before, so they branch off at that token's leaf."""
         self._fetch()
         tree = grafted(model.parameters["tree"], UNKNOWN, self.counts, self._random(_TREE))
-        self._plant(tree.copy())
+        self._set_tree(tree.copy())
         self._keep_sums(np.size(model.state.get("feature_sums", ())) > 0)
         super().restore(model)
         self.arrays["tree"][:] = tree
@@ -215,11 +212,14 @@ class TreeTrainer(LanguageTrainer):
             self._fetch()
             sums = self.arrays["feature_sums"]
             if np.isfinite(sums).all():  # or else the loop is about to report divergence
-                sums += sums.sum(0) * np.float32(number / sums[:, -1].sum())  # one more sighting, of the mean
-                self._plant(grow_tree(sums[:, :-1] / sums[:, -1:], self.counts, self._random(_TREE)))
+                sums += sums.sum(0) * np.float32(
+                    number / sums[:, -1].sum()
+                )  # smoothing: one more observation, of the mean
+                self._set_tree(grow_tree(sums[:, :-1] / sums[:, -1:], self.counts, self._random(_TREE)))
                 self._keep_sums(False)
         return super()._step(number)
 
 
-def trainer_for(method: LanguageMethod, corpus: Corpus, run: Run, frozen: Mask | None) -> LanguageTrainer:
-    return (TreeTrainer if isinstance(method, HLBL) else LanguageTrainer)(method, corpus, run, frozen)
+def trainer_for(method: LanguageOptions, corpus: Corpus, run: Run, frozen: Mask | None) -> LanguageTrainer:
+    """A trainer with freshly initialised weights, for resolved options."""
+    return (TreeTrainer if isinstance(method, HLBLOptions) else LanguageTrainer)(method, corpus, run, frozen)

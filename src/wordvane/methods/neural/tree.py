@@ -53,11 +53,12 @@ def grow_tree(points: Floats, counts: Array, rng: np.random.Generator) -> Longs:
 
 
 def random_tree(counts: Array, rng: np.random.Generator) -> Longs:
+    """A tree whose splits are random, and roughly balanced by the tokens' counts."""
     return grow_tree(rng.standard_normal((len(counts), 1), np.float32), counts, rng)
 
 
 def grafted(tree: Longs, token: int, counts: Array, rng: np.random.Generator) -> Longs:
-    """The tree with this token's leaf shared between it and the tokens that `counts` has more than the tree."""
+    """The tree with new tokens added below this token's leaf. `counts` covers the old tokens and then the new."""
     members = np.array([token, *range(len(tree) + 1, len(counts))])
     if len(members) == 1:
         return tree
@@ -67,6 +68,7 @@ def grafted(tree: Longs, token: int, counts: Array, rng: np.random.Generator) ->
 
 
 def check_tree(tree: Longs) -> None:
+    """Raise ValueError unless the rows form a tree that has each token once."""
     expected = np.concatenate([np.arange(-len(tree) - 1, 0), np.arange(1, len(tree))])
     if (np.sort(tree, axis=None) != expected).any() or ((tree >= 0) & (tree <= np.arange(len(tree))[:, None])).any():
         raise ValueError("the tree does not hold each word once")
@@ -89,7 +91,7 @@ class Paths:
         self.starts = self.lengths.cumsum() - self.lengths
 
     def of(self, tokens: Longs) -> tuple[Longs, Longs, Longs]:
-        """These tokens' turns in one run, whose turn each is, and where each path starts."""
+        """The concatenated turns of these tokens, the token that each belongs to, and where each path starts."""
         lengths = self.lengths[tokens]
         starts, owners = lengths.cumsum() - lengths, np.repeat(np.arange(len(tokens)), lengths)
         return self.turns[np.arange(len(owners)) + (self.starts[tokens] - starts)[owners]], owners, starts

@@ -11,7 +11,7 @@ import numpy as np
 from wordvane.arrays import Array, Floats
 from wordvane.methods.method import Method
 from wordvane.options import option
-from wordvane.text.stop_words import STOP_WORDS_HELP, check_stop_words, known_stop_words
+from wordvane.text.stop_words import check_stop_words, known_stop_words
 from wordvane.text.tokenizer import Key
 
 if TYPE_CHECKING:
@@ -92,7 +92,9 @@ class CountOptions(Method):
     ignore_commonest: int | None = option(
         None, "Do not use this many of the commonest words as contexts. Default: from the counts.", at_least=0
     )
-    stop_words: Path | tuple[Key, ...] = option((), STOP_WORDS_HELP, flag=Path)
+    stop_words: Path | tuple[Key, ...] = option(
+        (), "A file (or in Python a list) of words not to use as contexts.", flag=Path
+    )
     contexts: int | None = option(
         None, "Use only this many of the commonest remaining words as contexts. Default: all.", at_least=1
     )

@@ -11,7 +11,7 @@ from wordvane.errors import WordvaneError
 from wordvane.methods.method import Method
 from wordvane.options import option, spelled
 from wordvane.text.documents import TermWeighting, document_frequencies, number_of_documents
-from wordvane.text.stop_words import STOP_WORDS_HELP, check_stop_words, known_stop_words
+from wordvane.text.stop_words import check_stop_words, known_stop_words
 from wordvane.text.tokenizer import Key
 
 if TYPE_CHECKING:
@@ -31,7 +31,9 @@ class TopicOptions(Method):
     term_weighting: TermWeighting = option(
         "log-entropy", "How a word's count in a document is weighted. 'count' lets function words weigh the most."
     )
-    stop_words: Path | tuple[Key, ...] = option((), STOP_WORDS_HELP, flag=Path)
+    stop_words: Path | tuple[Key, ...] = option(
+        (), "A file (or in Python a list) of words to drop from the vocabulary.", flag=Path
+    )
     min_df: int = option(1, "Drop words that occur in fewer than this number of documents.", at_least=1)
     max_df: float = option(
         1.0, "Drop words that occur in more than this share of the documents, such as 0.5.", above=0, at_most=1
