@@ -133,6 +133,20 @@ def test_a_text_of_digits_updates_integer_items_and_tokens_update_a_text_model()
     assert train([["a", "b", "d"]], update=train(["a b c"], min_count=1)).words == ["a", "b", "c", "d"]
 
 
+def test_a_model_of_items_reads_a_text_of_ids_as_written():
+    old = train([["A-1", "B-2"]], items=True)
+    assert train(["A-1 B-2 Cx-3 A-1 B-2"], update=old).words == ["A-1", "B-2", "Cx-3"]
+
+
+@every_method
+def test_a_new_word_that_is_seen_once_lands_among_its_neighbours(planted, method):
+    more = [[f"g{group}w0", f"g{group}w1", f"new{group}", f"g{group}w2"] for group in range(4)]
+    old = base(planted, method=method, dim=20)
+    for start in ({"update": old}, {"pretrained": old, "keep_vocabulary": True, "method": method}):
+        model = train(more, **start, min_count=1)
+        assert min(model.similarity(f"new{group}", f"g{group}w9") for group in range(4)) > 0.8
+
+
 @pytest.mark.parametrize("keep", [False, True])
 def test_integer_items_start_from_a_file_that_spells_them(keep):
     start = wordvane.Vectors(["2", "1", "9"], np.eye(3))

@@ -56,6 +56,21 @@ def model_to_update(given: Path | Vectors) -> Model:
     return model
 
 
+def _inherited(model: Model, given: dict[str, Any]) -> dict[str, Any]:
+    """The reading options that read new text as the model's was read."""
+    tokenizer = model.tokenizer
+    inherited: dict[str, Any] = {"min_count": model.origin["min_count"]}
+    if tokenizer.kind == "words":
+        inherited |= {"keep_case": tokenizer.keep_case, "segment": tokenizer.segment}
+        if not tokenizer.items:  # a day of prose may happen to look like ids
+            inherited["items"] = False
+    elif tokenizer.kind == "whitespace" or model.splitter:
+        inherited["tokenizer"] = model.splitter or "whitespace"
+    elif tokenizer.kind == "tokens" and tokenizer.items and not given.keys() & FOR_TEXT:
+        inherited["items"] = True
+    return inherited
+
+
 def corpus_for_update(
     model: Model, source: Source | Corpus, given: dict[str, Any], run: Run, crew: "Crew | None" = None
 ) -> Corpus | None:
@@ -66,12 +81,7 @@ def corpus_for_update(
     if isinstance(source, Corpus):
         corpus, wanted = corpus_on(crew, source, given, run), source.reading
     else:
-        inherited: dict[str, Any] = {"min_count": model.origin["min_count"]}
-        if model.tokenizer.kind == "words":
-            inherited |= {"keep_case": model.tokenizer.keep_case, "segment": model.tokenizer.segment}
-        elif model.tokenizer.kind == "whitespace" or model.splitter:
-            inherited["tokenizer"] = model.splitter or "whitespace"
-        wanted = Reading(**inherited | given)
+        wanted = Reading(**_inherited(model, given) | given)
         # Known words count however rare they are here, so the choice of new words comes afterwards.
         every_word: dict[str, Any] = wanted.as_dict() | {"min_count": 1, "max_words": None}
         if crew is None:

@@ -10,7 +10,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from wordvane.arrays import Array, Floats, Longs, Mask
+from wordvane.methods.surroundings import guess_new_words
 from wordvane.methods.trainer import Trainer, damaged_state
+from wordvane.text.corpus import Corpus
 
 if TYPE_CHECKING:
     from wordvane.methods.model import Model
@@ -68,14 +70,26 @@ class FineTuner(Trainer):
         self.epochs, self.steps, self.work, self.unit = inner.epochs, inner.steps, inner.work, inner.unit
         self.worst_loss, self.adds_context = inner.worst_loss, inner.adds_context
 
-    def anchor(self, old: Longs, new: Longs, frozen: Mask, *, contexts: bool) -> None:
-        """Blend with the weights as they are now, by each word's old and new count."""
-        olds, news, held = map(self.inner.counts_by_row, (old, new, frozen))
+    def anchor(self, corpus: Corpus, old: Longs, frozen: Mask, *, contexts: bool) -> None:
+        """Blend with the weights as they are now, by each word's `old` count and that in the corpus."""
+        olds, news, held = map(self.inner.counts_by_row, (old, corpus.counts, frozen))
         for name, now in news.items():
             if contexts or not name.startswith("context"):
                 changing, fixed = (now > 0) | (name in self.inner.dense), (held[name] > 0) & (name == "word")
                 drifts = name in ("word", "context")
                 self.blends[name] = _blend_of(self.weights[name], olds[name], now, changing, fixed, drifts=drifts)
+        if "word" in self.blends:  # n-grams need no guess, and make a better one
+            self._anchor_new_words(corpus, old)
+
+    def _anchor_new_words(self, corpus: Corpus, old: Longs) -> None:
+        """A few occurrences cannot fix a whole vector, so a new word is blended with a guess."""
+        names, rows = ("word", "context")[: 1 + self.adds_context], np.flatnonzero((old == 0) & (corpus.counts > 0))
+        guesses, worth = guess_new_words(corpus, old, [self.weights[name] for name in names])
+        for name, guess in zip(names, guesses, strict=True):
+            blend = self.blends[name]
+            _, at, chosen = np.intersect1d(blend.rows, rows, assume_unique=True, return_indices=True)
+            blend.start[at], counts = guess[chosen], corpus.counts[rows[chosen]]
+            blend.shares[at] = counts / (counts + worth[chosen])
 
     @property
     def weights(self) -> dict[str, Array]:  # type: ignore[override]

@@ -132,7 +132,7 @@ def _fine_tuner(method: IterativeMethod, trainer: Trainer, start: Start, *, blen
 
     tuner = FineTuner(trainer, amend)
     if method.blends:
-        tuner.anchor(start.evidence, start.corpus.counts, frozen, contexts=blend_contexts)
+        tuner.anchor(start.corpus, start.evidence, frozen, contexts=blend_contexts)
     return tuner
 
 

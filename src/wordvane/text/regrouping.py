@@ -1,6 +1,5 @@
 """A corpus under another vocabulary."""
 
-import re
 from collections.abc import Sequence
 from functools import singledispatch
 
@@ -10,11 +9,11 @@ from wordvane.arrays import sealed
 from wordvane.errors import WordvaneError
 from wordvane.run import Run
 from wordvane.text.corpus import Corpus
+from wordvane.text.items import as_integers
 from wordvane.text.stream import renumber_all, writable_copy
 from wordvane.text.tokenizer import Key
 
 NO_KNOWN_PAIR = "No line has two words that the model knows or that reach min_count (--min-count)."
-_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,18}")  # as Python spells it, so that "007" stays apart from 7
 
 
 class NoKnownPairError(WordvaneError):
@@ -27,10 +26,8 @@ def joined_vocabulary(first: Sequence[Key], second: Sequence[Key], like: Key, mo
     7 and "7" are one word. All take the type of `like` if they can, and are strings otherwise.
     """
     known = dict.fromkeys(map(str, first))
-    texts = [*known, *[text for text in map(str, second) if text not in known][:most]]
-    if isinstance(like, int) and all(_INTEGER.fullmatch(text) and -(2**63) <= int(text) < 2**63 for text in texts):
-        return list(map(int, texts))
-    return list(texts)
+    texts: list[Key] = [*known, *[text for text in map(str, second) if text not in known][:most]]
+    return as_integers(texts) if isinstance(like, int) else texts
 
 
 @singledispatch
