@@ -1,1 +1,1 @@
-"""Check and time the GPU back end, on a card or without one."""
+"""Check and time the GPU back end, on a GPU or without one."""

@@ -6,8 +6,8 @@ import numpy as np
 import torch
 
 import wordvane
-from benchmarks.gpu.cards import all_programs, run_twin, training_on
-from wordvane.backends.gpu.trainers import gpu_trainer
+from benchmarks.gpu.devices import all_programs, run_twin, training_on
+from wordvane.backends.gpu import gpu_trainer
 from wordvane.run import RunOptions
 
 CASES = {
@@ -33,7 +33,7 @@ def _relative_error(found, expected):
     return np.linalg.norm(found - expected) / np.linalg.norm(expected)
 
 
-def _compare(card, kernel, programs, arguments, vectors, together):
+def _compare(gpu, kernel, programs, arguments, vectors, together):
     """Either all the work is one wave, whose changes go to a copy, or one program does it all in place."""
     host = {name: value.cpu().clone() if torch.is_tensor(value) else value for name, value in arguments.items()}
     before = host["weights"].numpy().copy()
@@ -41,7 +41,7 @@ def _compare(card, kernel, programs, arguments, vectors, together):
     expected_losses = run_twin(kernel, everything if together else 1, host | {"changed": host["weights"]})
     changed, losses = arguments["weights"].clone(), torch.zeros_like(arguments["losses"])
     own = {"changed": changed, "losses": losses} | ({} if together else {"weights": changed})
-    card.launch(kernel, programs if together else 1, **arguments | own)
+    gpu.launch(kernel, programs if together else 1, **arguments | own)
     found, expected = changed.cpu().numpy() - before, host["weights"].numpy() - before
     size = len(before) // 2
     parts = [np.s_[:size, :vectors], np.s_[size:, :vectors], np.s_[:]]
@@ -49,15 +49,15 @@ def _compare(card, kernel, programs, arguments, vectors, together):
     return np.max([*errors, *np.abs(losses.double().sum(0).cpu().numpy() / expected_losses - 1)])
 
 
-def disagreement(card, method, corpus, together):
+def disagreement(gpu, method, corpus, together):
     """The largest relative error in the changes or the losses of a step."""
     rng, method = np.random.default_rng(1), method.resolve(corpus)
-    with RunOptions(progress=False).start() as run, training_on(card), all_programs():
+    with RunOptions(progress=False).start() as run, training_on(gpu), all_programs():
         trainer = gpu_trainer(method, corpus, run, np.arange(len(corpus.words)) % 5 == 1)
         for name, weights in trainer.weights.items():
             state = name.endswith("_state")
             weights[:] = rng.uniform(1, 9, weights.shape) if state else rng.normal(0, method.dim**-0.25, weights.shape)
-        with patch.object(card, "launch") as launch:
+        with patch.object(gpu, "launch") as launch:
             trainer.advance(0, range(1))
-        with card.in_use():
-            return _compare(card, *launch.call_args.args, launch.call_args.kwargs, method.dim, together)
+        with gpu.in_use():
+            return _compare(gpu, *launch.call_args.args, launch.call_args.kwargs, method.dim, together)

@@ -6,8 +6,8 @@ from unittest.mock import patch
 
 import numpy as np
 
-from benchmarks.gpu.cards import all_programs, training_on
-from wordvane.backends.gpu.trainers import gpu_trainer
+from benchmarks.gpu.devices import all_programs, training_on
+from wordvane.backends.gpu import gpu_trainer
 from wordvane.methods.loop import Loop
 from wordvane.run import RunOptions
 
@@ -21,13 +21,13 @@ def repeated(corpus, words):
     return longer
 
 
-def rate(card, method, corpus, least_work, *, hold=True):
-    """Words or cells a second, over enough epochs for `least_work`. Without `hold`, no cells stay on the card."""
-    with RunOptions(progress=False).start() as run, training_on(card), all_programs():
+def rate(gpu, method, corpus, least_work, *, hold=True):
+    """Words or cells a second, over enough epochs for `least_work`. Without `hold`, no cells stay on the GPU."""
+    with RunOptions(progress=False).start() as run, training_on(gpu), all_programs():
         trainer = gpu_trainer(method.resolve(corpus), corpus, run, None)
         trainer.epochs = max(trainer.epochs, -(-least_work // trainer.work))
         assert corpus.fingerprint  # a part of saving, computed here so as not to be timed
-        with patch.object(card, "free_bytes", card.free_bytes if hold else int):
+        with patch.object(gpu, "free_bytes", gpu.free_bytes if hold else int):
             started = time.perf_counter()
             Loop(method.resolve(corpus), corpus, run, trainer).finish()
             return trainer.epochs * trainer.work / (time.perf_counter() - started)

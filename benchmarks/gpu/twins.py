@@ -7,12 +7,12 @@ all of them read the same weights, and then all add their changes.
 import numpy as np
 from numba import njit
 
-from wordvane.backends.gpu import cells, tiles
+from wordvane.backends.gpu import glove, word2vec
 from wordvane.kernels.glove import BIAS, BIAS_SQUARES, FROZEN, VECTOR_SQUARES
 from wordvane.kernels.tile import CAP
 
-POSITIONS, BLOCK, NOISE, BATCH = tiles.POSITIONS.value, tiles.BLOCK.value, tiles.NOISE.value, cells.BATCH.value
-BIAS_GAIN, VECTOR_GAIN = cells.BIAS_GAIN.value, cells.VECTOR_GAIN.value
+POSITIONS, BLOCK, NOISE, BATCH = word2vec.POSITIONS.value, word2vec.BLOCK.value, word2vec.NOISE.value, glove.BATCH.value
+BIAS_GAIN, VECTOR_GAIN = glove.BIAS_GAIN.value, glove.VECTOR_GAIN.value
 compiled = njit(fastmath={"reassoc", "contract", "arcp"}, error_model="numpy")
 
 
@@ -29,12 +29,12 @@ def _window(words, lines, start, first, count, window, slope):
 
 
 @compiled
-def _shrinkage(words, strain):
+def _shrinkage(words, step_sum):
     factors = np.empty(len(words), np.float32)
     for r in range(len(words)):
         summed = np.float32(0)
         for other in range(len(words)):
-            summed += strain[other] * np.float32(words[other] == words[r])
+            summed += step_sum[other] * np.float32(words[other] == words[r])
         factors[r] = CAP / max(summed, CAP)
     return factors
 
@@ -68,7 +68,7 @@ def _task(weights, words, lines, task, drawn, losses, size, window, slope, block
         hidden, targets, positive = _gather(weights, own), near, pairs
     outputs, cases = np.concatenate((targets, drawn)) + size, positive.sum(0) / repeats
     output = _gather(weights, outputs)
-    steps, strain = output @ hidden.T, np.zeros(POSITIONS, np.float32)
+    steps, step_sum = output @ hidden.T, np.zeros(POSITIONS, np.float32)
     losses[1] += cases.sum()
     for r in range(len(outputs)):
         for j in range(POSITIONS):
@@ -79,22 +79,22 @@ def _task(weights, words, lines, task, drawn, losses, size, window, slope, block
                 small = np.exp(-abs(score))
                 losses[0] += seen * (max(score, 0) + np.log(np.float32(1) + small)) - true * score
                 steps[r, j] = rate * (true - seen * (1 if score > 0 else small) / (1 + small))
-                strain[j] += abs(steps[r, j])
-    shrinkage = _shrinkage(np.arange(POSITIONS, dtype=np.int32) if cbow else own, strain)
-    output_strain = np.zeros(len(outputs), np.float32)
+                step_sum[j] += abs(steps[r, j])
+    shrinkage = _shrinkage(np.arange(POSITIONS, dtype=np.int32) if cbow else own, step_sum)
+    output_step_sum = np.zeros(len(outputs), np.float32)
     for r in range(len(outputs)):
         for j in range(POSITIONS):
             steps[r, j] *= shrinkage[j]
-            output_strain[r] += abs(steps[r, j])
-    for r, factor in enumerate(_shrinkage(outputs, output_strain)):
+            output_step_sum[r] += abs(steps[r, j])
+    for r, factor in enumerate(_shrinkage(outputs, output_step_sum)):
         for j in range(POSITIONS):
             steps[r, j] *= factor
     change, pulls = steps.T @ output, steps @ hidden
     if not cbow:
         return own, change, np.ones(POSITIONS, np.float32), outputs, pulls
-    strain, scale = pairs @ (strain * shrinkage), np.zeros(len(near), np.float32)
+    step_sum, scale = pairs @ (step_sum * shrinkage), np.zeros(len(near), np.float32)
     for block in range(0, len(near), BLOCK):
-        _add(scale[block:], _shrinkage(near[block : block + BLOCK], strain[block : block + BLOCK]), 1.0)
+        _add(scale[block:], _shrinkage(near[block : block + BLOCK], step_sum[block : block + BLOCK]), 1.0)
     return near, pairs @ change, scale, outputs, pulls
 
 
@@ -128,7 +128,7 @@ def _dot(a, b):
 
 @compiled
 def train_cells(
-    programs, weights, changed, crowds, words, contexts, targets, cell_weights, losses,
+    programs, weights, changed, contention, words, contexts, targets, cell_weights, losses,
     count, quads, stride_quads, rate, share, most_gain,
 ):  # fmt: skip
     assert 4 * stride_quads == weights.shape[1]
@@ -150,11 +150,11 @@ def train_cells(
                     places[row] = len(touched)
                     touched.append(row)
                 change = changes[places[row]]
-                change[width + BIAS] += pull * min(1 / np.sqrt(state[BIAS_SQUARES]), BIAS_GAIN / crowds[row])
+                change[width + BIAS] += pull * min(1 / np.sqrt(state[BIAS_SQUARES]), BIAS_GAIN / contention[row])
                 change[width + BIAS_SQUARES] += slope * slope
                 change[width + VECTOR_SQUARES] += slope * slope * share * norm
                 if not state[FROZEN]:
-                    step = min(rate / np.sqrt(state[VECTOR_SQUARES]), VECTOR_GAIN / (crowds[row] * norm))
+                    step = min(rate / np.sqrt(state[VECTOR_SQUARES]), VECTOR_GAIN / (contention[row] * norm))
                     _add(change, other, pull * step)
         for place, row in enumerate(touched):
             _add(changed[row], changes[place], 1.0)

@@ -33,7 +33,7 @@ def _training(setup: Setup, method: str, workers: int | None, epochs: int | None
 
 
 def costs(corpus: str, method: str, workers: int, epochs: int | None = 3) -> dict[str, float]:
-    """The bytes that the workers send and the processor time that they take, all together, for each stage."""
+    """The bytes that the workers send and the CPU time that they take, all together, for each stage."""
     import wordvane
     from wordvane.backends.cluster.local import local_cluster
 

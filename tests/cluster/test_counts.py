@@ -2,19 +2,16 @@ import bz2
 import gzip
 import json
 import re
-import zlib
 from pathlib import Path
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 import wordvane
 from wordvane import WordvaneError
 from wordvane.backends.cluster import shards
 from wordvane.backends.cluster.connection import connect
-from wordvane.backends.cluster.vocabulary import ShardedCorpus, joined_checksum, read_corpus
+from wordvane.backends.cluster.vocabulary import ShardedCorpus, read_corpus
 from wordvane.backends.placement import Placement
 from wordvane.run import RunOptions
 from wordvane.text.options import Reading
@@ -26,8 +23,8 @@ CHINESE = "我们今天在学校里学习自然语言处理的方法。\n他们�
 
 def read_on(client, source, **reading):
     options = RunOptions(progress=False)
-    with options.start() as run, connect(Placement(cluster=client), options, run) as crew:
-        return read_corpus(crew, source, Reading(**reading), run)
+    with options.start() as run, connect(Placement(cluster=client), options, run) as pool:
+        return read_corpus(pool, source, Reading(**reading), run)
 
 
 def assert_read_alike(client, source, **reading):
@@ -52,20 +49,15 @@ def text(tmp_path):
     return path
 
 
-@given(st.binary(max_size=40), st.binary(max_size=3000))
-def test_checksums_join(a, b):
-    assert joined_checksum(zlib.crc32(a), zlib.crc32(b), len(b)) == zlib.crc32(a + b)
-
-
 def test_a_plain_file_is_cut_at_line_ends_and_a_compressed_one_is_not(text, monkeypatch):
     monkeypatch.setattr(shards, "_MOST_BYTES", 10_000)
-    data, parts = text.read_bytes(), shards.cut([text], Reading(), 3)
+    data, parts = text.read_bytes(), shards.split_files([text], Reading(), 3)
     assert len(parts) % 3 == 0
     assert max(part.size for part in parts) < 10_300
     assert b"".join(data[part.span.start : part.span.stop] for part in parts) == data
     assert all(data[part.span.start - 1] == ord("\n") for part in parts[1:])
     text.write_bytes(gzip.compress(data))
-    assert [part.span for part in shards.cut([text], Reading(), 3)] == [None]
+    assert [part.span for part in shards.split_files([text], Reading(), 3)] == [None]
 
 
 @pytest.mark.parametrize(
@@ -127,14 +119,14 @@ def test_errors_are_those_of_one_machine(client, text, content):
 
 
 def test_a_file_that_a_worker_cannot_see_is_named(client, text, monkeypatch):
-    cut = shards.cut
+    cut = shards.split_files
 
     def cut_and_hide(*arguments):
         parts = cut(*arguments)
         text.unlink()
         return parts
 
-    monkeypatch.setattr("wordvane.backends.cluster.texts.cut", cut_and_hide)
+    monkeypatch.setattr(shards, "split_files", cut_and_hide)
     with pytest.raises(WordvaneError, match=r"worker tcp://127\.0\.0\.1:\d+ cannot see .*text\.txt.*No such file"):
         read_on(client, text)
 

@@ -57,9 +57,9 @@ def test_killed_workers_cost_time_and_not_a_bit(topics_file, monkeypatch):
         def sweep_and_kill(self, number):
             if number == 3 and len(pids) == 3:  # it dies at its first block, when the others have changed their rows
                 victim = min(client.nthreads())
-                module = "wordvane.backends.cluster.schedule"
+                module = "wordvane.backends.cluster.trainer"
                 client.run(
-                    lambda: setattr(sys.modules[module].Host, "_train", lambda *_: os.kill(os.getpid(), 9)),
+                    lambda: setattr(sys.modules[module].Partition, "_train", lambda *_: os.kill(os.getpid(), 9)),
                     workers=[victim],
                 )
                 pids.pop()

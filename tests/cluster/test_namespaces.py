@@ -143,7 +143,7 @@ def expected(topics_file):
 
 def test_the_weights_bypass_the_scheduler(expected, network, topics_file, tmp_path):
     before = {host: network.bytes_received(host) for host in ("scheduler", "client")}
-    done = network.train(topics_file, tmp_path / "model", "--dim", 2000, "--epochs", 1)
+    done = network.train(topics_file, tmp_path / "model", "--dim", 2000, "--epochs", 1, "--memory", "8GB")
     assert done.returncode == 0, done.stderr
     np.testing.assert_array_equal(wordvane.load(tmp_path / "model").matrix, expected.matrix)
     scheduler, client = (network.bytes_received(host) - start for host, start in before.items())

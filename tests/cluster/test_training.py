@@ -9,9 +9,8 @@ from support import purity
 
 import wordvane
 from wordvane import WordvaneError
-from wordvane.backends.cluster import site
-from wordvane.backends.cluster.schedule import Schedule, diagonals
-from wordvane.backends.cluster.trainer import divided
+from wordvane.backends.cluster import worker as worker_module
+from wordvane.backends.cluster.trainer import Schedule, diagonals
 from wordvane.methods.blocks.objective import Visit
 from wordvane.methods.blocks.trainer import BlockTrainer
 from wordvane.run import RunOptions
@@ -21,7 +20,7 @@ SMALL = {"dim": 16, "epochs": 4, "progress": False}
 
 @pytest.fixture
 def many_groups(client):
-    """As a large corpus has, so that contexts travel in halves and threads share a job."""
+    """As a large corpus has, so that contexts travel in halves and threads share a task."""
 
     def set_cells(cells):
         from wordvane.methods.blocks import objective
@@ -59,11 +58,11 @@ def test_it_equals_a_plain_loop_that_visits_every_block_once_a_sweep(client, top
     schedule = Schedule(groups, [threads for _, threads in sorted(client.nthreads().items())], 1)
     for sweep in range(2):
         blocks = [
-            (words[at], stay.contexts[guest])
-            for stays in schedule.turns(sweep)
-            for words, stay in zip(schedule.hosts, stays, strict=True)
-            for diagonal in diagonals(stay, words, 1)
-            for at, guest in diagonal
+            (words[at], turn.contexts[slot])
+            for turns in schedule.turns(sweep)
+            for words, turn in zip(schedule.partitions, turns, strict=True)
+            for diagonal in diagonals(turn, words, 1)
+            for at, slot in diagonal
         ]
         assert sorted(blocks) == list(np.ndindex(groups, groups))
         for words, contexts in blocks:
@@ -123,7 +122,8 @@ def test_skipgram_gets_the_epochs_that_blocks_need(client, planted_file):
 def test_a_vast_corpus_keeps_its_blocks_large():
     def groups(pairs, fewest=1, fitting=1):
         objective = wordvane.GloVe().on_blocks(SimpleNamespace(words=range(len(pairs))), 1, None)
-        return divided(objective, pairs, fewest, fitting).groups
+        objective.divide(pairs, fewest, fitting)
+        return objective.groups
 
     vast = 10**11 // np.arange(1, 2_000_000)
     assert 1000 < groups(vast) < 3000
@@ -138,15 +138,15 @@ def test_fewer_groups_than_workers(client):
 def test_the_workers_let_go_of_a_run_and_the_client_stays_open(client, topics_file):
     wordvane.train(topics_file, "glove", cluster=client, **SMALL)
     deadline = time.monotonic() + 30
-    while any(client.run(lambda dask_worker: len(site._SITES) + len(dask_worker.data)).values()):
+    while any(client.run(lambda dask_worker: len(worker_module._STATES) + len(dask_worker.data)).values()):
         assert time.monotonic() < deadline
         time.sleep(0.1)
 
 
 def test_another_python_on_a_worker_is_named(client, topics_file):
     def claim(minor):
-        site.sys = SimpleNamespace(version_info=SimpleNamespace(major=3, minor=minor)) if minor else sys
-        site.installed_version.cache_clear()
+        worker_module.sys = SimpleNamespace(version_info=SimpleNamespace(major=3, minor=minor)) if minor else sys
+        worker_module.installed_version.cache_clear()
 
     worker = min(client.nthreads())
     client.run(claim, 99, workers=[worker])
@@ -165,12 +165,12 @@ def test_a_worker_without_wordvane_is_named(client, topics_file):
         sys.modules[name] = sys.modules.pop("hidden")
 
     worker = min(client.nthreads())
-    client.run(hide, site.__name__, workers=[worker])
+    client.run(hide, worker_module.__name__, workers=[worker])
     try:
         with pytest.raises(WordvaneError, match=f"worker {worker} has no wordvane"):
             wordvane.train(topics_file, cluster=client, **SMALL)
     finally:
-        client.run(restore, site.__name__, workers=[worker])
+        client.run(restore, worker_module.__name__, workers=[worker])
 
 
 def test_no_bytecode_is_sent(client, topics_file, monkeypatch):

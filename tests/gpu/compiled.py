@@ -1,4 +1,4 @@
-"""The trainers' launches, compiled for an A100 and an H100 with no card present. test_gpu.py runs this file."""
+"""The trainers' launches, compiled for an A100 and an H100 with no GPU present. test_gpu.py runs this file."""
 
 import re
 from types import SimpleNamespace
@@ -12,8 +12,8 @@ from triton.backends.compiler import GPUTarget
 
 import wordvane
 from benchmarks.gpu.agreement import CASES, ragged_corpus
-from benchmarks.gpu.cards import Interpreted, all_programs, training_on
-from wordvane.backends.gpu import card, glove, word2vec
+from benchmarks.gpu.devices import Interpreted, all_programs, training_on
+from wordvane.backends.gpu import device, glove, word2vec
 from wordvane.run import RunOptions
 
 SHARED_BYTES = {80: 163 * 1024, 90: 227 * 1024}  # the most for one program, on an A100 and an H100
@@ -33,14 +33,14 @@ def use_driver(capability):
 class Compiling(Interpreted):
     """Takes a kernel's registers from the assembler's report, as the driver would take them from the binary."""
 
-    occupancy = card.Card.occupancy
+    occupancy = device.Gpu.occupancy
 
     def __init__(self, capsys):
         super().__init__()
         self.compiled, self.programs, self.report, self._capsys = set(), 0, "", capsys
 
     def launch(self, kernel, programs, **arguments):
-        compiled = kernel.warmup(**arguments, **card.LAUNCH_OPTIONS, grid=(programs,))
+        compiled = kernel.warmup(**arguments, **device.LAUNCH_OPTIONS, grid=(programs,))
         self.report += self._capsys.readouterr().out
         compiled.n_regs = int(re.search(r"Used (\d+) registers", self.report)[1])
         self.compiled.add(compiled)
@@ -72,9 +72,9 @@ def test_one_compilation_serves_all_options_and_the_grid_fits(name, trainer, cap
         registers = programs * 32 * kernel.metadata.num_warps * -(-kernel.n_regs // 8) * 8
         return registers <= 65_536 and programs * (kernel.metadata.shared + 1024) <= SHARED_BYTES[capability] + 1024
 
-    programs, rest = divmod(compiling.programs, compiling.processors)
+    programs, rest = divmod(compiling.programs, compiling.multiprocessors)
     assert (fits(programs), rest) == (True, 0)
-    assert programs == trainer.PROGRAMS_A_PROCESSOR or not fits(programs + 1)
+    assert programs == trainer.MOST_PROGRAMS_PER_MULTIPROCESSOR or not fits(programs + 1)
 
 
 @pytest.mark.parametrize(
@@ -84,15 +84,15 @@ def test_one_compilation_serves_all_options_and_the_grid_fits(name, trainer, cap
 def test_gloves_grid_follows_the_registers_and_the_shared_memory(registers, shared, expected):
     use_driver(80)
     compiled = SimpleNamespace(n_regs=registers, metadata=SimpleNamespace(num_warps=4, shared=shared))
-    device = Compiling(None)
-    device.launch = MagicMock(return_value=compiled)
-    with training_on(device), all_programs():
+    gpu = Compiling(None)
+    gpu.launch = MagicMock(return_value=compiled)
+    with training_on(gpu), all_programs():
         wordvane.train(ragged_corpus(500), "glove", device="cuda", epochs=1, progress=False)
-    assert device.launch.call_args.args[1] == expected * device.processors
+    assert gpu.launch.call_args.args[1] == expected * gpu.multiprocessors
 
 
-def test_a_missing_card_is_refused_before_reading():
-    with pytest.raises(wordvane.WordvaneError, match="Leave it out to train on the processor"):
+def test_a_missing_gpu_is_refused_before_reading():
+    with pytest.raises(wordvane.WordvaneError, match=r"Leave it out to train on the (CPU|processor)"):
         wordvane.train("no such file", device="cuda:99")
 
 
@@ -105,7 +105,7 @@ def test_a_missing_card_is_refused_before_reading():
         (9, None, AssertionError("libcuda.so cannot found!"), "Triton cannot start.*libcuda.so"),
     ],
 )
-def test_a_card_that_cannot_be_used_is_refused_before_reading(major, torch_error, triton_error, cause, monkeypatch):
+def test_a_gpu_that_cannot_be_used_is_refused_before_reading(major, torch_error, triton_error, cause, monkeypatch):
     monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
     monkeypatch.setattr(torch.cuda, "get_device_properties", lambda _: SimpleNamespace(major=major, name="Tesla T4"))
     monkeypatch.setattr(torch.cuda, "mem_get_info", MagicMock(side_effect=torch_error))
@@ -115,17 +115,17 @@ def test_a_card_that_cannot_be_used_is_refused_before_reading(major, torch_error
 
 
 def test_training_waits_for_its_copy_and_keeps_the_memory_until_it_is_done(monkeypatch):
-    cuda, device = MagicMock(), torch.device("cuda")
+    cuda, target = MagicMock(), torch.device("cuda")
     cuda.empty().numpy.return_value = joined = np.zeros(10, np.int32)
-    monkeypatch.setattr(card, "torch", SimpleNamespace(cuda=cuda, empty=cuda.empty, int32=torch.int32))
+    monkeypatch.setattr(device, "torch", SimpleNamespace(cuda=cuda, empty=cuda.empty, int32=torch.int32))
     with RunOptions(threads=3, progress=False).start() as run:
-        sent = card.Feed(device, run).send(np.split(np.arange(10, dtype=np.int32), [0, 3, 4, 4]))
+        sent = device.Prefetcher(target, run).send(np.split(np.arange(10, dtype=np.int32), [0, 3, 4, 4]))
     calls = list(cuda.mock_calls)
     assert joined.tolist() == list(range(10))
     assert call.empty(10, dtype=torch.int32, pin_memory=True) in calls
     assert calls[-5:] == [
         call.stream().__enter__(),
-        call.empty().to(device, non_blocking=True),
+        call.empty().to(target, non_blocking=True),
         call.stream().__exit__(None, None, None),
         call.current_stream().wait_stream(cuda.Stream()),
         call.empty().to().record_stream(cuda.current_stream()),

@@ -10,25 +10,24 @@ from support import planted_lines, purity
 import wordvane
 from benchmarks.gpu import report
 from benchmarks.gpu.agreement import CASES, disagreement, ragged_corpus
-from benchmarks.gpu.cards import Interpreted, Simulated, all_programs, training_on
+from benchmarks.gpu.devices import Interpreted, Simulated, all_programs, training_on
 from benchmarks.quality import SIMILARITY_SETS
-from wordvane.backends.gpu import word2vec
-from wordvane.backends.gpu.resident import WORKING_BYTES
-from wordvane.backends.gpu.trainers import gpu_trainer
+from wordvane.backends.gpu import gpu_trainer, word2vec
+from wordvane.backends.gpu.device import WORKING_BYTES
 from wordvane.run import RunOptions
 
 EVERY_METHOD = pytest.mark.parametrize("method", report.METHODS)
 
 
-def train(source, method, card=None, **options):
-    with training_on(card or Simulated()):
+def train(source, method, gpu=None, **options):
+    with training_on(gpu or Simulated()):
         return wordvane.train(source, method, **{"device": "cuda", "dim": 12, "progress": False} | options)
 
 
 def launches(method, corpus, epoch=0):
     """The arguments of an epoch's launches."""
-    card = Simulated()
-    with RunOptions(progress=False).start() as run, training_on(card), patch.object(card, "launch") as launch:
+    gpu = Simulated()
+    with RunOptions(progress=False).start() as run, training_on(gpu), patch.object(gpu, "launch") as launch:
         trainer = gpu_trainer(method.resolve(corpus), corpus, run, None)
         trainer.advance(epoch, range(trainer.steps))
     return [made.kwargs for made in launch.call_args_list]
@@ -36,8 +35,8 @@ def launches(method, corpus, epoch=0):
 
 @pytest.fixture
 def short_steps(monkeypatch):
-    monkeypatch.setattr(word2vec, "_IDS_A_STEP", 4000)
-    monkeypatch.setattr(word2vec, "_WINDOWS_A_SLICE", 100)
+    monkeypatch.setattr(word2vec, "_IDS_PER_STEP", 4000)
+    monkeypatch.setattr(word2vec, "_WINDOWS_PER_SLICE", 100)
     monkeypatch.setattr("wordvane.methods.blocks.objective._CELLS_A_GROUP", 300)
     monkeypatch.setattr("wordvane.methods.blocks.objective._FEWEST_MEMBERS", 4)
 
@@ -45,7 +44,7 @@ def short_steps(monkeypatch):
 @pytest.mark.parametrize("together", [False, True])
 @pytest.mark.parametrize("case", CASES)
 def test_kernels_match_their_twins(case, together):
-    assert disagreement(Interpreted(processors=2), CASES[case], ragged_corpus(90), together) < 1e-4
+    assert disagreement(Interpreted(multiprocessors=2), CASES[case], ragged_corpus(90), together) < 1e-4
 
 
 @pytest.mark.parametrize("window", [2, 10])
@@ -136,7 +135,7 @@ def test_rows_beyond_32_bit_offsets_are_reached(tmp_path):
 
 @EVERY_METHOD
 @pytest.mark.parametrize("shape", ["two words", "long runs", "one common word"])
-def test_a_full_card_is_stable_on_few_items(method, shape):
+def test_a_full_gpu_is_stable_on_few_items(method, shape):
     rng = np.random.default_rng(0)
     items = {
         "two words": np.tile([0, 1], 20_000),
@@ -151,7 +150,7 @@ def test_a_full_card_is_stable_on_few_items(method, shape):
 
 
 @EVERY_METHOD
-def test_a_full_card_finds_planted_groups(method, planted):
+def test_a_full_gpu_finds_planted_groups(method, planted):
     with all_programs():
         assert purity(train(planted, method, epochs=30)) > 0.95
 
@@ -179,7 +178,7 @@ def test_a_resumed_run_ends_as_an_unbroken_one(method, planted, tmp_path):
 
 
 @EVERY_METHOD
-def test_card_and_processor_go_on_from_each_other(method, planted):
+def test_gpu_and_cpu_go_on_from_each_other(method, planted):
     first = train(planted, method)
     second = train(planted, method, device="cpu", update=first, epochs=1)
     third = train(planted, method, update=second, epochs=1, freeze=["g0w0"])
@@ -198,7 +197,7 @@ def test_the_kernels_leave_frozen_words_alone(method):
     assert [word for word in start.words if np.array_equal(model[word], start[word])] == ["g0w0"]
 
 
-def test_vectors_that_outgrow_the_card_are_refused(planted):
+def test_vectors_that_outgrow_the_gpu_are_refused(planted):
     with pytest.raises(wordvane.WordvaneError, match=r"need 1\.1 GB on the GPU, which has 0\.5 GB free"):
         train(planted, "glove", Simulated(memory=500_000_000))
     with (
@@ -213,13 +212,13 @@ def test_a_user_cannot_get_the_interpreter():
         wordvane.train("no such file", device="cuda")
 
 
-def test_the_command_that_checks_a_card(tmp_path, capsys, monkeypatch):
+def test_the_command_that_checks_a_gpu(tmp_path, capsys, monkeypatch):
     monkeypatch.setattr(report.agreement, "CASES", {"glove": CASES["glove"]})
     (tmp_path / "corpus").write_text("\n".join(map(" ".join, planted_lines(groups=2, size=3, lines=8))))
     (tmp_path / "questions-words.txt").write_text(": family\ng0w0 g0w1 g1w0 g1w1\n")
     for name in SIMILARITY_SETS.values():
         (tmp_path / name).write_text("g0w0\tg0w1\t9\ng0w0\tg1w1\t2\ng1w0\tg0w1\t1\n")
-    assert report.main(tmp_path / "corpus", tmp_path, words=150, epochs=1, without_card="interpret") == 1
+    assert report.main(tmp_path / "corpus", tmp_path, words=150, epochs=1, without_gpu="interpret") == 1
     rows = [line.strip("|").split("|") for line in capsys.readouterr().out.splitlines() if line.startswith("| ")]
     verdicts = {row[0].strip(): row[-1].strip() for row in rows}
     assert verdicts["glove, at once: error against the twin"] == "pass"

@@ -1,4 +1,4 @@
-"""Where a method is trained."""
+"""The options that choose a back end: the CPU, a GPU or a cluster."""
 
 from dataclasses import dataclass
 

@@ -1,4 +1,4 @@
-"""What a cluster can do, and how it is reached."""
+"""Check that a method can run on a cluster, and connect to one."""
 
 import re
 import sys
@@ -27,6 +27,7 @@ def _on_blocks(kind: type[Method]) -> bool:
 
 
 def check_cluster(method: Method) -> None:
+    """Refuse a method or an option that a cluster does not support."""
     if not _on_blocks(type(method)):
         able = ", ".join(name for name, kind in METHODS.items() if _on_blocks(kind))
         raise WordvaneError(f"{spelled('cluster')} does not apply to {method.name}. It is for: {able}.")
@@ -38,7 +39,7 @@ def check_cluster(method: Method) -> None:
 
 @contextmanager
 def connect(placement: Placement, options: RunOptions, run: Run) -> Iterator["Crew | None"]:
-    """The workers of the placement's cluster, if it has one. A client that the user passed stays open."""
+    """Yield the workers of the placement's cluster, or None if it has none. The user's own client stays open."""
     cluster, options = placement.cluster, replace(options, progress=False)
     if cluster is None:
         yield None
@@ -52,7 +53,7 @@ def connect(placement: Placement, options: RunOptions, run: Run) -> Iterator["Cr
             client = stack.enter_context(_client_at(cluster)) if isinstance(cluster, str) else _given(cluster)
         from wordvane.backends.cluster.crew import Crew
 
-        yield stack.enter_context(closing(Crew(client, options, run, patient=not local)))
+        yield stack.enter_context(closing(Crew(client, options, run, wait_for_workers=not local)))
 
 
 def _shared_threads(workers: int | None, asked: int | None, threads: int) -> list[int]:

@@ -1,25 +1,32 @@
 """A cluster on this machine, which listens on its loopback address only.
 
-The workers are plain child processes. Dask's own would import the user's script again, and so run it again.
+Each worker is a child process that runs this module. Dask's own worker processes would import the user's script, and
+so run it again.
 """
 
+import asyncio
+import gc
 import logging
 import os
+import shutil
+import signal
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
+from importlib import import_module
 from pathlib import Path
 from typing import IO, Any
 
 from wordvane.errors import WordvaneError, file_errors, import_extra
 
 # Left to find its own address, Dask would point a socket at a public host.
-HOST = "127.0.0.1"
+_HOST = "127.0.0.1"
 # Nothing here needs watching or balancing, and the cores are all in use.
-QUIET = {
+_DASK_CONFIG = {
     "distributed.worker.profile.enabled": False,
     "distributed.worker.http.routes": [],
     "distributed.scheduler.http.routes": [],
@@ -33,8 +40,8 @@ _ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM
 
 
 @contextmanager
-def _worker(threads: int, folder: str, log: IO[bytes]) -> Iterator["subprocess.Popen[bytes]"]:
-    command = [sys.executable, "-P", "-m", "wordvane.backends.cluster.worker", str(threads), folder]
+def _worker_process(threads: int, folder: str, log: IO[bytes]) -> Iterator["subprocess.Popen[bytes]"]:
+    command = [sys.executable, "-P", "-m", __name__, str(threads), folder]
     # With this process's path it finds the same wordvane, and the module of the user's tokenizer.
     environment = (
         os.environ | _ONE_THREAD | {"PYTHONPATH": os.pathsep.join(str(Path(at).absolute()) for at in sys.path)}
@@ -50,19 +57,19 @@ def _worker(threads: int, folder: str, log: IO[bytes]) -> Iterator["subprocess.P
 
 @contextmanager
 def local_cluster(threads: Sequence[int], temp_dir: Path | None = None) -> Iterator[Any]:
-    """The client of a new cluster, with a worker for each number of threads."""
+    """Start a cluster with one worker for each thread count, and yield its client."""
     with ExitStack() as stack:
         with file_errors("write to", temp_dir or "the system's temporary folder"):
             scratch = tempfile.TemporaryDirectory(prefix="wordvane-", dir=temp_dir, ignore_cleanup_errors=True)
             folder, log = stack.enter_context(scratch), stack.enter_context(tempfile.TemporaryFile(dir=temp_dir))
         workers = stack.enter_context(ExitStack())
-        processes = [workers.enter_context(_worker(count, folder, log)) for count in threads]
+        processes = [workers.enter_context(_worker_process(count, folder, log)) for count in threads]
         dask, distributed = import_extra("dask", "cluster"), import_extra("distributed", "cluster")
-        with dask.config.set(QUIET | {"temporary-directory": folder}):
+        with dask.config.set(_DASK_CONFIG | {"temporary-directory": folder}):
             cluster = distributed.LocalCluster(
                 n_workers=0,
-                host=HOST,
-                dashboard_address=f"{HOST}:0",
+                host=_HOST,
+                dashboard_address=f"{_HOST}:0",
                 scheduler_kwargs={"dashboard": False},
                 silence_logs=logging.CRITICAL,
             )
@@ -80,3 +87,39 @@ def local_cluster(threads: Sequence[int], temp_dir: Path | None = None) -> Itera
                 raise WordvaneError(f"A worker process could not start: {last or 'it was killed'}")
             time.sleep(0.01)
         yield client
+
+
+def _end_with_parent(folder: Path) -> None:
+    sys.stdin.read()
+    shutil.rmtree(folder, ignore_errors=True)
+    os._exit(0)
+
+
+async def _work(address: str, threads: int, folder: Path) -> None:
+    import dask
+    from distributed import Worker
+
+    dask.config.set(_DASK_CONFIG)
+    places = {"host": _HOST, "dashboard_address": f"{_HOST}:0", "local_directory": str(folder)}
+    async with Worker(address, nthreads=threads, memory_limit=0, dashboard=False, **places) as worker:
+        await worker.finished()
+
+
+def _worker_main(threads: int, folder: Path) -> None:
+    """Read the scheduler's address from standard input, and work until that input is closed."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    gc.disable()  # importing makes many objects and no garbage
+    import_module("wordvane.backends.cluster.trainer")  # while the parent starts the scheduler
+    gc.freeze()
+    gc.enable()
+    address = sys.stdin.readline().strip()
+    watcher = threading.Thread(target=_end_with_parent, args=[folder], daemon=True)
+    watcher.start()
+    if address:
+        with suppress(asyncio.CancelledError):
+            asyncio.run(_work(address, threads, folder))
+    watcher.join()
+
+
+if __name__ == "__main__":
+    _worker_main(int(sys.argv[1]), Path(sys.argv[2]))

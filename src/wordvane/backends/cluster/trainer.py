@@ -1,164 +1,296 @@
-"""Train on blocks across the workers. Words and blocks stay where they are, and contexts travel."""
+"""Train on blocks across the workers. Word rows and blocks stay on their worker, and context rows move.
+
+The word groups are divided into partitions, one for each worker at the start. A sweep visits every block once. For each
+sweep the context groups are divided anew, and at each turn every word partition trains with other context groups. The
+order is random: if contexts went round a fixed ring, the errors of neighbours would add up, and give worse vectors.
+"""
 
 import copy
 import time
 from collections import ChainMap, defaultdict
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterator, Sequence
 from functools import partial
-from types import SimpleNamespace
-from typing import Any, cast
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from wordvane.arrays import Array, Longs, Mask
-from wordvane.backends.cluster.counting import Counting
-from wordvane.backends.cluster.crew import Crew, Function, Job
-from wordvane.backends.cluster.schedule import GROUPS_A_THREAD, Host, Rows, Schedule, Stay
-from wordvane.backends.cluster.site import Site
+from wordvane.arrays import Array, Floats, Longs, Mask
+from wordvane.backends.cluster.counting import ClusterCounter, Window
+from wordvane.backends.cluster.crew import Crew, Task
+from wordvane.backends.cluster.worker import WorkerState
 from wordvane.errors import WordvaneError
 from wordvane.kernels.cooccurrence import Cells
 from wordvane.methods.blocks.cells import Blocks
-from wordvane.methods.blocks.objective import Objective
+from wordvane.methods.blocks.objective import Objective, Visit
 from wordvane.methods.blocks.trainer import fresh_weights, released_weights
 from wordvane.methods.trainer import Trainer
 from wordvane.options import spelled
+from wordvane.run import Run
 from wordvane.text.corpus import Corpus
 
+Rows = dict[int, Floats]  # the weights of some groups, by group
+
+_GROUPS_PER_THREAD = 2  # with fewer, the threads of a worker often wait for each other
+_MOST_PARTITIONS_TO_OVERLAP = 16  # beyond that, twice the tasks cost more than waiting for the network does
+_GOLDEN = (5**0.5 - 1) / 2
 # The client fetches the weights now and then, since a lost worker sets the run back to them.
 _LEAST_SECONDS_BETWEEN_COPIES, _TRAINING_FOR_EACH_COPY = 30.0, 20
 # A worker holds its words, a buffer for contexts, and contexts as they arrive and as they leave.
 _COPIES_OF_A_SHARE = 4
 
 
-def _objective(method: Any, outline: object, seed: int, frozen: Mask | None, _: Site) -> Objective:
-    objective: Objective = method.on_blocks(outline, seed, frozen)
+class Turn(NamedTuple):
+    """The context groups that one word partition trains with next."""
+
+    sweep: int
+    number: int  # within the sweep
+    turns: int  # in the sweep
+    contexts: list[int]
+
+
+class Schedule:
+    """The order of the blocks. It depends on the seed, and not on which worker holds a partition.
+
+    Attributes:
+        partitions: the word groups of each partition, in proportion to the threads of its first worker.
+        most_contexts: the most context groups in a turn.
+    """
+
+    def __init__(self, groups: int, threads: Sequence[int], seed: int) -> None:
+        self._groups, self._seed, count = groups, seed, min(len(threads), groups)
+        shares = np.cumsum(threads[:count]) / sum(threads[:count])
+        edges = np.rint(shares * (groups - count)).astype(int) + np.arange(1, count + 1)
+        # Low groups have the commoner words, so spread them out.
+        order = np.argsort(np.arange(groups) * _GOLDEN % 1, kind="stable")
+        self.partitions: list[list[int]] = [own.tolist() for own in np.split(order, edges[:-1])]
+        # With two turns in a round, the contexts of one are sent while those of the other are trained.
+        overlap = 1 < count <= _MOST_PARTITIONS_TO_OVERLAP and groups >= 2 * count * _GROUPS_PER_THREAD * max(threads)
+        self._turns_per_round = 1 + overlap
+        self.most_contexts = -(-groups // (count * self._turns_per_round))
+
+    def turns(self, sweep: int) -> Iterator[list[Turn]]:
+        """Yield the turns of a sweep in order, each time one for every partition."""
+        rng, count = np.random.default_rng([self._seed, 4, sweep]), len(self.partitions)
+        each = self._turns_per_round
+        contexts = [part.tolist() for part in np.array_split(rng.permutation(self._groups), count * each)]
+        for number, shift in enumerate(np.repeat(rng.permutation(count), each).tolist()):
+            yield [
+                Turn(sweep, number, len(contexts), contexts[number % each * count + (partition + shift) % count])
+                for partition in range(count)
+            ]
+
+
+def diagonals(turn: Turn, words: list[int], seed: int) -> list[list[tuple[int, int]]]:
+    """A turn's blocks, in sets that share no row. A block is an index in `words` and one in `turn.contexts`."""
+    rng, size = np.random.default_rng([seed, 5, turn.sweep, turn.number, words[0]]), max(len(words), len(turn.contexts))
+    return [
+        [(at, (at + shift) % size) for at in range(len(words)) if (at + shift) % size < len(turn.contexts)]
+        for shift in rng.permutation(size).tolist()
+    ]
+
+
+class Partition:
+    """On a worker, the rows of some word groups, with a buffer for the context rows of one turn.
+
+    Attributes:
+        contexts: between sweeps, the context rows that it trained last.
+        losses: the sum of the sweep's losses, and the number of their cases.
+    """
+
+    def __init__(self, objective: Objective, blocks: Blocks, run: Run, words: list[int], most_contexts: int) -> None:
+        self._objective, self._blocks, self._run, self._words = objective, blocks, run, words
+        members = -(-objective.size // objective.groups)
+        self._flat = objective.allocate((len(words) + most_contexts) * members)
+        self._slots = self._flat[: -objective.stride].reshape(-1, members, objective.stride)
+        self.contexts: Rows = {}
+        self.losses: Array = np.zeros(2)
+        objective.train(self._flat, blocks.get(words[0], 0)[:0], Visit(0, 0, 0, 0.0, 0, 0, 0))  # compiles
+
+    def _views(self, groups: list[int], first_slot: int) -> Rows:
+        size, step = self._objective.size, self._objective.groups
+        return {group: self._slots[at, : len(range(group, size, step))] for at, group in enumerate(groups, first_slot)}
+
+    @property
+    def words(self) -> Rows:
+        return self._views(self._words, 0)
+
+    def train(self, turn: Turn, received: Rows) -> Rows:
+        """Train all of the partition's words with the turn's contexts, and return the new context rows."""
+        contexts = self._views(turn.contexts, len(self._words))
+        for group, rows in contexts.items():
+            rows[:] = received[group]
+        steps, sweeps = diagonals(turn, self._words, self._run.seed), self._objective.epochs * self._objective.sweeps
+        for step, blocks in enumerate(steps):
+            progress = (turn.sweep + (turn.number + step / len(steps)) / turn.turns) / sweeps
+            results = np.zeros((len(self._words), 2))
+            work = partial(self._train, turn, progress, iter(blocks), results)
+            self._run.map(work, range(min(self._run.threads, len(blocks))))
+            self.losses += results.sum(0)
+        return {group: rows.copy() for group, rows in contexts.items()}
+
+    def _train(self, turn: Turn, progress: float, waiting: Iterator[tuple[int, int]], results: Array, _: int) -> None:
+        objective, floats = self._objective, self._slots[0].size
+        for word_slot, context_slot in waiting:
+            words, contexts = self._words[word_slot], turn.contexts[context_slot]
+            offsets = word_slot * floats, (len(self._words) + context_slot) * floats
+            visit = Visit(words, contexts, turn.sweep, progress, *offsets, objective.stride)
+            results[word_slot] = objective.train(self._flat, self._blocks.get(words, contexts), visit)
+
+
+class _WorkerModel(NamedTuple):
+    """A worker's part of the model."""
+
+    objective: Objective
+    blocks: Blocks
+    partitions: dict[int, Partition]
+
+
+class _CorpusSummary(NamedTuple):
+    """What an objective reads of a corpus, without the text or the spellings."""
+
+    words: range
+    counts: Longs
+    tokens: int
+    lines: int
+
+
+class _BlockTotals(NamedTuple):
+    cells: int
+    untrained_loss: float
+
+
+class _Weights(NamedTuple):
+    words: Rows
+    contexts: Rows
+
+
+def _make_objective(method: Any, corpus: _CorpusSummary, seed: int, frozen: Mask | None, _: WorkerState) -> Objective:
+    objective: Objective = method.on_blocks(corpus, seed, frozen)
     return objective
 
 
-def divided(objective: Objective, pairs: Longs, fewest: int, fitting: int, _: Site | None = None) -> Objective:
+def _divide(objective: Objective, pairs: Longs, fewest: int, fitting: int, _: WorkerState) -> Objective:
     objective.divide(pairs, fewest, fitting)
     return objective
 
 
-def _open_blocks(objective: Objective, site: Site) -> None:
-    site.objective = copy.deepcopy(objective)  # arrays from the network may be unaligned or read-only
-    site.blocks = Blocks(site.objective, site.run)
+def _new_model(objective: Objective, state: WorkerState) -> None:
+    objective = copy.deepcopy(objective)  # arrays from the network may be unaligned or read-only
+    state.put(_WorkerModel(objective, Blocks(objective, state.run), {}))
 
 
-def _deal(unit: float, site: Site, band: range, cells: Cells) -> None:
-    site.blocks.put(band.start, cells, unit)
+def _store_blocks(unit: float, state: WorkerState, band: range, cells: Cells) -> None:
+    state.get(_WorkerModel).blocks.put(band.start, cells, unit)
 
 
-def _open_hosts(words: dict[int, list[int]], largest_party: int, site: Site) -> tuple[int, float]:
-    site.hosts = {at: Host(site.objective, site.blocks, site.run, own, largest_party) for at, own in words.items()}
-    return site.blocks.cells, site.blocks.untrained_loss
+def _new_partitions(words: dict[int, list[int]], most_contexts: int, state: WorkerState) -> _BlockTotals:
+    objective, blocks, partitions = state.get(_WorkerModel)
+    for number, groups in words.items():
+        partitions[number] = Partition(objective, blocks, state.run, groups, most_contexts)
+    return _BlockTotals(blocks.cells, blocks.untrained_loss)
 
 
-def _take(host: int, words: Rows, contexts: Rows, site: Site) -> None:
-    for group, rows in site.hosts[host].words.items():
-        rows[:] = words[group]
-    site.hosts[host].resting = contexts
+def _set_weights(number: int, weights: _Weights, state: WorkerState) -> None:
+    partition = state.get(_WorkerModel).partitions[number]
+    for group, rows in partition.words.items():
+        rows[:] = weights.words[group]
+    partition.contexts = weights.contexts
 
 
-def _give(host: int, site: Site) -> tuple[Rows, Rows]:
-    return site.hosts[host].words, site.hosts[host].resting
+def _get_weights(number: int, state: WorkerState) -> _Weights:
+    partition = state.get(_WorkerModel).partitions[number]
+    return _Weights(partition.words, partition.contexts)
 
 
-def _wake(host: int, groups: list[int], site: Site) -> Rows:
-    return {group: site.hosts[host].resting.pop(group) for group in groups}
+def _send_contexts(number: int, groups: list[int], state: WorkerState) -> Rows:
+    return {group: state.get(_WorkerModel).partitions[number].contexts.pop(group) for group in groups}
 
 
-def _train(host: int, stay: Stay, sources: int, site: Site, *inputs: Rows) -> Rows:
-    return site.hosts[host].train(stay, dict(ChainMap(*inputs[:sources])))
+def _train_turn(number: int, turn: Turn, sources: int, state: WorkerState, *inputs: Rows) -> Rows:
+    """The first `sources` inputs hold the contexts. The others only order the tasks."""
+    return state.get(_WorkerModel).partitions[number].train(turn, dict(ChainMap(*inputs[:sources])))
 
 
-def _rest(host: int, site: Site, *parties: Rows) -> Array:
-    own = site.hosts[host]
-    own.resting = dict(ChainMap(*parties))
-    losses, own.losses = own.losses, np.zeros(2)
+def _end_sweep(number: int, state: WorkerState, *contexts: Rows) -> Array:
+    partition = state.get(_WorkerModel).partitions[number]
+    partition.contexts = dict(ChainMap(*contexts))
+    losses, partition.losses = partition.losses, np.zeros(2)
     return losses
 
 
 class ClusterTrainer(Trainer):
-    """A step is a sweep, and one graph of jobs. The client's weights are a copy, brought up to date when asked for."""
+    """Runs each sweep as one step and one task graph. The client's weights are a copy, refreshed when they are read."""
 
-    def __init__(self, crew: Crew, method: Any, corpus: Corpus, frozen: Mask | None) -> None:
-        self._crew, self._term = crew, 0
-        outline = SimpleNamespace(
-            words=range(len(corpus.words)), counts=corpus.counts, tokens=corpus.tokens, lines=corpus.lines
-        )
-        make = partial(_objective, method, outline, crew.run.seed, frozen)
-        objective = self._objective = crew.surviving(partial(self._make, make))
-        crew.run.require_room(16 * objective.size * objective.stride, "The weights and a copy from the workers")
-        self._counting = Counting(
-            crew, corpus, window=objective.window, side=objective.side, weighting=objective.weighting
-        )
-        # Sweeps that the client's weights and those of the workers have behind them, and that the loop has asked for.
+    def __init__(self, pool: Crew, method: Any, corpus: Corpus, frozen: Mask | None) -> None:
+        self._pool, self._generation = pool, 0
+        summary = _CorpusSummary(range(len(corpus.words)), corpus.counts, corpus.tokens, corpus.lines)
+        objective = self._objective = pool.with_recovery(partial(self._new_objective, method, summary, frozen))
+        pool.run.require_room(16 * objective.size * objective.stride, "The weights and a copy from the workers")
+        self._counter = ClusterCounter(pool, corpus, Window(objective.window, objective.side, objective.weighting))
+        # The sweeps that the client's weights include, that the loop has asked for, and that the workers have done.
         self._copied = self._asked = 0
         self._reached: int | None = None
         self._started = self._divided = False
-        cells, untrained_loss = crew.surviving(self._count)
+        totals = pool.with_recovery(self._count)
         objective = self._objective
         self.epochs, self.steps = objective.epochs, objective.sweeps
-        self.adds_context, (self.work, self.unit) = objective.adds_context, objective.work(cells)
-        self.worst_loss = objective.worst_loss(untrained_loss / max(cells, 1))
+        self.adds_context, (self.work, self.unit) = objective.adds_context, objective.work(totals.cells)
+        self.worst_loss = objective.worst_loss(totals.untrained_loss / max(totals.cells, 1))
         self._flat, self._rows, self._weights = fresh_weights(objective)
         self._copy_due = 0.0
 
-    def _make(self, make: Any) -> Objective:
-        """On the processor with the widest vectors, since the others can work on its rows and not the reverse."""
-        lanes = [means.lanes for means in self._crew.means]
+    def _new_objective(self, method: Any, corpus: _CorpusSummary, frozen: Mask | None) -> Objective:
+        """Make it on the CPU with the widest SIMD vectors, since the others can use its rows and not the reverse."""
+        lanes = [worker.lanes for worker in self._pool.workers]
         self._lanes = max(lanes)
-        (objective,) = self._crew.graph({0: Job(lanes.index(self._lanes), make)}, [0], large=True)
-        return cast(Objective, objective)
+        make = partial(_make_objective, method, corpus, self._pool.run.seed, frozen)
+        return self._pool.run_each([make], on=[lanes.index(self._lanes)], large=True)[0]
 
-    def _count(self) -> tuple[int, float]:
-        """Deal the blocks to this term's workers. Returns the cells, and the sum of their untrained losses."""
-        crew = self._crew
-        if any(means.lanes > self._lanes for means in crew.means):
-            raise WordvaneError("A worker with another kind of processor has joined. Repeat the run to take it on.")
+    def _count(self) -> _BlockTotals:
+        """Count the corpus on this generation's workers, and leave each block with the partition of its words."""
+        pool = self._pool
+        if any(worker.lanes > self._lanes for worker in pool.workers):
+            raise WordvaneError("A worker with another kind of CPU has joined. Repeat the run to include it.")
         self._check_memory()
-        self._counting.prepare(self._objective)
-        threads = [means.threads for means in crew.means]
+        self._counter.prepare(self._objective)
+        threads = [worker.threads for worker in pool.workers]
         if not self._divided:
-            fewest = sum(GROUPS_A_THREAD * own if own > 1 else 1 for own in threads)
-            divide = partial(divided, self._objective, self._counting.pairs, fewest, self._counting.fitting_bands())
-            (self._objective,) = crew.each([divide], large=True)  # a worker has loaded its kernels already
-            self._schedule, self._divided = Schedule(self._objective.groups, threads, crew.run.seed), True
-        hosts, bands = self._schedule.hosts, self._objective.bands()
-        hands = crew.dealt([len(words) for words in hosts])
-        self._workers = {host: worker for worker, hand in enumerate(hands) for host in hand}
-        crew.each([partial(_open_blocks, self._objective)] * len(crew), large=True)
-        turns = sorted(
-            (at / len(words), self._workers[host], group)
-            for host, words in enumerate(hosts)
+            fewest = sum(_GROUPS_PER_THREAD * own if own > 1 else 1 for own in threads)
+            divide = partial(_divide, self._objective, self._counter.pairs, fewest, self._counter.fitting_bands())
+            (self._objective,) = pool.run_each([divide], large=True)  # a worker has loaded its kernels already
+            self._schedule, self._divided = Schedule(self._objective.groups, threads, pool.run.seed), True
+        partitions, bands = self._schedule.partitions, self._objective.bands()
+        assigned = pool.assign([len(words) for words in partitions])
+        owners = {partition: worker for worker, own in enumerate(assigned) for partition in own}
+        self._owners = [owners[partition] for partition in range(len(partitions))]
+        pool.run_each([partial(_new_model, self._objective)] * len(pool), large=True)
+        interleaved = sorted(
+            (at / len(words), owner, group)
+            for owner, words in zip(self._owners, partitions, strict=True)
             for at, group in enumerate(words)
         )
-        list(self._counting.count([bands[group] for *_, group in turns], [turn[1] for turn in turns], _deal))
-        largest = self._schedule.largest_party
-        opened = crew.each([partial(_open_hosts, {host: hosts[host] for host in hand}, largest) for hand in hands])
-        self._term, self._reached = crew.term, None
-        return sum(cells for cells, _ in opened), sum(loss for _, loss in opened)
+        ordered = [bands[group] for _, _, group in interleaved]
+        list(self._counter.count(ordered, [owner for _, owner, _ in interleaved], _store_blocks))
+        most = self._schedule.most_contexts
+        totals = pool.run_each([partial(_new_partitions, {at: partitions[at] for at in own}, most) for own in assigned])
+        self._generation, self._reached = pool.generation, None
+        return _BlockTotals(sum(own.cells for own in totals), sum(own.untrained_loss for own in totals))
 
     def _check_memory(self) -> None:
         """Refuse, before counting, weights that would make Dask pause a worker."""
-        crew, objective = self._crew, self._objective
-        shares = [means.threads for means in crew.means]
+        pool, objective = self._pool, self._objective
+        shares = [worker.threads for worker in pool.workers]
         if self._divided:
-            sizes = [len(words) for words in self._schedule.hosts]
-            shares = [sum(sizes[host] for host in hand) for hand in crew.dealt(sizes)]
-        for address, means, share in zip(crew.addresses, crew.means, shares, strict=True):
+            sizes = [len(words) for words in self._schedule.partitions]
+            shares = [sum(sizes[partition] for partition in own) for own in pool.assign(sizes)]
+        for address, worker, share in zip(pool.addresses, pool.workers, shares, strict=True):
             needed = _COPIES_OF_A_SHARE * 4 * objective.size * objective.stride * share / sum(shares)
-            if means.headroom is not None and needed > means.headroom:
+            if worker.headroom is not None and needed > worker.headroom:
                 raise WordvaneError(
                     f"The weights would take {needed / 1e6:,.0f} MB on the worker {address}, but its memory limit "
-                    f"leaves {means.headroom / 1e6:,.0f} MB before Dask pauses it. Start it with a higher "
+                    f"leaves {worker.headroom / 1e6:,.0f} MB before Dask pauses it. Start it with a higher "
                     f"--memory-limit, add workers, or lower {spelled('dim')} or {spelled('max_words')}."
                 )
-
-    def _on_hosts(self, functions: Iterable[Function], *, large: bool = False) -> list[Any]:
-        jobs: dict[Hashable, Job] = {at: Job(self._workers[at], function) for at, function in enumerate(functions)}
-        return self._crew.graph(jobs, list(jobs), large=large)
 
     def advance(self, epoch: int, steps: range) -> Array:
         totals = np.zeros((len(steps), 2))
@@ -169,19 +301,19 @@ class ClusterTrainer(Trainer):
             if time.monotonic() > self._copy_due:
                 self._copy()
             self._asked = epoch * self.steps + step + 1
-            total[:] = self._crew.surviving(self._catch_up)
+            total[:] = self._pool.with_recovery(self._catch_up)
         return totals
 
     def _catch_up(self) -> Array:
-        """Bring the workers to where the loop is, from the client's copy if need be. Returns the last losses."""
-        if self._term != self._crew.term:
+        """Run the sweeps that the workers lack, from the client's copy if need be. Returns the last one's losses."""
+        if self._generation != self._pool.generation:
             self._count()
         if self._reached is None:
-            hosts = list(enumerate(self._schedule.hosts))
-            self._on_hosts(
-                (partial(_take, at, self._side(0, own), self._side(1, own)) for at, own in hosts), large=True
-            )
-            self._resting = {group: at for at, own in hosts for group in own}  # the host of each group of contexts
+            partitions = list(enumerate(self._schedule.partitions))
+            setters = [partial(_set_weights, at, self._weights_of(groups)) for at, groups in partitions]
+            self._pool.run_each(setters, on=self._owners, large=True)
+            del setters  # a copy of all the weights
+            self._holders = {group: at for at, groups in partitions for group in groups}  # of each context group
             self._reached = self._copied
         losses = np.zeros(2)
         while self._reached < self._asked:
@@ -190,45 +322,49 @@ class ClusterTrainer(Trainer):
         return losses
 
     def _sweep(self, sweep: int) -> Array:
-        jobs: dict[Hashable, Job] = {}
-        makers: dict[int, tuple[str, int, int]] = {}  # the latest job of each party, by its first group
-        wakings: defaultdict[int, list[Hashable]] = defaultdict(list)
+        tasks: dict[Hashable, Task] = {}
+        latest: dict[int, tuple[str, int, int]] = {}  # the last task to train a turn's contexts, by their first group
+        sends: defaultdict[int, list[Hashable]] = defaultdict(list)
         trainings = []
-        for stays in self._schedule.turns(sweep):
-            for host, stay in enumerate(stays):
-                party = stay.contexts[0]
-                sources: list[Hashable] = [makers[party]] if party in makers else []
-                gathered = defaultdict(list)
-                for group in [] if sources else stay.contexts:
-                    gathered[self._resting[group]].append(group)
-                for at, groups in gathered.items():
-                    jobs[name := ("wake", at, party)] = Job(self._workers[at], partial(_wake, at, groups))
+        for turns in self._schedule.turns(sweep):
+            for partition, turn in enumerate(turns):
+                first = turn.contexts[0]
+                sources: list[Hashable] = [latest[first]] if first in latest else []
+                held = defaultdict(list)
+                for group in [] if sources else turn.contexts:
+                    held[self._holders[group]].append(group)
+                for at, groups in held.items():
+                    tasks[name := ("send", at, first)] = Task(self._owners[at], partial(_send_contexts, at, groups))
                     sources.append(name)
-                    wakings[at].append(name)
-                makers[party] = "train", host, stay.turn
-                trainings.append((host, stay, sources))
-        for host, stay, sources in trainings:
-            # A host first sends off all that rests with it, since the others would wait for it otherwise.
-            before = [("train", host, stay.turn - 1)] if stay.turn else wakings[host]
-            inputs = (*sources, *before)
-            jobs["train", host, stay.turn] = Job(self._workers[host], partial(_train, host, stay, len(sources)), inputs)
-        for host, worker in self._workers.items():
-            jobs[host] = Job(worker, partial(_rest, host), tuple(last for last in makers.values() if last[1] == host))
-        losses = self._crew.graph(jobs, range(len(self._workers)))
-        self._resting = {group: host for host, stay, _ in trainings for group in stay.contexts}
+                    sends[at].append(name)
+                latest[first] = "train", partition, turn.number
+                trainings.append((partition, turn, sources))
+        for partition, turn, sources in trainings:
+            # A partition first sends all the contexts that it holds, since the others would wait for them otherwise.
+            before = [("train", partition, turn.number - 1)] if turn.number else sends[partition]
+            train = partial(_train_turn, partition, turn, len(sources))
+            tasks["train", partition, turn.number] = Task(self._owners[partition], train, (*sources, *before))
+        for partition, owner in enumerate(self._owners):
+            last_turns = tuple(name for name in latest.values() if name[1] == partition)
+            tasks[partition] = Task(owner, partial(_end_sweep, partition), last_turns)
+        losses = self._pool.run_graph(tasks, range(len(self._owners)))
+        self._holders = {group: partition for partition, turn, _ in trainings for group in turn.contexts}
         return np.asarray(np.sum(losses, axis=0))
 
-    def _side(self, side: int, groups: list[int]) -> Rows:
-        return {group: self._rows[side, group :: self._objective.groups].copy() for group in groups}
+    def _weights_of(self, groups: list[int]) -> _Weights:
+        step = self._objective.groups
+        return _Weights(*({group: side[group::step].copy() for group in groups} for side in self._rows))
 
     def _copy(self) -> None:
-        def fetch() -> list[tuple[Rows, Rows]]:
+        """Bring the client's weights up to date."""
+
+        def fetch() -> list[_Weights]:
             self._catch_up()
-            return self._on_hosts(partial(_give, host) for host in range(len(self._workers)))
+            return self._pool.run_each([partial(_get_weights, at) for at in range(len(self._owners))], on=self._owners)
 
         started = time.monotonic()
         if self._asked > self._copied:
-            fetched = self._crew.surviving(fetch)  # all or nothing
+            fetched = self._pool.with_recovery(fetch)  # all or nothing
             for sides in fetched:
                 for mine, theirs in zip(self._rows, sides, strict=True):
                     for group, rows in theirs.items():
@@ -239,11 +375,11 @@ class ClusterTrainer(Trainer):
 
     @property
     def weights(self) -> dict[str, Array]:  # type: ignore[override]
-        """Changes to them count only before the first step."""
+        """The client's copy. Writing to it has an effect only before the first step."""
         self._copy()
         return self._weights
 
     def release(self) -> dict[str, Array]:
         weights = self.weights
-        self._crew.close()
+        self._pool.close()
         return released_weights(self._flat, weights)

@@ -1,4 +1,4 @@
-"""A corpus's counts, dealt into blocks."""
+"""Store a corpus's co-occurrence counts as blocks."""
 
 import numpy as np
 
@@ -12,29 +12,29 @@ from wordvane.text.corpus import Corpus
 
 
 class Blocks:
-    """Holds the blocks of any groups of words. What outgrows the memory is kept on disk, and read at every visit.
+    """The blocks of some word groups. Those that do not fit in memory are kept on disk, and read at every visit.
 
     Attributes:
-        cells: how many it holds.
+        cells: the number of non-zero counts in the blocks.
         untrained_loss: the sum of their losses with all weights 0.
     """
 
     def __init__(self, objective: Objective, run: Run) -> None:
         self._objective = objective
         vector_bytes = 8 * objective.size * objective.dim  # which cannot go to disk
-        self._shelf = Shelf(max(int(run.memory * RESULT_SHARE) - vector_bytes, 0), run.temp_dir)
+        self._buffers = Shelf(max(int(run.memory * RESULT_SHARE) - vector_bytes, 0), run.temp_dir)
         self._groups: dict[int, tuple[int, Array, float]] = {}
 
     def put(self, group: int, counts: Cells, unit: float) -> None:
-        """Threads may call this at once."""
+        """Split a word group's counts into blocks, and store them. It is thread-safe."""
         cells, edges, loss = self._objective.deal(group, counts, unit)
-        self._groups[group] = self._shelf.put(cells.view(np.uint8)), edges, loss
+        self._groups[group] = self._buffers.put(cells.view(np.uint8)), edges, loss
 
     def get(self, words: int, contexts: int) -> Array:
         """The cells of one group of words with one group of contexts."""
         number, edges, _ = self._groups[words]
         start, stop = (edges[contexts : contexts + 2] * self._objective.cell.itemsize).tolist()
-        return self._shelf.get(number, slice(start, stop)).view(self._objective.cell)
+        return self._buffers.get(number, slice(start, stop)).view(self._objective.cell)
 
     @property
     def cells(self) -> int:
@@ -45,11 +45,11 @@ class Blocks:
         return sum(self._groups[group][2] for group in sorted(self._groups))
 
     def clear(self) -> None:
-        self._shelf.clear()
+        self._buffers.clear()
 
 
 def count_blocks(objective: Objective, corpus: Corpus, run: Run) -> Blocks:
-    """Count a corpus, divide its words into groups, and deal all their blocks."""
+    """Count a corpus, divide its words into groups, and store all their blocks."""
     text = corpus.draft()
     text.ids = objective.text_to_count(corpus.ids, 0, run)
     counter = Counter(text, run, window=objective.window, side=objective.side, weighting=objective.weighting)

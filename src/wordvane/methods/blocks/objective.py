@@ -19,7 +19,7 @@ from wordvane.text.cooccurrence import Side, Weighting
 _MOST_MEMBERS = (1 << 16) - 1  # a cell names its members in 16 bits, and one value is kept as a mark
 _FEWEST_MEMBERS = 16
 _FLOATS_A_BLOCK = 4_000_000  # cells, at most, times dimensions
-_CELLS_A_GROUP = 1 << 22  # a group is dealt in memory
+_CELLS_A_GROUP = 1 << 22  # a group is split into blocks in memory
 _PAIRS_A_GROUP = 1 << 26  # keeps Ctrl-C prompt while counting
 # Blocks grow with the square of the groups, and each costs some Python. So past this many groups, blocks stay large.
 _HARMLESS_GROUPS, _CELLS_A_BLOCK = 256, 1 << 16
@@ -46,7 +46,7 @@ class Visit(NamedTuple):
 
 
 class Objective(ABC):
-    """It holds neither text nor weights, so it is cheap to send to another process."""
+    """A method's loss and update on blocks. It holds neither text nor weights, so it is cheap to send to a worker."""
 
     cell: np.dtype[Any]
     size: int  # of the vocabulary
@@ -61,13 +61,14 @@ class Objective(ABC):
     sweeps: int = 1  # in an epoch
 
     def text_to_count(self, ids: Ids, shard: int, run: Run) -> Ids:
+        """The ids whose co-occurrences are counted. An objective may sub-sample or shuffle them."""
         return ids
 
     def divide(self, pairs: Longs, fewest: int = 1, fitting: int = 1) -> None:
         """Choose the groups from a bound on each word's counted pairs.
 
-        One machine's threads and memory have no say, since the result depends on it. A cluster needs `fewest` for its
-        threads, and `fitting` for the counts of one group to fit a worker.
+        The result of training depends on the groups, so on one machine they do not depend on its threads or memory. A
+        cluster needs `fewest` groups to keep its threads busy, and `fitting` for one group's counts to fit a worker.
         """
         cells = int(np.minimum(pairs, self.size).sum())
         by_cache = math.isqrt(cells * self.dim // _FLOATS_A_BLOCK)

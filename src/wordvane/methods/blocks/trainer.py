@@ -1,7 +1,8 @@
-"""Deal blocks that share no row to the threads."""
+"""Train on blocks with threads. Blocks that run at the same time share no row."""
 
 from collections.abc import Iterator
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,14 +14,23 @@ from wordvane.run import Run
 from wordvane.text.corpus import Corpus
 
 
-def fresh_weights(objective: Objective) -> tuple[Floats, Floats, dict[str, Array]]:
-    """The same memory three ways: flat, as 2 x size x stride, and as a trainer's `weights`."""
+class BlockWeights(NamedTuple):
+    """Three views of the same weights."""
+
+    flat: Floats
+    rows: Floats  # 2 x size x stride: the words, and then the contexts
+    named: dict[str, Array]  # a trainer's `weights`
+
+
+def fresh_weights(objective: Objective) -> BlockWeights:
+    """Allocate and initialize the weights."""
     flat = objective.allocate(2 * objective.size)
     rows = flat[: -objective.stride].reshape(2, objective.size, objective.stride)
-    return flat, rows, objective.initialize(*rows)
+    return BlockWeights(flat, rows, objective.initialize(*rows))
 
 
 def released_weights(flat: Floats, weights: dict[str, Array]) -> dict[str, Array]:
+    """The weights as contiguous arrays. The vectors reuse the memory of `flat`."""
     vectors = {name: weights[name] for name in ("word", "context")}
     states = {name: part.copy() for name, part in weights.items() if name not in vectors}
     return squeeze_in_place(flat, vectors) | states
@@ -44,7 +54,7 @@ class BlockTrainer(Trainer):
         for step, total in zip(steps, totals, strict=True):
             done = epoch * self.steps + step
             rng = np.random.default_rng([self.run.seed, 2, done // groups])
-            # In a scattered order, because neighbouring groups have neighbouring rows, which processors fetch together.
+            # In a scattered order, because neighbouring groups have neighbouring rows, which CPUs fetch together.
             shifts, order = rng.permutation(groups).tolist(), rng.permutation(groups).tolist()
             results = np.zeros((groups, 2))
             work = partial(self._train, done, shifts[step % groups], iter(order), results)
