@@ -81,7 +81,7 @@ def _colours(vectors: Vectors, groups: list[list[Key]], topn: int) -> dict[Key, 
             colours.setdefault(word, colour)
     if topn:
         _check_size(len(colours) * (1 + min(topn, len(vectors) - 1)))
-        rankings = zip(colours, vectors.most_similar_each(colours, topn=topn), strict=True)
+        rankings = zip(colours, vectors.most_similar_each(list(colours), topn=topn), strict=True)
         near = [(score, other, word) for word, ranking in rankings for other, score in ranking]
         for _, other, word in sorted(near, key=lambda found: -found[0]):
             colours.setdefault(other, colours[word])
