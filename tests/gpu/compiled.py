@@ -1,6 +1,7 @@
 """The trainers' launches, compiled for an A100 and an H100 with no GPU present. test_gpu.py runs this file."""
 
 import re
+import subprocess
 from types import SimpleNamespace
 from unittest.mock import MagicMock, call
 
@@ -31,18 +32,21 @@ def use_driver(capability):
 
 
 class Compiling(Interpreted):
-    """Takes a kernel's registers from the assembler's report, as the driver would take them from the binary."""
+    """Reads a kernel's registers from its binary, as the driver would."""
 
     occupancy = device.Gpu.occupancy
 
-    def __init__(self, capsys):
+    def __init__(self, folder):
         super().__init__()
-        self.compiled, self.programs, self.report, self._capsys = set(), 0, "", capsys
+        self.compiled, self.programs, self.report, self._folder = set(), 0, "", folder
 
     def launch(self, kernel, programs, **arguments):
         compiled = kernel.warmup(**arguments, **device.LAUNCH_OPTIONS, grid=(programs,))
-        self.report += self._capsys.readouterr().out
-        compiled.n_regs = int(re.search(r"Used (\d+) registers", self.report)[1])
+        if compiled not in self.compiled:
+            (binary := self._folder / "kernel.cubin").write_bytes(compiled.asm["cubin"])
+            command = [triton.knobs.nvidia.cuobjdump.path, "--dump-resource-usage", binary]
+            self.report = subprocess.check_output(command, text=True)
+        compiled.n_regs = int(re.search(r"REG:(\d+)", self.report)[1])
         self.compiled.add(compiled)
         self.programs = max(self.programs, programs)
         return compiled
@@ -50,11 +54,10 @@ class Compiling(Interpreted):
 
 @pytest.mark.parametrize("capability", SHARED_BYTES)
 @pytest.mark.parametrize(("name", "trainer"), [("skipgram", word2vec), ("cbow", word2vec), ("glove", glove)])
-def test_one_compilation_serves_all_options_and_the_grid_fits(name, trainer, capability, tmp_path, monkeypatch, capsys):
-    monkeypatch.setenv("TRITON_DUMP_PTXAS_LOG", "1")
+def test_one_compilation_serves_all_options_and_the_grid_fits(name, trainer, capability, tmp_path, monkeypatch):
     monkeypatch.setenv("TRITON_CACHE_DIR", str(tmp_path))
     use_driver(capability)
-    with training_on(compiling := Compiling(capsys)), all_programs():
+    with training_on(compiling := Compiling(tmp_path)), all_programs():
         for method in CASES.values():
             if method.name == name:
                 wordvane.train(ragged_corpus(500), method, device="cuda", epochs=2, progress=False)
@@ -66,7 +69,7 @@ def test_one_compilation_serves_all_options_and_the_grid_fits(name, trainer, cap
     if capability == 90:
         assert name == "glove" or "wgmma.mma_async" in ptx
         assert re.search(r"(atom|red)\.global\S*\.relaxed\S*\.v4\.f32", ptx)
-        assert " 0 bytes stack frame, 0 bytes spill stores, 0 bytes spill loads" in compiling.report
+        assert " STACK:0 " in compiling.report  # spilled registers would go there
 
     def fits(programs):
         registers = programs * 32 * kernel.metadata.num_warps * -(-kernel.n_regs // 8) * 8
