@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+import zipfile
 
 import pytest
 
@@ -78,6 +79,8 @@ def test_a_function_gets_the_progress_events(planted):
         (["text", "-o", "model", "--x-max", "5"], "has no option x_max"),
         (["text", "-o", "model", "--dim", "0"], "at least 1"),
         (["text", "-o", "model", "--dim", "many"], "many"),
+        (["text", "-o", "model", "--min-count", "0.9"], "whole number"),
+        (["text", "-o", "model.txt"], "wordvane convert"),
     ],
 )
 def test_a_mistake_is_found_before_any_work(cli, tmp_path, monkeypatch, arguments, message):
@@ -88,6 +91,33 @@ def test_a_mistake_is_found_before_any_work(cli, tmp_path, monkeypatch, argument
     assert message in outcome.err
     assert "Reading" not in outcome.err
     assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [("text", "a b\n" * 10)]
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "similar MODEL café",
+        "analogy MODEL café thé eau",
+        "info MODEL",
+        "evaluate MODEL pairs.txt",
+        "compare MODEL MODEL --set pairs.txt --word café",
+        "embed MODEL pairs.txt -o texts.npy",
+        "convert MODEL out.bin",
+        "plot MODEL café -o map.svg",
+        "wordnet --retrofit MODEL --synonyms synonyms.txt -o out.bin",
+    ],
+)
+def test_every_command_takes_the_options_of_load(cli, command, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with zipfile.ZipFile("two.zip", "w") as archive:
+        archive.writestr("a.txt", "café 1 0\nthé 1 1\neau 0 1\nvin 2 1\nbroken 1\n".encode("cp1252"))
+        archive.writestr("b.txt", "other 1 0\n")
+    (tmp_path / "pairs.txt").write_text("café\tthé\t5\ncafé\teau\t1\nthé\teau\t4\n", "utf-8")
+    (tmp_path / "synonyms.txt").write_text("café thé\n", "utf-8")
+    arguments = command.replace("MODEL", "two.zip").split()
+    assert "--member" in cli(*arguments).err
+    outcome = cli(*arguments, "--member", "a.txt", "--model-encoding", "cp1252", "--limit", 4)
+    assert not outcome.failed, outcome.err
 
 
 def test_words_cannot_steer_the_terminal():

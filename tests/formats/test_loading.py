@@ -166,7 +166,7 @@ def test_words_cut_inside_a_character_stay_distinct(load):
 
 def test_another_encoding_must_be_named(load):
     content = "naïve 1.0\ncafé 2.0\n".encode("cp1252")
-    with pytest.raises(WordvaneError, match="--encoding"):
+    with pytest.raises(WordvaneError, match="--model-encoding"):
         load(content)
     assert load(content, encoding="cp1252").words == ["naïve", "café"]
 

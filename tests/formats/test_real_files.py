@@ -67,7 +67,7 @@ def test_words_cut_inside_a_character_load_and_are_reported(files):
 
 def test_another_encoding_is_asked_for_and_hashed_as_in_training(files, tmp_path):
     path = files / "gensim/cp852_fasttext.bin"
-    with pytest.raises(wordvane.WordvaneError, match="--encoding"):
+    with pytest.raises(wordvane.WordvaneError, match="--model-encoding"):
         wordvane.load(path)
     vectors = wordvane.load(path, encoding="cp852")
     np.testing.assert_allclose(vectors["který"], [-0.908113, 1.64111], rtol=1e-5)

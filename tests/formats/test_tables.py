@@ -140,7 +140,7 @@ def test_words_that_look_like_values_can_be_asked_for(load):
         ("a,NaN,NaN\nb,0.5,1.5\nc,2.5,3.5\nd,2.5,3.5\n", "line 1: 'a' has the value 'NaN'"),
         ("left,right,x1,x2\na,b,0.5,1.5\nc,d,2.5,3.5\n", "several columns of text"),
         ("word,count\nthe,70\nof,52\n", "words and counts"),
-        (R_CSV.encode("cp1251"), "--encoding"),
+        (R_CSV.encode("cp1251"), "--model-encoding"),
     ],
 )
 def test_a_faulty_table_names_the_cause(load, content, cause):

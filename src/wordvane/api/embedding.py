@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from wordvane.api.files import load
+from wordvane.api.files import as_vectors
 from wordvane.arrays import Floats
 from wordvane.errors import WordvaneError, import_extra
 from wordvane.progress import Event, Report, reporting
@@ -30,7 +30,7 @@ def embed_files(
         raise WordvaneError(f"The name {output} does not tell the format. End it in .npy or .parquet.")
     if write is _write_parquet:
         import_extra("pyarrow.parquet", "parquet")
-    vectors, coverage = load(model, progress=progress), Coverage()
+    vectors, coverage = as_vectors(model, progress=progress), Coverage()
     if reading.items is None and vectors.tokenizer.items:
         reading = replace(reading, items=True)
     with reporting(progress) as report, atomic_write(output) as temporary:

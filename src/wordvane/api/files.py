@@ -1,7 +1,9 @@
 """Load and export vectors."""
 
 import string
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 from typing import Any, Literal
 
@@ -16,6 +18,8 @@ from wordvane.storage import PathLike, check_apart
 from wordvane.text.tokenizer import Key
 from wordvane.vectors.vectors import Vectors
 from wordvane.vectors.word_list import read_lines
+
+_LOAD_OPTIONS: ContextVar[Mapping[str, Any]] = ContextVar("load_options")
 
 
 def load(
@@ -74,9 +78,19 @@ def load(
         ) from None
 
 
-def as_vectors(source: Vectors | PathLike) -> Vectors:
-    """The vectors themselves, or those loaded from a path."""
-    return source if isinstance(source, Vectors) else load(source)
+@contextmanager
+def loading_with(options: Mapping[str, Any]) -> Iterator[None]:
+    """Within the block, `as_vectors` passes these options to `load`. That is how a command's flags reach its files."""
+    token = _LOAD_OPTIONS.set(options)
+    try:
+        yield
+    finally:
+        _LOAD_OPTIONS.reset(token)
+
+
+def as_vectors(source: Vectors | PathLike, **options: Any) -> Vectors:
+    """The vectors themselves, or those loaded from a path with the options of `load`."""
+    return source if isinstance(source, Vectors) else load(source, **_LOAD_OPTIONS.get({}), **options)
 
 
 def export(
@@ -123,9 +137,9 @@ def export(
 
 
 def convert(source: Path, target: Path, to: ExportFormat | None, word_list: Path | None, **options: Any) -> None:
-    """`load` and `export`, with the target checked before the source is read. `options` are those of `load`."""
-    running = {"progress": True, **RunOptions.own(options)}
+    """`load` and `export`, with the target checked before the source is read. Both get the `options`."""
+    running = {"progress": True, **options}
     choose_format(target, to)
     check_apart(target, filter(None, (source, word_list)))
     words = [word for line in read_lines(word_list) if (word := line.strip(string.whitespace))] if word_list else None
-    export(load(source, words=words, **options, **running), target, to, **running)
+    export(as_vectors(source, words=words, **running), target, to, **running)

@@ -5,10 +5,11 @@ import io
 import os
 import sys
 import warnings
+from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from cyclopts import App, Group, Parameter
+from cyclopts import App, Group, Parameter, Token, convert
 
 from wordvane import __version__
 from wordvane.cli.output import print_note, printable
@@ -46,14 +47,19 @@ COMMANDS = {
     "similar": Command("query:similar", _QUERY, "List the nearest words.", ("model.safetensors cat --topn 5",)),
     "analogy": Command("query:analogy", _QUERY, "A is to B as C is to what?", ("model.safetensors man king woman",)),
     "info": Command("query:info", _QUERY, "Show what a model holds and how it was trained.", ("model.safetensors",)),
-    "topics": Command("topics:topics", _QUERY, "List the words of each topic.", ("lda.safetensors --topn 5",)),
+    "topics": Command(
+        "models:topics",
+        _QUERY,
+        "List the words of each topic.",
+        ("lda.safetensors --topn 5", "lda.safetensors --corpus corpus.txt"),
+    ),
     "senses": Command(
-        "senses:senses",
+        "models:senses",
         _QUERY,
         "List the senses of a word, and tell which one a sentence means.",
         ('senses.safetensors cat --sentence "the cat sat on the mat"',),
     ),
-    "predict": Command("language:predict", _QUERY, "List the likeliest next words.", ("rnnlm.safetensors the cat",)),
+    "predict": Command("models:predict", _QUERY, "List the likeliest next words.", ("rnnlm.safetensors the cat",)),
     "embed": Command(
         "embed:embed",
         _USE,
@@ -74,26 +80,35 @@ COMMANDS = {
         ("model.safetensors pairs.txt",),
     ),
     "perplexity": Command(
-        "language:perplexity", _SCORE, "Score a model on held-out text.", ("rnnlm.safetensors held-out.txt",)
+        "models:perplexity", _SCORE, "Score a model on held-out text.", ("rnnlm.safetensors held-out.txt",)
     ),
     "compare": Command(
-        "compare:compare",
+        "evaluate:compare",
         _SCORE,
         "Compare saved models, or methods on one corpus.",
-        ("skipgram glove --corpus corpus.txt --set pairs.txt",),
+        ("skipgram glove --corpus corpus.txt --set pairs.txt", "lda --corpus corpus.txt --dim 20 --dim 50"),
         _MORE_OPTIONS,
     ),
     "plot": Command(
-        "plot:plot",
+        "explore:plot",
         _SCORE,
         "Draw a map of words, analogy arrows or the loss curve.",
         ("model.safetensors cat king -o map.png",),
     ),
     "explore": Command("explore:explore", _SCORE, "Explore one or two models in the browser.", ("model.safetensors",)),
-    "demo": Command("demo:demo", _LEARN, "Train on text that comes with Python, and ask a few questions.", ("",)),
-    "explain": Command("explain:explain", _LEARN, "Show every number of one training step.", ("--method cbow",)),
+    "demo": Command("learn:demo", _LEARN, "Train on text that comes with Python, and ask a few questions.", ("",)),
+    "explain": Command("learn:explain", _LEARN, "Show every number of one training step.", ("--method cbow",)),
     "help": Command("help:help_on", _LEARN, "List the training options of a method or a topic.", ("glove", "reading")),
 }
+
+
+def _without_rounding(hint: Any, tokens: Sequence[Token]) -> Any:
+    """cyclopts would round 0.9 to 1 for a flag that takes a whole number."""
+    value = convert(hint, tokens)
+    for number, token in zip(value if isinstance(value, list) else [value], tokens, strict=False):
+        if type(number) is int and "." in token.value and not float(token.value).is_integer():
+            raise ValueError("It must be a whole number.")
+    return value
 
 
 def build() -> App:
@@ -102,7 +117,7 @@ def build() -> App:
         help="Turn text into word vectors, and answer questions with them.",
         version=__version__,
         help_format="plaintext",
-        default_parameter=Parameter(negative_iterable=()),
+        default_parameter=Parameter(negative_iterable=(), converter=_without_rounding),
         result_action="return_value",
         suppress_keyboard_interrupt=False,
     )

@@ -6,14 +6,14 @@ from typing import Annotated, Any
 from cyclopts import Parameter
 
 from wordvane.api.files import convert as convert_file
-from wordvane.cli.flags import with_flags
+from wordvane.cli.flags import with_flags, with_load_flags
 from wordvane.cli.query import ModelFile
-from wordvane.formats.reading import LoadOptions
 from wordvane.formats.registry import ExportFormat
 from wordvane.run import RunOptions
 
 
-@with_flags({"Reading": [LoadOptions], "Running": [RunOptions]}, without=("seed", "memory", "temp_dir"))
+@with_load_flags
+@with_flags({"Running": [RunOptions]}, without=("seed", "memory", "temp_dir"))
 def convert(
     source: ModelFile,
     target: Annotated[Path, Parameter(help="The file or folder to write.")],

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from cyclopts import Parameter
 
-from wordvane.cli.flags import with_flags
+from wordvane.cli.flags import with_flags, with_load_flags
 from wordvane.cli.output import Json, print_json, print_note
 from wordvane.cli.paths import check_output
 from wordvane.cli.query import ModelFile
@@ -15,6 +15,7 @@ from wordvane.text.options import FINDING_RECORDS, Reading
 from wordvane.vectors.embedding import Weights
 
 
+@with_load_flags
 @with_flags({"Reading": [Reading]}, without=set(Reading.names()) - {*FINDING_RECORDS, "items"})
 def embed(
     model: ModelFile,

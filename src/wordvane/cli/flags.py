@@ -1,15 +1,20 @@
 """Command-line flags made from option dataclasses."""
 
+import functools
 import inspect
 import types
 from collections.abc import Callable, Collection, Iterable, Mapping
-from typing import Annotated, Any, Literal, TypeVar, Union, get_args, get_origin
+from typing import Annotated, Any, Literal, TypeVar, Union, cast, get_args, get_origin
 
 from cyclopts import Group, Parameter
 
+from wordvane.api.files import loading_with
+from wordvane.formats.reading import LoadOptions
 from wordvane.options import Options, alternatives, explain_option, hints, owners_by_option
 
 Command = TypeVar("Command", bound=Callable[..., None])
+
+_LOAD_FLAGS = {"encoding": "model_encoding"}
 
 
 def _flag(name: str, owners: list[type[Options]], group: Group, text: str | None) -> inspect.Parameter:
@@ -54,8 +59,41 @@ def with_flags(
                 if name not in without and owners[0].__dataclass_fields__[name].metadata["flag"] is not False:
                     text = explain_option(name, owners, name_methods=shown is None and len(kinds) > 1)
                     parameters.append(_flag(name, owners, group, text if shown is None or name in shown else None))
-        command.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-        command.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
-        return command
+        return _with_parameters(command, parameters)
 
     return decorate
+
+
+def _with_parameters(command: Command, parameters: list[inspect.Parameter]) -> Command:
+    command.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    command.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return command
+
+
+def with_load_flags(command: Command, *, show: bool = True) -> Command:
+    """Add the options of `load`, for every file of vectors that the command opens with `as_vectors`.
+
+    The encoding is `--model-encoding`, and also `--encoding` unless that is taken by a text that the command reads.
+    """
+    parameters = inspect.signature(command).parameters
+    fields, group = LoadOptions.__dataclass_fields__, Group.create_ordered("Loading vectors")
+    names = {_LOAD_FLAGS.get(name, name): name for name, field in fields.items() if field.metadata["flag"] is not False}
+    flags = [
+        _flag(name, [LoadOptions], group, explain_option(name, [LoadOptions]) if show else None).replace(name=flag)
+        for flag, name in names.items()
+    ]
+
+    if "encoding" not in parameters:
+        flags = [
+            flag.replace(annotation=Annotated[flag.annotation, Parameter(alias="--encoding")])
+            if flag.name == _LOAD_FLAGS["encoding"]
+            else flag
+            for flag in flags
+        ]
+
+    @functools.wraps(command)
+    def loading(*arguments: Any, **options: Any) -> None:
+        with loading_with({name: options.pop(flag) for flag, name in names.items() if flag in options}):
+            command(*arguments, **options)
+
+    return cast(Command, _with_parameters(loading, [*parameters.values(), *flags]))

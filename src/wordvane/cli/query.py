@@ -5,7 +5,8 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-import wordvane
+from wordvane.api.files import as_vectors
+from wordvane.cli.flags import with_load_flags
 from wordvane.cli.output import Json, print_json, print_note, print_table, printable
 from wordvane.errors import WordvaneError
 from wordvane.text.options import Reading
@@ -40,6 +41,7 @@ def _listed(vectors: Vectors, file: Path | None, encoding: str) -> list[Key] | N
     return words
 
 
+@with_load_flags
 def similar(
     model: ModelFile,
     /,
@@ -55,7 +57,7 @@ def similar(
         raise WordvaneError("Name a word to look up, or pass --all, but not both: wordvane similar MODEL WORD...")
     if odd_one_out and (every_word or among):
         raise WordvaneError("--odd-one-out chooses among the words that you type. Leave out --all and --among.")
-    vectors = wordvane.load(model)
+    vectors = as_vectors(model)
     keys = vectors.words if every_word else [vectors.as_key(word) for word in words]
     if odd_one_out:
         odd = vectors.odd_one_out(keys)
@@ -72,6 +74,7 @@ def similar(
         print_ranking(ranking, "  " if len(rankings) > 1 else "")
 
 
+@with_load_flags
 def analogy(
     model: ModelFile,
     a: str,
@@ -85,7 +88,7 @@ def analogy(
     encoding: ListEncoding = "utf-8",
     json: Json = False,
 ) -> None:
-    vectors = wordvane.load(model)
+    vectors = as_vectors(model)
     keys = (vectors.as_key(word) for word in (a, b, c))
     ranking = vectors.analogy(*keys, topn=topn, rule=rule, among=_listed(vectors, among, encoding))
     if json:
@@ -94,8 +97,9 @@ def analogy(
         print_ranking(ranking)
 
 
+@with_load_flags
 def info(model: ModelFile, /, *, json: Json = False) -> None:
-    facts = wordvane.load(model).describe()
+    facts = as_vectors(model).describe()
     if json:
         print_json(facts)
         return

@@ -6,6 +6,8 @@ from typing import Annotated, Any, get_args
 from cyclopts import Parameter
 
 import wordvane
+from wordvane.api.files import as_vectors
+from wordvane.cli.flags import with_load_flags
 from wordvane.cli.output import Json, print_json, print_table, printable
 from wordvane.cli.paths import check_output
 from wordvane.errors import WordvaneError
@@ -58,7 +60,7 @@ def _retrofit(
 ) -> None:
     check_output(output, [model, lexicon] if isinstance(lexicon, Path) else [model])
     choose_format(output, None)
-    vectors = wordvane.load(model)
+    vectors = as_vectors(model)
     links = find_links(vectors, lexicon, **options)
     wordvane.export(apply_links(vectors, links, rescale), output)
     moved = len(set(links[:, 0].tolist()))
@@ -68,6 +70,7 @@ def _retrofit(
         print(f"Moved {moved:,} of {len(vectors):,} words along {len(links):,} links, and saved {printable(output)}.")
 
 
+@with_load_flags
 def wordnet(
     *words: Annotated[
         str, Parameter(help="One word for its senses, or two for their similarity. dog.n.01 is a sense.")

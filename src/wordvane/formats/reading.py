@@ -41,6 +41,7 @@ _ASCII = bytes(range(128))
 _NOTICES = ("readme", "license", "licence", "copying", "notice")
 _BYTES_A_WORD = 150  # a string, and its places in a list and a dict
 _UNCHECKED_BYTES = 1 << 26
+ENCODING_OPTION = "encoding (--model-encoding)"  # in most commands, --encoding is that of a text
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,7 +51,7 @@ class LoadOptions(Options):
     limit: int | None = option(None, "Read only this many rows, from the start of the file.", at_least=1)
     words: tuple[Key, ...] | None = option(None, "Keep only these words.", flag=False)
     member: str | None = option(None, "The file to read in a zip that holds several.")
-    encoding: str = option("utf-8", "The encoding of the words.")
+    encoding: str = option("utf-8", "The encoding of the words in another program's file.")
     first_column: Literal["words"] | None = option(
         None, "Take a text file's first column as its words, although it looks like values or row numbers."
     )
@@ -66,7 +67,7 @@ class LoadOptions(Options):
             extends_ascii = False
         if not extends_ascii:
             raise WordvaneError(
-                f"{spelled('encoding')} must be one that extends ASCII, such as utf-8 or cp1252, not "
+                f"{ENCODING_OPTION} must be one that extends ASCII, such as utf-8 or cp1252, not "
                 f"{self.encoding!r}. Save a UTF-16 file again as UTF-8."
             )
 
@@ -247,7 +248,7 @@ class WordDecoder:
         count, example = len(self._broken), repr(self._broken[0][:120])
         fact = f"{self._name} has words that are not whole {self._encoding}, such as {example} ({count:,} in all)."
         if self._foreign > self._beyond_ascii - count:
-            raise WordvaneError(f"{fact} Name its encoding, such as cp1252, with {spelled('encoding')}.")
+            raise WordvaneError(f"{fact} Name its encoding, such as cp1252, with {ENCODING_OPTION}.")
         warnings.warn(f"{fact} Their stray bytes were kept as \\xNN.", stacklevel=2)
 
 

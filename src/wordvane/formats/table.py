@@ -13,8 +13,7 @@ import numpy as np
 
 from wordvane.arrays import Floats
 from wordvane.formats import reading, text
-from wordvane.formats.reading import LONGEST_WORD, MOST_DIMENSIONS, Source, collect
-from wordvane.options import spelled
+from wordvane.formats.reading import ENCODING_OPTION, LONGEST_WORD, MOST_DIMENSIONS, Source, collect
 from wordvane.vectors.vectors import Vectors
 
 WORD_HEADING = re.compile(r"(word|term|token|feature|item|key|label|name|node)s?([ _.]?id)?", re.IGNORECASE)
@@ -234,7 +233,7 @@ def _decoded_lines(source: Source, block: bytes) -> list[str]:
     except UnicodeDecodeError as error:
         near = block[max(error.start - 20, 0) : error.end].decode(encoding, "backslashreplace")
         raise source.fault(
-            f"is not {encoding} text, near {near!r}. Name its encoding, such as cp1252, with {spelled('encoding')}."
+            f"is not {encoding} text, near {near!r}. Name its encoding, such as cp1252, with {ENCODING_OPTION}."
         ) from error
 
 
