@@ -17,6 +17,7 @@ from wordvane.text.corpus import Corpus
 if TYPE_CHECKING:
     from wordvane.methods.model import Model
 
+_DOUBT = 10  # added to a known word's old count, since training overfits a few new occurrences
 _RELIABLE_COUNT = 20  # from which a row counts in full toward the common drift
 _STILL_ROWS = 10  # added to that mean, so that the change of a few words is not taken for a drift of all
 _ROWS_A_BLOCK = 4096
@@ -45,7 +46,7 @@ class _Blend:
 
 def _blend_of(weights: Floats, old: Array, new: Array, changing: Mask, frozen: Mask, *, drifts: bool) -> _Blend:
     """All arguments have an entry for each row of the weights."""
-    shares = np.where(old > 0, new / np.maximum(new + old, 1), 1).astype(np.float32)
+    shares = np.where(old > 0, new / (new + old + _DOUBT), 1).astype(np.float32)
     reliable = np.minimum(np.minimum(old, new) / _RELIABLE_COUNT, 1) * drifts
     drift_weights = (reliable * (1 - shares) / (reliable.sum() + _STILL_ROWS)).astype(np.float32)
     rows = np.flatnonzero(changing & ~frozen)
