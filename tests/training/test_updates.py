@@ -37,7 +37,7 @@ def moved(model, start):
     return np.linalg.norm(model[start.words] - start.matrix) / np.linalg.norm(start.matrix)
 
 
-@pytest.mark.parametrize("options", [VARIANTS[name] for name in VARIANTS if name != "subwords"], ids=str)
+@every_variant
 def test_a_small_update_keeps_what_the_model_knew(planted, options):
     old = base(planted, **options)
     model = train(misleading(15), update=old, epochs=100)

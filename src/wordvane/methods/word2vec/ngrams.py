@@ -80,6 +80,10 @@ class Ngrams:
     def vectors(self, inputs: Floats) -> Floats:
         return np.asarray(self.shares @ inputs)
 
+    def row_counts(self, counts: Array) -> Array:
+        """For each row, the summed counts of the words that it is a part of."""
+        return np.bincount(self.shares.indices, np.repeat(counts, np.diff(self.shares.indptr)), len(self.terms))
+
     def subwords(self, inputs: Floats) -> Subwords:
         return replace(self.blank, matrix=inputs, shared=self.bucket_rows)
 

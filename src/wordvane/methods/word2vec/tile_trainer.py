@@ -17,7 +17,7 @@ from wordvane.kernels.simd import LINE, aligned_zeros, round_up
 from wordvane.kernels.target import LANES
 from wordvane.kernels.windows import band
 from wordvane.kernels.word2vec import SCRATCH_ROWS, Plan, Tables, new_workspace, train_slices
-from wordvane.methods.trainer import squeeze_in_place
+from wordvane.methods.trainer import damaged_state, squeeze_in_place
 from wordvane.methods.word2vec.ngrams import Ngrams
 from wordvane.methods.word2vec.options import Word2Vec
 from wordvane.methods.word2vec.sampling import randomize, without_repeated_end
@@ -149,14 +149,20 @@ class TileTrainer(SliceTrainer):
         return losses
 
     def restore(self, model: "Model") -> None:
-        if self.ngrams and model.subwords:
-            self.ngrams.restore(self.weights["ngrams"], model.state["word"], model.subwords)
-            outputs = model.state["nodes"] if model.context_vectors is None else model.context_vectors
-            self.weights["nodes" if self.tree else "context"][: len(outputs)] = outputs
-        else:
-            super().restore(model)
-        if self.links is not None and not np.array_equal(self.links, model.parameters["tree"]):
-            self.weights["nodes"][:] = 0  # they belong to another tree
+        try:
+            if self.ngrams and model.subwords:
+                self.ngrams.restore(self.weights["ngrams"], model.state["word"], model.subwords)
+                outputs = model.state["nodes"] if self.tree else np.asarray(model.context_vectors)
+                self.weights["nodes" if self.tree else "context"][: len(model) - bool(self.tree)] = outputs
+            else:
+                super().restore(model)
+            if self.links is not None and not np.array_equal(self.links, model.parameters["tree"]):
+                self.weights["nodes"][:] = 0  # they belong to another tree
+        except (LookupError, ValueError) as error:
+            raise damaged_state(error) from error
+
+    def counts_by_row(self, counts: Array) -> dict[str, Array]:
+        return super().counts_by_row(counts) | ({"ngrams": self.ngrams.row_counts(counts)} if self.ngrams else {})
 
     def place(self, rows: Longs, vectors: Floats) -> None:
         if self.ngrams:
