@@ -36,6 +36,7 @@ from .methods.topics import PLSA as PLSA
 from .methods.word2vec.explanation import explain as explain
 from .methods.word2vec.options import CBOW as CBOW
 from .methods.word2vec.options import SkipGram as SkipGram
+from .tasks.search import Index as Index
 from .text.corpus import Corpus as Corpus
 from .vectors.alignment import align as align
 from .vectors.embedding import Coverage as Coverage

@@ -66,6 +66,18 @@ COMMANDS = {
         "Write one vector for each line or record of a file.",
         ("model.safetensors reviews.csv --column text -o reviews.npy",),
     ),
+    "index": Command(
+        "search:index",
+        _USE,
+        "Make a search index of the lines or records of files.",
+        ("articles.csv --column text --id url --keep title -o index.safetensors",),
+    ),
+    "search": Command(
+        "search:search",
+        _USE,
+        "Find the documents of an index that match a query.",
+        ('index.safetensors "why do cats purr" --topn 5', "index.safetensors --queries questions.txt -o found.csv"),
+    ),
     "convert": Command("convert:convert", _USE, "Write vectors in another format.", ("model.safetensors model.bin",)),
     "wordnet": Command(
         "wordnet:wordnet",

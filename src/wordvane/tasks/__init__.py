@@ -1,0 +1,1 @@
+"""What people do with vectors: classify, search and recommend."""
