@@ -59,7 +59,7 @@ def trained_vectors(counts: "csr_array", running: RunOptions) -> TermVectors:
     order = random.permutation(np.flatnonzero(np.diff(counts.indptr)))
     order = order[: int(np.ceil(len(order) * _MOST_TRAINING_WORDS / words))]
     blocks = [order[start : start + _BLOCK] for start in range(0, len(order), _BLOCK)]
-    repeated = sum(counts[rows].sum(axis=0) for rows in blocks) >= 2
+    repeated = counts[order].sum(axis=0) >= 2
     if repeated.sum() < 2 or (counts @ repeated.astype(np.float32))[order].max() < 2:  # no terms occur together
         return TermVectors.none()
 
@@ -90,7 +90,7 @@ def given_vectors(
     numbers, matrix = list(chosen), vectors.matrix[list(chosen.values())]
     if vectors.subwords and (missing := {term: word for word, term in words.items() if term not in chosen}):
         composed = vectors.subwords.vectors(list(missing.values()))
-        found = composed.any(axis=1)
+        found = row_norms(composed) > 0
         numbers, matrix = [*numbers, *itertools.compress(missing, found)], np.vstack([matrix, composed[found]])
     result, totals = TermVectors.of(numbers, matrix, len(terms)), counts.sum(axis=0, dtype=np.float64)
     share = totals[result.rows[: len(totals)] >= 0].sum() / totals.sum()
@@ -213,7 +213,9 @@ class Ranker:
 
             def total(rows: Longs | None) -> Floats:
                 cosines = self._space.cosines([direction], rows)[0].clip(0, 1)
-                return weight * cosines + (scores if rows is None else scores[rows])
+                cosines *= weight
+                cosines += scores if rows is None else scores[rows]
+                return cosines
 
             # A cosine adds at most `weight`, so most documents cannot catch up, and their vectors are never read.
             if len(self) > 8 * (guesses := topn + _FIRST_GUESSES):
