@@ -173,6 +173,7 @@ def test_a_lasting_pause_is_an_error_and_the_cluster_stays_usable(network, topic
     done = network.run("-c", PAUSE_A_WORKER, topics_file)
     assert f"Dask has paused the worker tcp://{HOSTS['a']}" in done.stdout, done.stderr
     assert "of its limit of 1,000 MB" in done.stdout
+    assert "Traceback" not in done.stderr
     assert "epochs afterwards: 2" in done.stdout, done.stderr
 
 

@@ -27,6 +27,7 @@ from wordvane.backends.cluster.worker import (
     start_run,
 )
 from wordvane.errors import WordvaneError
+from wordvane.machine import return_freed_memory
 from wordvane.options import spelled
 from wordvane.run import Run, RunOptions
 
@@ -182,7 +183,16 @@ class Crew:
             graph[keys[name]] = (*start, *(keys[other] for other in task.inputs))
         with dask.annotate(workers=places.get):
             futures += self.client.get(graph, [keys[name] for name in wanted], sync=False)
-        return await self.client.gather(futures, direct=self._direct)
+        results = list(futures)
+        gathering = asyncio.ensure_future(self.client.gather(results, direct=self._direct))
+        try:
+            return await asyncio.shield(gathering)
+        except asyncio.CancelledError:
+            # Dask logs tracebacks if a gather is cancelled, so it is ended by releasing its futures.
+            for future in results:
+                future.release()
+            await asyncio.gather(gathering, return_exceptions=True)
+            raise
 
     def _await(self, work: Coroutine[Any, Any, Result], meanwhile: Callable[[], None] = lambda: None) -> Result:
         """Wait for the work, and poll the workers, since Dask would wait for ever for one that is lost or paused."""
@@ -240,12 +250,19 @@ class Crew:
         for address in self.addresses:
             if not (status := statuses[address]).stalled:
                 paused_since.pop(address, None)
-            elif now - paused_since.setdefault(address, now) > _MOST_PAUSED_SECONDS:
+            elif address not in paused_since:
+                paused_since[address] = now
+                self._submit(self._free_memory(address))
+            elif now - paused_since[address] > _MOST_PAUSED_SECONDS:
                 raise WordvaneError(
                     f"Dask has paused the worker {address}, which uses {status.memory / 1e6:,.0f} MB of its limit "
                     f"of {status.memory_limit / 1e6:,.0f} MB. Start it with a higher --memory-limit, add workers, "
                     f"or lower {spelled('memory')}."
                 )
+
+    async def _free_memory(self, address: str) -> None:
+        """Dask counts memory that the allocator has not returned to the system, so returning it may end a pause."""
+        await self.client.run(return_freed_memory, workers=[address], on_error="ignore")
 
     def _scheduler_lost(self) -> WordvaneError:
         return WordvaneError(

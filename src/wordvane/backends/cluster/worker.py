@@ -23,6 +23,7 @@ from wordvane.run import Run, RunOptions
 Value = TypeVar("Value")
 
 _STATES: "weakref.WeakValueDictionary[str, WorkerState]" = weakref.WeakValueDictionary()
+_KERNEL_BYTES = 100_000_000  # about what Numba and the loaded kernels add to a process
 _least_memory_used = sys.maxsize  # by this process, at the start of a run
 
 
@@ -87,7 +88,8 @@ def _headroom(worker: Any) -> int | None:
     machine.return_freed_memory()
     # The state of an abandoned run may not have been freed yet, and must not count against this one.
     _least_memory_used = min(_least_memory_used, worker.monitor.get_process_memory())
-    return max(int(manager.memory_limit * (manager.memory_pause_fraction or 1)) - _least_memory_used, 0)
+    pause_at = int(manager.memory_limit * (manager.memory_pause_fraction or 1))
+    return max(pause_at - _least_memory_used - _KERNEL_BYTES, 0)
 
 
 def start_run(options: RunOptions, state: WorkerState) -> WorkerInfo:
