@@ -64,6 +64,14 @@ def test_a_word_follows_new_text_that_outweighs_the_old(method):
     assert [model.most_similar(word)[0][0][:2] for word in ("rare", "new")] == ["g1", "g2"]
 
 
+def test_lower_counts_let_the_new_text_count_for_more(planted):
+    old, distances = base(planted), []
+    for divisor in (1, 10, 1000):
+        old.counts = old.counts // divisor
+        distances.append(moved(train(misleading(15), update=old), old))
+    assert distances[0] < distances[1] < distances[2] < 0.5
+
+
 @pytest.mark.parametrize("name", [name for name in VARIANTS if name != "subwords"])
 def test_words_that_are_not_in_the_new_text_stay(planted, name):
     old = base(planted, **VARIANTS[name])
@@ -104,7 +112,7 @@ def test_an_assigned_matrix_of_another_width_is_refused(planted):
         train(planted, update=old)
 
 
-@pytest.mark.parametrize("damage", [{"word_state": np.ones((3, 3), np.float32)}, {"evidence": np.ones(3, np.int64)}])
+@pytest.mark.parametrize("damage", [{"word_state": np.ones((3, 3), np.float32)}, {"uncounted": np.ones(3, np.int64)}])
 def test_damaged_state_is_refused(planted, damage):
     old = base(planted, method="glove")
     old.state |= damage

@@ -105,6 +105,10 @@ class FineTuner(Trainer):
         self._follow()
         return losses
 
+    def bytes_to_save(self) -> int:
+        copies = sum(self.weights[name].nbytes + blend.start.nbytes for name, blend in self.blends.items())
+        return self.inner.bytes_to_save() + copies
+
     def release(self) -> dict[str, Array]:
         return self.inner.release()
 

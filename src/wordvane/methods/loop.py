@@ -90,7 +90,7 @@ class Loop:
     def save(self, path: Path) -> None:
         """Write what `model` would give, from read-only views: `model_parts` copies only what it must change."""
         views = {name: sealed(part) for name, part in self.trainer.weights.items()}
-        self.run.require_room(max(view.nbytes for view in views.values()), "Saving")
+        self.run.require_room(self.trainer.bytes_to_save(), "Saving")
         self._model(views, exact=True).save(path)
 
     def _model(self, state: dict[str, Array], *, exact: bool) -> Model:

@@ -22,7 +22,7 @@ from wordvane.text.regrouping import joined_vocabulary, with_vocabulary
 from wordvane.text.tokenizer import Key
 from wordvane.vectors.vectors import Vectors
 
-_EVIDENCE = "evidence"  # in a model's state: the counts behind its vectors, if they are not its `counts`
+_UNCOUNTED = "uncounted"  # in a model's state: occurrences behind its vectors that are not in its `counts`
 _CORE_WORDS, _TAIL_EXPONENT = 5000, 1.5  # Zipf's law holds for the commonest words, and then counts fall faster
 
 
@@ -32,7 +32,7 @@ class Start:
 
     Attributes:
         rows: its row in `vectors`, or -1.
-        evidence: how often it was seen before.
+        evidence: how often it was seen before; at least 1 if it has a row.
         counts: those of the model to be made, if they are known.
         held: the frozen rows of `vectors`.
     """
@@ -66,15 +66,17 @@ def _start(vectors: Vectors, corpus: Corpus, rows: Longs, held: list[int], *, wh
     def matched(counts: Longs) -> Longs:
         return np.where(rows >= 0, counts[rows], 0)
 
-    evidence = vectors.state.get(_EVIDENCE, vectors.counts) if isinstance(vectors, Model) else vectors.counts
+    evidence = vectors.counts
+    if isinstance(vectors, Model) and (uncounted := vectors.state.get(_UNCOUNTED)) is not None:
+        if uncounted.shape != (len(vectors),) or uncounted.dtype != np.int64:
+            raise damaged_state(f"{_UNCOUNTED} has the shape {uncounted.shape} and the type {uncounted.dtype}")
+        evidence = uncounted if evidence is None else evidence + uncounted
     if evidence is None:
         evidence = _estimated_counts(vectors, rows, corpus.counts)
-    if evidence.shape != (len(vectors),) or evidence.dtype != np.int64 or evidence.min() < 0:
-        raise damaged_state("its counts are impossible")
     counts: Longs | None = corpus.counts
     if whole:
         counts = None if vectors.counts is None else corpus.counts + matched(vectors.counts)
-    return Start(vectors, corpus, rows, matched(evidence), counts, held)
+    return Start(vectors, corpus, rows, matched(np.maximum(evidence, 1)), counts, held)
 
 
 def _frozen_rows(vectors: Vectors, freeze: Sequence[Key] | None) -> list[int]:
@@ -118,20 +120,24 @@ def _checksum(matrix: Floats, frozen: Sequence[int]) -> str:
     return f"{zlib.crc32(np.sort(frozen).astype(np.int64).data, zlib.crc32(matrix.data)):08x}"
 
 
-def _fine_tuner(method: IterativeMethod, trainer: Trainer, start: Start, *, blend_contexts: bool) -> FineTuner:
-    frozen, evidence = start.frozen, start.evidence + start.corpus.counts
+def _fine_tuner(
+    method: IterativeMethod, trainer: Trainer, start: Start, run: Run, *, blend_contexts: bool
+) -> FineTuner:
+    frozen = start.frozen
+    uncounted = start.evidence + start.corpus.counts - (0 if start.counts is None else start.counts)
     # The context vectors of frozen words go on learning, and would show in the sum.
     kept = start.vectors.matrix[start.rows[frozen]] if trainer.adds_context else None
 
     def amend(parts: dict[str, Any]) -> None:
         parts["counts"] = start.counts
-        if start.counts is None or not np.array_equal(evidence, start.counts):
-            parts["state"][_EVIDENCE] = evidence
+        if uncounted.any():
+            parts["state"][_UNCOUNTED] = uncounted
         if kept is not None:
             parts["matrix"][frozen] = kept
 
     tuner = FineTuner(trainer, amend)
     if method.blends:
+        run.require_room(8 * int(np.count_nonzero(start.corpus.counts)) * method.dim, "A copy of the starting vectors")
         tuner.anchor(start.corpus, start.evidence, frozen, contexts=blend_contexts)
     return tuner
 
@@ -147,7 +153,7 @@ def from_pretrained(method: IterativeMethod, make: MakeTrainer, start: Start, ru
         trainer.weights["context"][found] = 0
     trainer.place(found, vectors)
     # Context vectors have nothing to forget, and matter to the blend only if they are a part of the finished vectors.
-    tuner = _fine_tuner(method, trainer, start, blend_contexts=trainer.adds_context)
+    tuner = _fine_tuner(method, trainer, start, run, blend_contexts=trainer.adds_context)
     return Loop(method, start.corpus, run, tuner, origin={"pretrained": _checksum(vectors, start.held)})
 
 
@@ -164,5 +170,5 @@ def from_model(method: IterativeMethod, make: MakeTrainer, start: Start, run: Ru
     trainer.restore(model)
     if "word" in model.state:  # which knows nothing of a matrix that was assigned since
         trainer.place(np.arange(len(model)), word_vectors(model))
-    tuner = _fine_tuner(method, trainer, start, blend_contexts=True)
+    tuner = _fine_tuner(method, trainer, start, run, blend_contexts=True)
     return Loop(method, start.corpus, run, tuner, origin={"updated": _checksum(model.matrix, start.held)})

@@ -91,6 +91,10 @@ class Trainer(ABC):
             matrix += weights["context"]
         return {"matrix": matrix, "context_vectors": weights.pop("context", None), "state": weights}
 
+    def bytes_to_save(self) -> int:
+        """The memory that `model_parts` takes, at most, when it is given read-only views."""
+        return max(weights.nbytes for weights in self.weights.values())
+
     def release(self) -> dict[str, Array]:
         """The weights as contiguous arrays. The trainer cannot be used afterwards."""
         return {name: np.ascontiguousarray(weights) for name, weights in self.weights.items()}
