@@ -125,8 +125,7 @@ def distribute(weights: Floats, stride: int, parts: Parts, own: Composed, base: 
             done = converged * _overlap(weights, stride, parts, own, at, word, copy)
             left -= min(max(done, np.float32(0)), np.float32(1))
         for part in range(parts.starts[word], parts.starts[word + 1]):
-            if not parts.check_overlap:
-                _prefetch_row(weights, stride, own, at)
+            _prefetch_row(weights, stride, own, at)
             _add_row(weights, stride, own.rows[np.uint64(at)], copy, left * parts.gains[np.uint64(part)])
             at += 1
 
