@@ -1,15 +1,20 @@
-"""Text, tables and integer arrays to ids. The inputs are made from the corpus or raw samples, or drawn at random."""
+"""Sources of every kind to ids. The inputs are made from the corpus or raw samples, or drawn at random."""
 
+import bz2
 import csv
 import gzip
+import io
 import itertools
 import json
 import random
+import tarfile
 import time
+import zipfile
 from collections import deque
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
+from xml.sax.saxutils import escape
 
 from benchmarks.harness import Contender, Setup, call
 
@@ -25,6 +30,16 @@ SAMPLES = {  # in the folder "raw", beside the evaluation sets
     "gzip": "wiki.jsonl.gz",
     "russian": "ru_pushkin_kapitanskaya_dochka.txt",
     "chinese": "zh_wikipedia_sample.txt",
+}
+DUMP = "enwiki-latest-pages-articles1.xml-p000000010p000030302-shortened.bz2"  # in the folder "files"
+DUMP_COPIES = 40  # of its 6 MB of pages
+DOCUMENTS = {
+    "html": "pages",
+    "markup": "markup.csv",
+    "conllu": "treebank.conllu",
+    "wikiextractor": "wiki_00",
+    "zip": "texts.zip",
+    "tar": "texts.tar.gz",
 }
 SHAPES = ["three-words", "long-line", "no-spaces", "distinct", "tiny-files", "token-lists", "texts"]
 
@@ -167,6 +182,102 @@ def parse_alone(path: str) -> dict[str, float]:
     return {"seconds": seconds, "MB/s": Path(path).stat().st_size / 1e6 / seconds}
 
 
+def write_dump(origin: str, path: str, copies: int) -> None:
+    head, mark, rest = bz2.decompress(Path(origin).read_bytes()).partition(b"<page>")
+    with bz2.open(path, "wb") as file:
+        file.writelines([head, *[mark + rest[: rest.rindex(b"</mediawiki>")]] * copies, b"</mediawiki>\n"])
+
+
+def scan_with_wikicorpus(path: str, processes: int) -> dict[str, float]:
+    """One pass that tokenizes the articles, and builds no dictionary."""
+    from gensim.corpora import WikiCorpus
+
+    started = time.perf_counter()
+    deque(WikiCorpus(path, processes=processes, dictionary={}).get_texts(), 0)
+    seconds = time.perf_counter() - started
+    return {"seconds": seconds, "MB/s": Path(path).stat().st_size / 1e6 / seconds}
+
+
+def write_documents(kind: str, corpus: str, path: str, most_bytes: int) -> None:
+    with Path(corpus).open(encoding="utf-8") as source:
+        lines = [escape(line.strip()) for line in source.readlines(most_bytes)]
+    documents, target = [lines[at : at + 50] for at in range(0, len(lines), 50)], Path(path)
+    if kind == "html":
+        target.mkdir(exist_ok=True)
+        for number, document in enumerate(documents):
+            body = "</p>\n<p>".join(document).replace(" of ", ' <a href="/of">of</a> ')
+            (target / f"{number}.html").write_text(f"<!DOCTYPE html><html><p>{body}</p></html>", "utf-8")
+    elif kind == "markup":
+        rows = (f"{at},{lines[at]}<br /><br />{lines[at + 1]} &amp;\n" for at in range(0, len(lines) - 1, 2))
+        target.write_text("id,text\n" + "".join(rows), "utf-8")
+    elif kind == "conllu":
+        with target.open("w", encoding="utf-8") as file:
+            for line in lines[: len(lines) // 5]:
+                file.writelines(f"{at}\t{w}\t{w}\tX\t_\t_\t0\tdep\t_\t_\n" for at, w in enumerate(line.split(), 1))
+                file.write("\n")
+    elif kind == "wikiextractor":
+        texts = map("\n".join, documents)
+        target.write_text("".join(f'<doc id="1" url="u" title="T">\nT\n\n{text}\n</doc>\n' for text in texts), "utf-8")
+    elif kind == "zip":
+        with zipfile.ZipFile(target, "w", zipfile.ZIP_DEFLATED) as archive:
+            for number, document in enumerate(documents):
+                archive.writestr(f"{number}.txt", "\n".join(document))
+    else:
+        with tarfile.open(target, "w:gz", compresslevel=6) as tar:
+            for number, document in enumerate(documents):
+                (entry := tarfile.TarInfo(f"{number}.txt")).size = len(data := "\n".join(document).encode())
+                tar.addfile(entry, io.BytesIO(data))
+
+
+def read_documents(path: str, threads: int) -> dict[str, float]:
+    return {"seconds": timed_read(path, threads)}
+
+
+def open_alone(kind: str, path: str) -> dict[str, float]:
+    """The library that wordvane reads this format with, or for a format of lines, splitting them."""
+    from xml.etree import ElementTree
+
+    import indexed_bzip2
+    from lxml import html
+
+    started = time.perf_counter()
+    if kind == "html":
+        deque((html.parse(page).getroot().text_content() for page in Path(path).iterdir()), 0)
+    elif kind == "wikipedia":
+        with indexed_bzip2.open(path) as dump:
+            deque((element.clear() for _, element in ElementTree.iterparse(dump)), 0)
+    elif kind == "zip":
+        with zipfile.ZipFile(path) as archive:
+            deque(map(archive.read, archive.infolist()), 0)
+    elif kind == "tar":
+        with tarfile.open(path, "r|gz") as tar:
+            deque((tar.extractfile(entry).read() for entry in tar), 0)
+    else:
+        with Path(path).open(encoding="utf-8") as file:
+            deque(csv.reader(file) if kind == "markup" else (line.split("\t") for line in file), 0)
+    return {"seconds": time.perf_counter() - started}
+
+
+def document_cases(setup: Setup) -> dict[str, list[Contender]]:
+    found = {}
+    for kind, name in DOCUMENTS.items():
+        path = setup.scratch / name
+        prepare = call(write_documents, kind, setup.corpus, path, TEXT_BYTES * (1 if setup.short else 5))
+        found[f"read-{kind}"] = [
+            Contender("wordvane", call(read_documents, path, setup.threads), None, prepare),
+            Contender("parser alone", call(open_alone, kind, path)),
+        ]
+    if setup.sets and (origin := setup.sets.with_name("files") / DUMP).is_file():
+        path = setup.scratch / "dump.xml.bz2"
+        prepare = call(write_dump, origin, path, DUMP_COPIES // (8 if setup.short else 1))
+        found["read-wikipedia"] = [
+            Contender("wordvane", call(read_table, path, setup.threads), None, prepare),
+            Contender("gensim", call(scan_with_wikicorpus, path, setup.threads)),
+            Contender("parser alone", call(open_alone, "wikipedia", path)),
+        ]
+    return found
+
+
 def read_walks(nodes: int, threads: int) -> dict[str, float]:
     import numpy as np
 
@@ -187,7 +298,7 @@ def read_events(threads: int) -> dict[str, float]:
 
 
 def cases(setup: Setup) -> dict[str, list[Contender]]:
-    found = text_cases(setup)
+    found = text_cases(setup) | document_cases(setup)
     for kind in ("csv", "jsonl", "json", "xlsx"):
         for suffix, words in WORDS_A_ROW.items():
             path = setup.scratch / f"table.{kind}"

@@ -62,8 +62,8 @@ def test_kept_files_with_subwords_always_load_and_train_on(name, cat, unseen):
 
 
 def test_a_newer_version_is_refused(tmp_path):
-    with pytest.raises(WordvaneError, match=r"format version 3.*Upgrade"):
-        wordvane.load(rewritten(tmp_path / "model", format_version=3))
+    with pytest.raises(WordvaneError, match=r"format version 4.*Upgrade"):
+        wordvane.load(rewritten(tmp_path / "model", format_version=4))
 
 
 def test_another_programs_safetensors_file_is_refused(tmp_path):

@@ -1,8 +1,11 @@
 """Kernels have no bounds checks, so every reader must meet damage with a message or a sound corpus."""
 
+import bz2
 import gzip
 import io
 import json
+import tarfile
+import zipfile
 from contextlib import suppress
 
 import numpy as np
@@ -23,7 +26,24 @@ FLAT = FRAME.drop(columns="walk")
 EVENTS = {"group_by": "user", "order_by": "time", "column": "text"}
 np.save(WALKS := io.BytesIO(), np.arange(12).reshape(3, 4))
 FLAT.to_excel(WORKBOOK := io.BytesIO(), index=False)
+with zipfile.ZipFile(ZIP := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+    archive.writestr(zipfile.ZipInfo("é/a.txt"), "a b c\nd e f\n", zipfile.ZIP_DEFLATED)
+    archive.writestr(zipfile.ZipInfo("b.txt.gz"), gzip.compress(b"a b c\n", mtime=0))
+with zipfile.ZipFile(ARRAYS := io.BytesIO(), "w") as archive:
+    archive.writestr(zipfile.ZipInfo("a.npy"), WALKS.getvalue())
+with tarfile.open(fileobj=(TAR := io.BytesIO()), mode="w") as archive:
+    (entry := tarfile.TarInfo("é.txt")).size = 6
+    archive.addfile(entry, io.BytesIO(b"a b c\n"))
+DUMP = b"<mediawiki><page><ns>0</ns><revision><text>a [[b|c]] {{d}} e</text></revision></page></mediawiki>"
 SAMPLES = {
+    "a.zip": (ZIP.getvalue(), [{}]),
+    "a.npz": (ARRAYS.getvalue(), [{}]),
+    "a.tar": (TAR.getvalue()[:2560], [{}]),
+    "a.xml": (DUMP, [{}]),
+    "a.xml.bz2": (bz2.compress(DUMP), [{}]),
+    "a.html": (b"<html><title>a b</title><p hidden>c</p><pre>d &amp; e</pre><script>f</script>", [{}]),
+    "a.conllu": (b"# x\n" + b"".join(b"%b\t%b" % (n, n) + b"\t_" * 8 + b"\n" for n in b"1-2 1 2 3".split()), [{}]),
+    "wiki_00": (b'<doc id="1" url="u" title="A">\nA\n\nb c &amp; d\n</doc>\n', [{}]),
     "a.xlsx": (WORKBOOK.getvalue(), [{}, EVENTS]),
     "b.csv": (FRAME[["user", "walk"]].to_csv(index=False).encode(), [{}, {"items": True}, {"group_by": "user"}]),
     "a.npy": (WALKS.getvalue(), [{}, {"pad": 0}]),

@@ -501,5 +501,5 @@ def test_wikipedia_as_json_lines_and_as_csv(data, write):
         lines = [next(file) for _ in range(40)]
     articles = list(map(json.loads, lines))
     texts = [article["text"] for article in articles]
-    assert records(write("wiki.jsonl", "".join(lines)), column="text") == texts
-    assert records(write("wiki.csv", pd.DataFrame(articles).to_csv()), column="text") == texts
+    assert records(write("wiki.jsonl", "".join(lines)), column="text", keep_markup=True) == texts
+    assert records(write("wiki.csv", pd.DataFrame(articles).to_csv()), column="text", keep_markup=True) == texts

@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -10,6 +11,7 @@ from wordvane import Corpus, WordvaneError
 from wordvane.text.phrases import Phrases
 from wordvane.text.tokenizer import Tokenizer
 
+VERSION_2 = Path(__file__).parents[1] / "formats/version2.safetensors"
 CHINESE = ["我喜欢北京天安门。他们在图书馆学习", "我们喜欢学习iPhone-15的中文"] * 5
 ENGLISH = ["Mao Zedong (毛泽东) was born in Hunan (湖南) and ruled the 中华人民共和国 from 北京 for years"] * 5
 
@@ -27,10 +29,62 @@ def no_icu(monkeypatch):
         ("don\u2019t cafe\u0301 co\u00adoperate e\u2011mail", "don't café cooperate e-mail"),
         ("हिन्दी भाषा ΟΔΟΣ", "हिन्दी भाषा οδο\u03c2"),
         ("a\u00a0b\ud800c", "a b c"),
+        ("İki İSTANBUL I\u0307ki i\u0307ki ılık", "iki istanbul iki iki ılık"),
+        ("COL·LEGI co\u0140legi a· ·b 2·3 马克·吐温", "col·legi col·legi a b 2 3 马克 吐温"),
+        ('צה"ל "שלום" a"b', 'צה"ל שלום a b'),
+        ("mark\u200fed x\u202f; 1\u202f000", "marked x 1 000"),
     ],
 )
 def test_the_default_rules(read_lines, text, words):
     assert Tokenizer("words").split(text) == read_lines([text])[0] == words.split()
+
+
+WHOLE = [
+    "col·legi",
+    "צה״ל",
+    'צה"ל',
+    "ג׳ירפה",
+    "סנדוויץ'",
+    "ինչո՞ւ",
+    "a\u2027b",
+    "a\u203fb",
+    "ma\u02e5",
+    "ᠮᠣᠩ\u202fᠤᠨ",
+    "ᠬᠠᠷ\u180eᠠ",
+]
+
+
+@pytest.mark.parametrize("word", WHOLE)
+def test_words_stay_whole_as_unicode_has_them(read_lines, word):
+    breakers = pytest.importorskip("icu4py.breakers")
+    assert read_lines([f"({word}) x"]) == [[word, "x"]]
+    assert list(breakers.WordBreaker(word, "")) == [word]
+
+
+CHANGED = ["İki col·legi the cat", 'צה"ל the dog İki col·legi'] * 9
+
+
+def test_a_kept_file_goes_on_splitting_text_as_it_was_trained(tmp_path):
+    model = wordvane.load(VERSION_2)
+    model.save(tmp_path / "again")
+    for old in (model, wordvane.load(tmp_path / "again")):
+        assert old.tokenizer.split("İki col·legi") == ["i\u0307ki", "col", "legi"]
+        assert old.embed(["cat·dog"])[0] == pytest.approx(old.embed(["cat dog"])[0])
+
+
+@pytest.mark.parametrize(("version", "words"), [(1, ["i\u0307ki", "col", "legi"]), (2, ["iki", "col·legi"])])
+def test_queries_embedding_and_the_static_export_follow_the_models_version(tmp_path, version, words):
+    wordvane.train(CHANGED, dim=4, tokenizer_version=version, progress=False).save(tmp_path / "model")
+    model = wordvane.load(tmp_path / "model")
+    assert (model["İki"] == model[words[0]]).all()
+    for texts in (["İki col·legi"], ["İki col·legi"] * 30_000):
+        assert model.embed(texts)[0] == pytest.approx(model[words].mean(axis=0), abs=1e-6)
+    wordvane.export(model, tmp_path / "static", "static")
+    assert wordvane.load(tmp_path / "static").tokenizer.version == version
+    theirs = pytest.importorskip("tokenizers").Tokenizer.from_file(str(tmp_path / "static/tokenizer.json"))
+    for text in [*CHANGED[:2], *WHOLE, "I\u0307 co\u0140legi 2·3 马克·吐温 a\u200fb"]:
+        pieces = theirs.pre_tokenizer.pre_tokenize_str(theirs.normalizer.normalize_str(text))
+        assert [piece for piece, _ in pieces] == model.tokenizer.split(text)
 
 
 def test_case_and_whitespace():

@@ -113,9 +113,9 @@ def _tokenizer_file(tokenizer: Tokenizer, tokens: list[str], unknown: str, *, lo
     """The model's rules for splitting text, as a Hugging Face tokenizer whose ids are the rows."""
     ids = {token: row for row, token in enumerate(tokens)}
     steps, added = [_replace({"String": "\n"}, " ")], list[str]()
-    pattern = f"[^{_SPACES}]+" if tokenizer.kind == "whitespace" else rules.WORD_PATTERN
+    pattern = f"[^{_SPACES}]+" if tokenizer.kind == "whitespace" else tokenizer.word_pattern
     lowering = [_replace({"Regex": _FINAL_SIGMA}, "ς"), {"type": "Lowercase"}] * lower
-    plain_forms = [_replace({"String": form}, plain) for form, plain in rules.PLAIN_FORMS.items()]
+    plain_forms = [_replace({"String": form}, plain) for form, plain in tokenizer.plain_forms.items()]
     if tokenizer.kind == "words":
         steps += [*plain_forms, *lowering, {"type": "NFC"}]
     elif tokenizer.kind == "tokens":

@@ -5,12 +5,14 @@ import glob
 import lzma
 import os
 import re
+import shutil
 import sys
+import tempfile
 import zlib
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
-from pathlib import Path
-from typing import IO
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, suppress
+from pathlib import Path, PurePath
+from typing import IO, NamedTuple
 
 import numpy as np
 
@@ -28,8 +30,26 @@ _MARKS = {  # the first mark of UTF-32 starts with that of UTF-16
     codecs.BOM_UTF8: "utf-8",
 }
 _FILES_COMPARED = 50
+_MOST_COPIED_IN_MEMORY = 96 << 20
+_COMPRESSED = (".gz", ".gzip", ".bz2", ".xz", ".zst")
+HTML_SUFFIXES = (".html", ".htm", ".xhtml", ".shtml")
+# What a browser or a site generator saves beside its pages.
+_WEB_ASSET = re.compile(
+    r"\.(?:css|m?js|map|png|jpe?g|gif|svg|webp|avif|bmp|ico|woff2?|[ot]tf|eot|mp[34]|webm|webmanifest|download|inv)"
+)
 
 _BLANK_LINES = re.compile(rb"\n(?:\s|\xc2\xa0|\xe3\x80\x80)*\n")  # with no-break and ideographic spaces
+
+
+class Member(NamedTuple):
+    """A file in an archive, which can be opened once."""
+
+    label: str
+    path: PurePath
+    open: Callable[[], AbstractContextManager[IO[bytes]]]
+
+
+File = Path | Member
 
 
 class _NotUtf8Error(WordvaneError):
@@ -57,10 +77,33 @@ def _expand(given: object) -> list[Path]:
         raise WordvaneError(
             f"No file or folder matches {pattern[:80]!r}. To pass text itself in Python, put it in a list: [text]."
         )
-    files = dict.fromkeys(file for match in matches for file in _walk(Path(match)))
+    files = dict.fromkeys(file for match in matches for file in _folder_files(Path(match)))
     if not files:
         raise WordvaneError(f"There are no files in {pattern}.")
     return list(files)
+
+
+def _folder_files(folder: Path) -> list[Path]:
+    """Beside web pages, their pictures, scripts and style sheets are left out."""
+    files = list(_walk(folder))
+    if len(files) < 2 or not (pages := {file for file in files if format_suffix(file) in HTML_SUFFIXES}):
+        return files
+    companions = {page.with_name(f"{page.stem}_files") for page in pages}  # as browsers name them
+    return [file for file in files if not is_web_asset(file) and file.parent not in companions]
+
+
+def is_web_asset(path: PurePath) -> bool:
+    return bool(_WEB_ASSET.fullmatch(path.suffix.lower()))
+
+
+def is_hidden(name: str) -> bool:
+    return bool(_HIDDEN.match(name))
+
+
+def format_suffix(file: File) -> str:
+    """The suffix in lower case, before that of any compression."""
+    path = file.path if isinstance(file, Member) else file
+    return (PurePath(path.stem) if path.suffix.lower() in _COMPRESSED else path).suffix.lower()
 
 
 def _walk(path: Path, ancestors: tuple[Path, ...] = ()) -> Iterator[Path]:
@@ -68,7 +111,7 @@ def _walk(path: Path, ancestors: tuple[Path, ...] = ()) -> Iterator[Path]:
         yield path
     elif (real := path.resolve()) not in ancestors:
         with file_errors("read", path), os.scandir(path) as entries:
-            children = {entry.name: entry.is_file() for entry in entries if not _HIDDEN.match(entry.name)}
+            children = {entry.name: entry.is_file() for entry in entries if not is_hidden(entry.name)}
         for name, is_file in sorted(children.items()):
             child = path / name
             if is_file:
@@ -79,36 +122,66 @@ def _walk(path: Path, ancestors: tuple[Path, ...] = ()) -> Iterator[Path]:
                 yield from _walk(child, (*ancestors, real))
 
 
-def label(path: Path) -> str:
-    return "standard input" if path == STANDARD_INPUT else str(path)
+def label(file: File) -> str:
+    return file.label if isinstance(file, Member) else "standard input" if file == STANDARD_INPUT else str(file)
 
 
 @contextmanager
-def open_bytes(path: Path) -> Iterator[IO[bytes]]:
+def open_bytes(path: File) -> Iterator[IO[bytes]]:
     """Open a file or standard input, through gzip, bzip2, xz or zstd if it is compressed."""
-    from xopen import xopen
-
+    if isinstance(path, Member):
+        with path.open() as member:
+            yield member
+        return
     with file_errors("read", label(path)):
         source = open(sys.stdin.fileno(), "rb", closefd=False) if path == STANDARD_INPUT else path.open("rb")  # noqa: SIM115
-        try:
-            with source, xopen(source, "rb", threads=0) as file:
-                yield file
-        except Exception as error:
-            # Each of xopen's back ends has its own error type.
-            unpacking = isinstance(error, EOFError | zlib.error | lzma.LZMAError)
-            if unpacking or type(error).__name__ in ("IsalError", "ZstdError", "error"):
-                raise WordvaneError(f"{label(path)} is damaged or cut short ({error}).") from error
-            raise
+        with source, decompressed(source, label(path)) as file:
+            yield file
 
 
-def read_text(path: Path, encoding: str = "utf-8") -> Iterator[str]:
+@contextmanager
+def decompressed(source: IO[bytes], name: str) -> Iterator[IO[bytes]]:
+    from xopen import xopen
+
+    try:
+        with xopen(source, "rb", threads=0) as file:
+            yield file
+    except Exception as error:
+        # Each of xopen's back ends has its own error type.
+        unpacking = isinstance(error, EOFError | zlib.error | lzma.LZMAError)
+        if unpacking or type(error).__name__ in ("IsalError", "ZstdError", "error"):
+            raise WordvaneError(f"{name} is damaged or cut short ({error}).") from error
+        raise
+
+
+def is_bzip2(path: Path) -> bool:
+    if path == STANDARD_INPUT or not path.is_file():
+        return False
+    with file_errors("read", path), path.open("rb") as file:
+        return file.read(3) == b"BZh"
+
+
+def seekable_copy(file: File) -> IO[bytes]:
+    """The content of a pipe or a packed file, in memory or in a temporary file without a name."""
+    copy = tempfile.SpooledTemporaryFile(_MOST_COPIED_IN_MEMORY)  # noqa: SIM115
+    try:
+        with open_bytes(file) as stream:
+            shutil.copyfileobj(stream, copy)
+    except BaseException:
+        copy.close()
+        raise
+    copy.seek(0)
+    return copy
+
+
+def read_text(path: File, encoding: str = "utf-8") -> Iterator[str]:
     """A file's text in blocks, cut anywhere, with its line ends as they are."""
     texts = (text for _, text in _decoded(path, encoding))
     yield next(texts).removeprefix("\ufeff")
     yield from texts
 
 
-def read_utf8(path: Path, encoding: str = "utf-8") -> Iterator[bytes]:
+def read_utf8(path: File, encoding: str = "utf-8") -> Iterator[bytes]:
     """The same as valid UTF-8, in blocks that may be cut inside a character."""
     if encoding != "utf-8":
         yield from (text.encode(errors="replace") for text in read_text(path, encoding))
@@ -126,7 +199,7 @@ def among(files: Sequence[Path]) -> Iterator[None]:
         fault, remedy = error.args
         heads = []
         for file in files[:: len(files) // _FILES_COMPARED + 1]:
-            if file != STANDARD_INPUT and file.is_file() and not fault.startswith(f"{label(file)} "):
+            if file != STANDARD_INPUT and file.is_file() and not fault.startswith((f"{file} ", f"{file}/")):
                 with suppress(WordvaneError):
                     heads.append((file, next(read_text(file))))
         if not heads:
@@ -142,7 +215,7 @@ def among(files: Sequence[Path]) -> Iterator[None]:
         raise WordvaneError(f"{fault} {advice}") from error
 
 
-def _decoded(path: Path, encoding: str) -> Iterator[tuple[bytes, str]]:
+def _decoded(path: File, encoding: str) -> Iterator[tuple[bytes, str]]:
     decoder, name = codecs.getincrementaldecoder(encoding)(), label(path)
     refusal = _NotUtf8Error if encoding == "utf-8" else lambda *parts: WordvaneError(" ".join(parts))
     read, only_ascii = 0, True

@@ -8,6 +8,11 @@ MOST_RECORD_BYTES = 128 << 20
 MOST_CELLS = 1 << 22
 MOST_WORKBOOK_BYTES = 1 << 30  # unpacked
 MOST_JSON_DEPTH = 500
+MOST_HTML_DEPTH = 2000
+MOST_ARTICLE_BYTES = 32 << 20  # of a page in a dump; Wikipedia's own limit is 2 MB for one revision
+MOST_ARCHIVE_DEPTH = 3
+MOST_ARCHIVE_RATIO = 200  # of the unpacked size to the packed one, past ARCHIVE_BYTES_UNCHECKED
+ARCHIVE_BYTES_UNCHECKED = 256 << 20
 
 Text = bytes | bytearray | str
 
@@ -32,6 +37,11 @@ def check_record(text: Text, size: int = 0) -> None:
             f"The line or record that starts {_start(text)} has not ended after {MOST_RECORD_BYTES >> 20} MB. "
             "Correct it, or split it into shorter ones."
         )
+
+
+def check_tags(text: Text, tags: int) -> None:
+    if tags > MOST_CELLS:
+        raise WordvaneError(f"The page or record that starts {_start(text)} has millions of tags. Split it.")
 
 
 def check_cells(text: Text, cells: int) -> None:

@@ -49,7 +49,7 @@ class Numbered(NamedTuple):
 def read_ids(source: Source, reading: Reading, run: Run) -> Numbered:
     """Ids count the words in order of first appearance."""
     run.report(Event("Reading", 0, None, "words"))
-    batches, stored = open_source(source, reading, run.memory, run.remark)
+    batches, stored = open_source(source, reading, run.memory, run.remark, run.threads)
     first, batches = _first_with_content(batches)
     if not isinstance(first, Block):
         reading.refuse("tokens or items that are already split", *FOR_TEXT if first else ())
@@ -119,7 +119,7 @@ def _collect(blocks: Iterable[Ids], lexicon: Lexicon, tokenizer: Tokenizer, run:
 
 def _tokenise(blocks: Iterator[Block], reading: Reading, run: Run) -> Numbered:
     as_prose = reading.tokenizer == "words" and not reading.items
-    tokenizer = Tokenizer("words" if as_prose else "whitespace", reading.keep_case)
+    tokenizer = Tokenizer("words" if as_prose else "whitespace", reading.keep_case, version=reading.tokenizer_version)
     undecided = reading.segment is None and tokenizer.kind == "words"
     between = separators(tokenizer)
     blocks = whole_words(blocks, between)

@@ -10,11 +10,13 @@ from wordvane.text.tokenizer import Splitter
 
 # Options that only some sources can honour.
 FOR_CSV = ("delimiter", "quotes")
-FOR_FILES = ("encoding", "input_format", "sheet", *FOR_CSV)
-FOR_TEXT = ("tokenizer", "keep_case", "segment")
+FOR_FILES = ("encoding", "input_format", "members", "sheet", *FOR_CSV)
+FOR_TEXT = ("tokenizer", "tokenizer_version", "keep_case", "segment")
 FOR_TABLES = ("column", "group_by", "order_by")
 # Those that say where the records of a file are. A trained model decides the rest.
-FINDING_RECORDS = ("column", "unit", "header", *FOR_FILES)
+FINDING_RECORDS = ("column", "unit", "header", "keep_markup", *FOR_FILES)
+
+InputFormat = Literal["text", "csv", "tsv", "jsonl", "parquet", "excel", "html", "conllu", "mediawiki"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,18 +37,23 @@ class Reading(Options):
         "'words' lower-cases and drops punctuation; 'whitespace' splits at spaces and changes nothing.",
         flag=Literal["words", "whitespace"],
     )
+    tokenizer_version: int = option(
+        2, "Version of the rules of 'words'. 1 splits text as for models of format version 2.", at_least=1, at_most=2
+    )
     keep_case: bool = option(False, "Do not lower-case.")
     segment: bool | None = option(
         None, "Split Chinese, Japanese and Thai into words. Default: if a tenth of the text needs it."
     )
     encoding: str = option("utf-8", "Encoding of the files, such as cp1252 or utf-16.")
-    input_format: Literal["text", "csv", "tsv", "jsonl", "parquet", "excel"] | None = option(
-        None, "What the files hold. Default: what their names say."
+    input_format: InputFormat | None = option(None, "What the files hold. Default: what their names or signatures say.")
+    members: tuple[str, ...] = option(
+        (), "The files of a zip or tar archive to read, such as 'train/*.txt'; repeat for several. Default: all."
     )
     unit: Literal["line", "paragraph", "file"] = option(
         "line", "One record of plain text. Within a paragraph or a file, line breaks are spaces."
     )
     column: tuple[str, ...] = option((), "The column of a table to read; repeat for several. Default: its only text.")
+    keep_markup: bool = option(False, "Do not remove HTML tags and entities from the text of a table.")
     header: bool | None = option(
         None, "Whether a table's first row names its columns. If not, they are 1, 2, 3 and so on. Default: it does."
     )
@@ -65,7 +72,7 @@ class Reading(Options):
     pad: int | None = option(None, "The integer that fills up short sequences.", at_least=-(2**63), below=2**63)
 
     def __post_init__(self) -> None:
-        for name in ("column", "group_by"):
+        for name in ("column", "group_by", "members"):
             given = getattr(self, name)
             names = () if given is None else given if isinstance(given, list | tuple) else [given]
             if all(isinstance(one, str | int) for one in names):  # pandas numbers the columns that have no name
@@ -90,9 +97,9 @@ class Reading(Options):
         if self.items and self.segment:
             self.refuse("items", "segment")
         if callable(self.tokenizer):
-            self.refuse("your own tokenizer", "keep_case", "segment")
-        elif self.tokenizer == "whitespace" and self.segment:
-            self.refuse("the whitespace tokenizer", "segment")
+            self.refuse("your own tokenizer", "keep_case", "segment", "tokenizer_version")
+        elif self.tokenizer == "whitespace":
+            self.refuse("the whitespace tokenizer", "tokenizer_version", *["segment"] if self.segment else [])
 
     @property
     def header_names(self) -> tuple[str, ...]:
@@ -103,6 +110,11 @@ class Reading(Options):
     def rows_are_items(self) -> bool:
         """Whether each row of a CSV file is a sequence, with an item in each cell."""
         return bool(self.items) and not self.column and not self.group_by
+
+    @property
+    def removes_markup(self) -> bool:
+        """Whether a table's text loses its HTML. Ids and the other tokenizers get it as it is written."""
+        return self.tokenizer == "words" and not self.items and not self.keep_markup
 
     def refuse(self, source: str, *names: str) -> None:
         """Raise if any of these options is set, since it would be ignored."""

@@ -17,9 +17,10 @@ from wordvane.options import spelled
 from wordvane.storage import PathLike
 from wordvane.text.encoder import RECORD_END, Block
 from wordvane.text.events import event_sequences
-from wordvane.text.files import BLOCK_BYTES, among, find_files, paragraphs, with_line_feeds
+from wordvane.text.files import BLOCK_BYTES, File, among, find_files, label, paragraphs, seekable_copy, with_line_feeds
+from wordvane.text.markup import without_markup
 from wordvane.text.options import FOR_FILES, FOR_TABLES, Reading
-from wordvane.text.records import Remark, open_file, table_records
+from wordvane.text.records import Remark, open_file, table_records, unpacked
 from wordvane.text.sequences import array_rows, gather
 from wordvane.text.tables.columnar import Frame, arrow_table, dataset_table
 from wordvane.text.tables.objects import Objects
@@ -47,11 +48,11 @@ _NOT_FOR_MEMORY = (*FOR_FILES, "unit", "header")
 
 
 def open_source(
-    source: Source, reading: Reading, memory: int, remark: Remark | None = None
+    source: Source, reading: Reading, memory: int, remark: Remark | None = None, threads: int = 1
 ) -> tuple[Iterator[Batch], bool]:
     """A source's content, and whether it comes from files or a table, where a list is one of items and not of words."""
     if isinstance(source, str | os.PathLike):
-        return _files([source], reading, memory, remark), True
+        return _files([source], reading, memory, remark, threads), True
     table = _as_table(source)
     if table is None:
         if not isinstance(source, Iterable) or isinstance(source, bytes | Mapping):
@@ -68,8 +69,12 @@ def open_source(
                 return _walks(walks, reading), False
         first, items = _first_present(iter(source))
         if isinstance(first, os.PathLike):
-            return _files(items, reading, memory, remark), True
+            return _files(items, reading, memory, remark, threads), True
         if not isinstance(first, Mapping):
+            if not (_is_from(source, "pandas", "Series") or _is_from(source, "datasets", "Column")):
+                reading.refuse("texts or lists in memory", "keep_markup")
+            elif isinstance(first, str) and reading.removes_markup:  # a column of a table
+                items = (without_markup(text) if isinstance(text, str) else text for text in items)
             return _values(first, items, reading), False
         table = Objects(iter(lambda: list(itertools.islice(items, SAMPLE_ROWS)), []), "The corpus")
     reading.refuse("a table in memory", *_NOT_FOR_MEMORY)
@@ -118,21 +123,34 @@ def _walks(walks: Array, reading: Reading) -> Iterator[Ragged]:
     return array_rows(walks, reading.pad)
 
 
-def _mapped(path: Path) -> Array:
-    with file_errors("read", path):
+def _mapped(file: File) -> Array:
+    with file_errors("read", label(file)):
         try:
-            return np.asarray(np.lib.format.open_memmap(path, "r"))
+            if isinstance(file, Path):
+                return np.asarray(np.lib.format.open_memmap(file, "r"))
+            with seekable_copy(file) as copy:
+                npy = np.lib.format
+                read_header = npy.read_array_header_1_0 if npy.read_magic(copy) == (1, 0) else npy.read_array_header_2_0
+                shape, by_column, dtype = read_header(copy)
+                if dtype.hasobject:
+                    raise ValueError("it holds Python objects")
+                start, _ = copy.tell(), copy.fileno()  # which moves the copy from memory to a file
+                copy.flush()
+                return np.asarray(np.memmap(copy, dtype, "r", start, shape, "F" if by_column else "C"))
         except (ValueError, TypeError, OverflowError, SyntaxError, TokenError) as error:
-            raise WordvaneError(f"{path} is damaged, or is not a NumPy array of integers ({error}).") from error
+            raise WordvaneError(f"{label(file)} is damaged, or is not a NumPy array of integers ({error}).") from error
 
 
-def _files(patterns: Iterable[Any], reading: Reading, memory: int, remark: Remark | None) -> Iterator[Batch]:
-    def content(file: Path) -> Content:
-        return _mapped(file) if file.suffix == ".npy" and not reading.group_by else open_file(file, reading)
+def _files(
+    patterns: Iterable[Any], reading: Reading, memory: int, remark: Remark | None, threads: int
+) -> Iterator[Batch]:
+    def content(file: File) -> Content:
+        is_array = (file if isinstance(file, Path) else file.path).suffix == ".npy" and not reading.group_by
+        return _mapped(file) if is_array else open_file(file, reading, threads)
 
     files = find_files(patterns)
     with among(files):
-        yield from _contents(map(content, files), reading, memory, remark)
+        yield from _contents(map(content, unpacked(files, reading)), reading, memory, remark)
 
 
 def _contents(contents: Iterable[Content], reading: Reading, memory: int, remark: Remark | None) -> Iterator[Batch]:

@@ -18,7 +18,7 @@ from wordvane.vectors.search import row_norms
 from wordvane.vectors.subwords import Subwords
 from wordvane.vectors.vocabulary import Keys, Vocabulary
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 _SUBWORD_SIZES = ("shortest", "longest", "buckets")
 # Other programs would take a file with one of these suffixes for something that it is not.
@@ -104,7 +104,7 @@ def _unpack_phrases(contents: Contents) -> Phrases:
 
 
 def _unpack_tokenizer(contents: Contents) -> Tokenizer:
-    fields = dict(contents.metadata["tokenizer"])
+    fields = {"version": 1, **contents.metadata["tokenizer"]}  # format versions 1 and 2 do not name one
     return Tokenizer(**{name: checked(name, value, hints(Tokenizer)[name]) for name, value in fields.items()})
 
 

@@ -31,10 +31,9 @@ from wordvane.text.encoder import Block
 from wordvane.text.files import BLOCK_BYTES, STANDARD_INPUT, find_files, read_utf8, whole_lines
 from wordvane.text.numbering import BOTH_KINDS, HEAD_BYTES, Numbered, read_ids, runs_words_together, starts_unspaced
 from wordvane.text.options import Reading
-from wordvane.text.records import open_file
+from wordvane.text.records import open_plain_text
 from wordvane.text.sources import Source, open_source
 from wordvane.text.stream import MOST_BYTES_IN_MEMORY, parts
-from wordvane.text.tables.table import Table
 from wordvane.text.tokenizer import Key, Tokenizer, hidden_words, plain_keys
 
 _MOST_BYTES = 1 << 30  # in a shard of files, where they allow it
@@ -103,8 +102,8 @@ def _is_plain(file: Path, reading: Reading) -> bool:
     """Whether the file's own bytes are UTF-8 text with a record on each line."""
     if reading.unit != "line" or reading.encoding != "utf-8" or file.suffix == ".npy":
         return False
-    content = open_file(file, reading)
-    if isinstance(content, Table) or not (head := next(content, b"")[:4096]):
+    content = open_plain_text(file, reading)
+    if content is None or not (head := next(content, b"")[:4096]):
         return False
     with file_errors("read", file), file.open("rb") as raw:
         return raw.read(len(head) + 3).removeprefix(codecs.BOM_UTF8).startswith(head)

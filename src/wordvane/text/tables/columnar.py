@@ -1,22 +1,19 @@
 """Tables that are kept by column: Parquet files, Arrow tables, Hugging Face datasets and pandas data frames."""
 
-import shutil
-import tempfile
 import weakref
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 import numpy as np
 
 from wordvane.errors import WordvaneError, file_errors, import_extra
-from wordvane.text.files import STANDARD_INPUT, label, open_bytes
+from wordvane.text.files import STANDARD_INPUT, File, Member, label, seekable_copy
 from wordvane.text.tables.table import SAMPLE_ROWS, Cells, Ragged, Table
 
 _BATCH_ROWS = 1 << 14
 _BATCH_BYTES = 1 << 20
-_MOST_COPIED_IN_MEMORY = 96 << 20
 
 ArrowBatches = Callable[[list[str], int], Iterable[Any]]  # of these columns, with at most this many rows
 
@@ -67,19 +64,11 @@ def _arrow_cells(column: Any) -> Cells:
     return cells
 
 
-def is_parquet(path: Path) -> bool:
-    if path == STANDARD_INPUT or not path.is_file():
+def is_parquet(path: File) -> bool:
+    if isinstance(path, Member) or path == STANDARD_INPUT or not path.is_file():
         return False
     with file_errors("read", path), path.open("rb") as file:
         return file.read(5) == b"PAR1\x15"
-
-
-def _seekable(path: Path) -> IO[bytes]:
-    """Parquet's index is at its end, so a pipe or an archive has to be copied."""
-    copy = tempfile.SpooledTemporaryFile(_MOST_COPIED_IN_MEMORY)  # noqa: SIM115
-    with open_bytes(path) as stream:
-        shutil.copyfileobj(stream, copy)
-    return copy
 
 
 def unpacked_bytes(metadata: Any) -> int:
@@ -87,9 +76,9 @@ def unpacked_bytes(metadata: Any) -> int:
     return sum(metadata.row_group(group).total_byte_size for group in range(metadata.num_row_groups))
 
 
-def parquet_table(path: Path) -> Arrow:
+def parquet_table(path: File) -> Arrow:
     parquet, name = import_extra("pyarrow.parquet", "parquet"), label(path)
-    source = path if is_parquet(path) else _seekable(path)
+    source = path if is_parquet(path) else seekable_copy(path)  # its index is at its end
     with _arrow_errors(name):
         file = parquet.ParquetFile(source, pre_buffer=False, buffer_size=_BATCH_BYTES)
         size = unpacked_bytes(file.metadata)
@@ -99,7 +88,7 @@ def parquet_table(path: Path) -> Arrow:
             name,
             size / max(file.metadata.num_rows, 1),
         )
-    if not isinstance(source, Path):
+    if not isinstance(source, Path | Member):
         weakref.finalize(table, source.close)
     return table
 

@@ -94,6 +94,17 @@ class Objects(Table):
             super().absent(name)
 
 
+class Documents(Objects):
+    """Articles, pages or sentences. The column `text` is read unless the user names another, such as `title`."""
+
+    def __init__(self, batches: Iterable[list[Any]], label: str, *, may_hold_markup: bool = False) -> None:
+        super().__init__(filter(None, batches), label)
+        self.may_hold_markup = may_hold_markup
+
+    def choose(self, names: Sequence[str]) -> list[str]:
+        return super().choose(names or ["text"])
+
+
 def _is_text(cell: object) -> bool:
     return isinstance(cell, str) and bool(cell.strip())
 

@@ -40,6 +40,7 @@ class Table(ABC):
     label: str  # how a message refers to it
     names: list[str]
     typed = True  # as opposed to CSV, where a number or a missing value is text too
+    may_hold_markup = True  # as opposed to text that a reader has already taken out of its markup
 
     @abstractmethod
     def sample(self) -> list[list[Any]]:
