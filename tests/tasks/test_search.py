@@ -43,7 +43,7 @@ def topical(count, seed=0):
 
 @pytest.fixture(scope="module")
 def large():
-    return make([*topical(3000), "t3w1 t5w2 t7w3 t9w4 xk4471"])
+    return make([*topical(4000), "t3w1 t5w2 t7w3 t9w4 xk4471"])
 
 
 @pytest.fixture(scope="module")
@@ -96,15 +96,15 @@ def test_many_texts_are_split_as_few_are():
 
 
 def test_trained_vectors_find_documents_without_the_word(large):
-    holding = set(found(large.search("t4w0", 3000, vector_weight=0)))
-    best = found(large.search("t4w0", 150))
+    holding = set(found(large.search("t4w0", 4000, vector_weight=0)))
+    best = found(large.search("t4w0", 200))
     assert {row % 20 for row in best} == {4}
-    assert len(holding) < 100
+    assert len(holding) < 130
     assert set(best[: len(holding)]) == holding
 
 
 def test_a_word_without_a_vector_is_not_outvoted(large):
-    assert found(large.search("t3w1 xk4471"))[0] == 3000
+    assert found(large.search("t3w1 xk4471"))[0] == 4000
 
 
 @pytest.mark.parametrize("weight", [0.1, 0.5, 0.9, 1])
@@ -252,7 +252,7 @@ def test_the_first_format_still_opens():
     index = wordvane.Index.load(KEPT_EXAMPLE)
     assert index.ids == ["a", "b", "ç"]
     assert [(one["id"], one["columns"]) for one in index.results("kitten")][:1] == [("a", {"year": 1999})]
-    assert dict(index.search("dogs")) == pytest.approx({"b": 1.0, "a": 0.3024}, abs=1e-4)
+    assert dict(index.search("dogs", vector_weight=0.5)) == pytest.approx({"b": 1.0, "a": 0.3024}, abs=1e-4)
     index.add(["more shares"], ["d"], columns={"year": [None]}, progress=False)
     assert found(index.similar("d"))[0] == "ç"
 

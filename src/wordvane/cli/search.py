@@ -66,7 +66,9 @@ def search(
     queries: Annotated[str | None, Parameter(help="A file with a query in each line or row; - for a pipe.")] = None,
     id: Annotated[str | None, Parameter(help="The column of that file's ids. Default: none.")] = None,  # noqa: A002
     topn: Annotated[int, Parameter(help="How many documents to list.")] = 10,
-    vector_weight: Annotated[float, Parameter(help="From 0 for BM25 alone to 1 for vectors alone.")] = 0.5,
+    vector_weight: Annotated[
+        float | None, Parameter(help="0 is BM25 alone, 1 vectors alone. Default: 0.5; for given vectors 0.25.")
+    ] = None,
     output: Annotated[Path | None, Parameter(alias="-o", help="A .csv, .tsv or .parquet file to write.")] = None,
     json: Json = False,
     **options: Any,

@@ -28,6 +28,7 @@ _MOST_TRAINING_WORDS = 20_000_000
 _MOST_OTHER_WORDS = 100_000  # of given vectors, for the words that only queries and later documents have
 _CENTRE_PRIOR = 100  # words; a few short documents should not be centred on themselves
 _FIRST_GUESSES = 200  # documents whose scores set the bar for all others
+_ROUNDING = 1e-5  # of a score
 _BLOCK = 1 << 14  # documents at a time
 
 
@@ -202,28 +203,45 @@ class Ranker:
         total = (counts * np.sqrt(idf))[known] @ (self.term_vectors[self.vector_rows[terms[known]]] - self.centre)
         return unit(total), float(counts[known] @ idf[known] / (counts @ idf)) if total.any() else 0.0
 
+    def _blended(self, bm25: Floats, direction: Floats, weight: float, rows: Longs | None) -> Floats:
+        cosines = self._space.cosines([direction], rows)[0].clip(0, 1)
+        return np.asarray(weight * cosines + (1 - weight) * (bm25 if rows is None else bm25[rows]), np.float32)
+
+    def _candidates(self, bm25: Floats, direction: Floats, weight: float, topn: int, excluded: list[int]) -> Longs:
+        """Ascending rows that include the best `topn`, found without reading most documents' vectors if possible."""
+        guesses = topn + _FIRST_GUESSES
+
+        def able_to_beat(rows: Longs, most_cosine: float) -> Longs:
+            scores = np.sort(self._blended(bm25, direction, weight, rows))
+            bar = scores[-topn] if len(scores) >= topn else 0
+            return np.flatnonzero((1 - weight) * bm25 >= bar - weight * most_cosine - _ROUNDING)
+
+        first = _best_matches(bm25, guesses)
+        if len(rows := able_to_beat(first, 1)) <= len(self) // 16:
+            return rows
+        # No other document has a higher cosine than the last of the nearest.
+        nearest, cosines = self._space.nearest(direction, guesses, excluded, None)
+        rows = able_to_beat(np.union1d(first, nearest), max(cosines.item(-1), 0))
+        return np.union1d(nearest, rows[bm25[rows] > 0])
+
     def rank(self, terms: Longs, counts: Floats, topn: int, vector_weight: float, excluded: list[int]) -> Neighbours:
         """The documents with the highest scores above 0, best first, and ties by row."""
-        scores, among = self._bm25(terms, counts, excluded), None
+        bm25 = self._bm25(terms, counts, excluded)
         direction, share = self._query_vector(terms, counts)
         # The vector knows nothing of a rare name or code, and must not outvote the document that has it.
-        if weight := vector_weight * share:
-            weight /= weight + 1 - vector_weight
-            scores *= 1 - weight
+        if not (weight := vector_weight * share):
+            rows = _best_matches(bm25, topn)[: topn if vector_weight < 1 else 0]
+            return Neighbours(rows, bm25[rows])
+        weight /= weight + 1 - vector_weight
+        is_large = len(self) > 16 * (topn + _FIRST_GUESSES)
+        among = self._candidates(bm25, direction, weight, topn, excluded) if is_large else None
+        rows, scores = best(self._blended(bm25, direction, weight, among), topn, excluded, among)
+        return Neighbours(rows[scores > 0], scores[scores > 0].clip(max=1))
 
-            def total(rows: Longs | None) -> Floats:
-                cosines = self._space.cosines([direction], rows)[0].clip(0, 1)
-                cosines *= weight
-                cosines += scores if rows is None else scores[rows]
-                return cosines
 
-            # A cosine adds at most `weight`, so most documents cannot catch up, and their vectors are never read.
-            if len(self) > 8 * (guesses := topn + _FIRST_GUESSES):
-                first = np.setdiff1d(best_rows(scores, guesses, ()), excluded)
-                if (least := np.sort(total(first))[-topn] - weight - 1e-5) > 0:
-                    among = np.flatnonzero(scores >= least)
-            scores = total(among)
-        elif vector_weight == 1:
-            scores[:] = 0
-        rows, found = best(scores, topn, excluded, among)
-        return Neighbours(rows[found > 0], found[found > 0])
+def _best_matches(bm25: Floats, topn: int) -> Longs:
+    """The rows with the highest scores above 0, best first."""
+    if np.count_nonzero(matching := bm25 > 0) > max(topn, len(bm25) // 16):
+        return best_rows(bm25, topn, ())
+    rows = np.flatnonzero(matching)  # sorting out all the zeros, which tie, would be slow
+    return rows[best_rows(bm25[rows], topn, ())] if len(rows) else rows

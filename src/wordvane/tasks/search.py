@@ -11,7 +11,6 @@ from typing import Any, Self
 
 import numpy as np
 
-from wordvane.api.files import as_vectors
 from wordvane.arrays import Array, Bytes, Longs
 from wordvane.errors import WordvaneError, file_errors
 from wordvane.options import checked, refuse_rest, spelled
@@ -31,8 +30,9 @@ from wordvane.vectors.vectors import Ranking, Vectors
 from wordvane.vectors.vocabulary import Keys, as_item
 
 INDEX_VERSION = 1
-LEAST_TRAINING_WORDS = 10_000  # vectors from less text rank no better than BM25 alone
+LEAST_TRAINING_WORDS = 2000  # a smaller collection is ranked by BM25 alone
 RETRAIN_GROWTH = 1.5
+OWN_WEIGHT, GIVEN_WEIGHT = 0.5, 0.25  # vectors from other text may not know the collection's field
 SNIPPET, SNIPPET_LENGTH = "snippet", 160
 
 _CHECKED_BYTES = 1 << 24  # a larger mapped file is not read until it is used
@@ -89,6 +89,8 @@ class Index:
         seed: int = 1,
         progress: bool | Report = True,
     ) -> None:
+        from wordvane.api.files import as_vectors
+
         running = RunOptions(threads=threads, seed=seed, progress=progress)
         self._settings = _Settings(checked_language(language), trains=vectors is None or vectors is True)
         self._ids, self._terms = Keys([]), Keys([])
@@ -276,8 +278,10 @@ class Index:
             raise WordvaneError(f"No document has the id {wanted!r:.80}. The first one's is {self._ids[0]!r:.80}.")
         return row
 
-    def _rank(self, query: str | None, like: Key | None, topn: int, vector_weight: float) -> Neighbours:
+    def _rank(self, query: str | None, like: Key | None, topn: int, vector_weight: float | None) -> Neighbours:
         topn = checked("topn", topn, int, at_least=1)
+        if vector_weight is None:
+            vector_weight = OWN_WEIGHT if self._settings.trains else GIVEN_WEIGHT
         vector_weight = checked("vector_weight", vector_weight, float, at_least=0, at_most=1)
         if vector_weight == 1 and not len(self._ranker.centre):
             raise WordvaneError(f"This index has no vectors, so {spelled('vector_weight')} must be below 1.")
@@ -300,13 +304,14 @@ class Index:
     def _named(self, found: Neighbours) -> Ranking:
         return list(zip(self._ids.at(found.rows.tolist()), found.scores.tolist(), strict=True))
 
-    def search(self, query: str, topn: int = 10, *, vector_weight: float = 0.5) -> Ranking:
+    def search(self, query: str, topn: int = 10, *, vector_weight: float | None = None) -> Ranking:
         """Find the documents that best match a query.
 
         Args:
             query: a text with at least one word.
             topn: the most documents to return.
             vector_weight: the vectors' share of the score, from 0 for BM25 alone to 1 for cosines alone.
+                Default: 0.5, or 0.25 with vectors that were given.
 
         Returns:
             `(id, score)` pairs, the best first, with scores above 0 and up to 1. Equal scores are in the order of
@@ -314,19 +319,19 @@ class Index:
         """
         return self._named(self._rank(self._checked_query(query), None, topn, vector_weight))
 
-    def search_each(self, queries: Texts, topn: int = 10, *, vector_weight: float = 0.5) -> list[Ranking]:
+    def search_each(self, queries: Texts, topn: int = 10, *, vector_weight: float | None = None) -> list[Ranking]:
         """Answer many queries as `search` does, with one list for each. That of an empty query is empty."""
         if isinstance(queries, str):
             raise WordvaneError("Pass a list of queries, or use search for one.")
         texts = (text if isinstance(text, str) else " ".join(map(str, text)) for text in clean_texts(queries))
         return [self._named(self._rank(text, None, topn, vector_weight)) for text in texts]
 
-    def similar(self, id: Key, topn: int = 10, *, vector_weight: float = 0.5) -> Ranking:  # noqa: A002
+    def similar(self, id: Key, topn: int = 10, *, vector_weight: float | None = None) -> Ranking:  # noqa: A002
         """Find the documents that are most like the one with this id: `search` for its text, without itself."""
         return self._named(self._rank(None, id, topn, vector_weight))
 
     def results(
-        self, query: str | None = None, *, like: Key | None = None, topn: int = 10, vector_weight: float = 0.5
+        self, query: str | None = None, *, like: Key | None = None, topn: int = 10, vector_weight: float | None = None
     ) -> list[dict[str, Any]]:
         """Answer as `search` does, or with `like` as `similar` does, in dicts of `id`, `score` and `columns`."""
         if (query is None) == (like is None):
@@ -340,7 +345,7 @@ class Index:
         *,
         id: str | None = None,  # noqa: A002
         topn: int = 10,
-        vector_weight: float = 0.5,
+        vector_weight: float | None = None,
         **options: Any,
     ) -> Iterator[tuple[Key, list[dict[str, Any]]]]:
         """Yield each query of some files, or its cell in the column `id`, with its `results`.
