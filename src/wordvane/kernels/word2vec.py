@@ -40,6 +40,7 @@ from wordvane.kernels.windows import Keep, Passage, mean_repeats, new_passage, r
 SCRATCH_ROWS = 2 * ROWS + 1
 
 _TINY = 1e-20
+_SAFE_RATE = 0.001  # too small to overshoot even if a whole tile is one word
 _NODE_PLACES = 4096
 _NODES_PREFETCHED = 6  # from the leaf up; those nearer the root are in the cache anyway
 
@@ -279,6 +280,7 @@ def train_slices(
         # A tile adds up the steps of its positions, so a run of one word multiplies the rate by the tile's size.
         # CAP keeps that finite but not accurate, since it cuts large errors more than small ones.
         rate = rates[task] / max(mean_repeats(words, size), np.float32(1))
+        rate = max(rate, min(rates[task], np.float32(_SAFE_RATE)))
         next_text = starts[min(following, len(starts) - 1)] - LINE
         for turn, start in enumerate(range(first, last, ROWS)):
             prefetch_to_read(ids, next_text + min(turn * LINE, plan.slice_length + 2 * LINE))
