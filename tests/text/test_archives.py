@@ -4,6 +4,7 @@ import gzip
 import io
 import shutil
 import tarfile
+import tracemalloc
 import zipfile
 
 import numpy as np
@@ -17,8 +18,8 @@ from wordvane.text.options import Reading
 from wordvane.text.records import read_records
 
 
-def zipped(files):
-    with zipfile.ZipFile(content := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+def zipped(files, method=zipfile.ZIP_DEFLATED):
+    with zipfile.ZipFile(content := io.BytesIO(), "w", method) as archive:
         for name, data in files.items():
             archive.writestr(name, data)
     return content.getvalue()
@@ -115,6 +116,28 @@ TWO = {"a.txt": b"a b", "b.txt": b"c d"}
 def test_a_damaged_archive_is_never_read_in_part(read, write, name, content):
     with pytest.raises(WordvaneError, match="damaged or cut short"):
         read(write(name, content))
+
+
+@pytest.mark.parametrize("method", [zipfile.ZIP_STORED, zipfile.ZIP_BZIP2, zipfile.ZIP_LZMA])
+def test_the_methods_of_zip_and_the_names_of_windows(read_lines, write, method):
+    path = write("a.zip", zipped({"x\\a.txt": b"a b", "x\\Thumbs.db": b"\0"}, method))
+    assert read_lines(path) == read_lines(path, members="x/a.txt") == [["a", "b"]]
+
+
+def test_bzip2_in_a_zip_is_unpacked_a_little_at_a_time(write):
+    path = write("a.zip", zipped({"a.txt": b"a b\n" + b"\n" * 50_000_000}, zipfile.ZIP_BZIP2))
+    tracemalloc.start()
+    assert next(read_records([path], Reading())) == "a b"
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 40_000_000
+
+
+def test_a_huge_header_is_refused_unread(read, write):
+    header = tarfile.TarInfo("x")
+    header.type, header.size = tarfile.XHDTYPE, 1 << 32
+    with pytest.raises(WordvaneError, match="header of 4,294,967,296 bytes"):
+        read(write("a.tar", header.tobuf(tarfile.GNU_FORMAT)))
 
 
 def test_nesting_and_unpacked_size_are_limited(write, monkeypatch):

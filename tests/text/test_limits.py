@@ -7,6 +7,7 @@ import subprocess
 import sys
 
 import numpy as np
+import openpyxl
 import pytest
 
 import wordvane
@@ -14,6 +15,7 @@ from wordvane import WordvaneError
 from wordvane.text import encoder, files, limits
 from wordvane.text.options import Reading
 from wordvane.text.records import read_records
+from wordvane.text.tables import workbook
 
 # The name, how the content starts, what it then repeats, and the cause that the message gives.
 ENDLESS = [
@@ -27,6 +29,11 @@ ENDLESS = [
     ("a.json", b'[{"text": "', b"a b ", "has not ended"),
     ("a.json", b"[[", b"[],", "millions of cells"),
     ("a.json", b"[", b"[", "nested more than"),
+    ("a.html", b"", b"a b ", "has not ended"),
+    ("a.html", b"", b"<p>", "millions of tags"),
+    ("a.xml", b"<mediawiki><page>", b"<a>", "millions of tags"),
+    ("a.conllu", b"", b"2\ta" + b"\t_" * 8 + b"\n", "millions of cells"),
+    ("wiki_00", b'<doc id="1" url="u" title="t">\n', b"a\n", "millions of cells"),
 ]
 
 
@@ -95,6 +102,18 @@ def test_web_text_with_a_picture_and_a_long_address_trains(planted, tokenizer):
     picture = "data:image/png;base64," + base64.b64encode(np.random.default_rng(0).bytes(1_500_000)).decode()
     texts = [*map(" ".join, planted[:200]), f"see {picture} at https://example.org/?q={'a1' * 50_000}"]
     assert planted[0][0] in wordvane.train(texts, tokenizer=tokenizer, dim=4, epochs=1, progress=False)
+
+
+def test_a_stray_cell_that_would_fill_the_memory_is_refused(read_lines, tmp_path, monkeypatch):
+    monkeypatch.setattr(workbook, "memory_left", lambda: 2_000_000_000)
+    book = openpyxl.Workbook()
+    book.active["A1"], book.active["A2"] = "text", "a b"
+    book.save(tmp_path / "a.xlsx")
+    assert read_lines(tmp_path / "a.xlsx") == [["a", "b"]]
+    book.active["XFD5750"] = "x"
+    book.save(tmp_path / "a.xlsx")
+    with pytest.raises(WordvaneError, match=r"column XFD and row 5,750.*stray"):
+        read_lines(tmp_path / "a.xlsx")
 
 
 def test_a_word_of_very_many_parts_is_cut(read_lines):

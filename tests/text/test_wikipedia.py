@@ -157,6 +157,9 @@ def test_the_extractors_output(read, tmp_path):
         (tmp_path / folder / "AA/wiki_00").write_text(contents[0])
         (tmp_path / folder / "AA/wiki_01.bz2").write_bytes(bz2.compress(contents[1].encode()))
         assert read(tmp_path / folder) == ARTICLES
+    for line_end in ("\r", "\r\n"):
+        (tmp_path / "saved").write_text("".join(docs), "utf-8-sig", newline=line_end)
+        assert read(tmp_path / "saved") == ARTICLES
     (tmp_path / "cut").write_text(docs[0] + docs[1][:-9])
     with pytest.raises(WordvaneError, match="cut short"):
         read(tmp_path / "cut")

@@ -1,5 +1,7 @@
 """The files in zip and tar archives, as streams. Nothing is ever written to the disk under a member's name."""
 
+import bz2
+import copy
 import io
 import tarfile
 import zipfile
@@ -33,6 +35,8 @@ from wordvane.text.tables.table import listed
 _KINDS = {".zip": "zip", **dict.fromkeys([".tar", ".tgz", ".tbz", ".tbz2", ".txz", ".tzst"], "tar")}
 _NOTICES = frozenset(["readme", "license", "licence", "copying", "citation"])
 _OFFICE_PARTS = frozenset(["[Content_Types].xml", "META-INF/manifest.xml", "META-INF/container.xml"])
+_MOST_HEADER_BYTES = 1 << 20  # of a long name or the extended attributes in a tar
+_PACKED_READ_BYTES = 1 << 14  # zipfile unpacks all the LZMA that it reads, which may grow 7,000 times
 _ENCRYPTED = 1  # a flag of a member of a zip
 
 Entry = tuple[str, Callable[[], IO[bytes]]]  # a member's name, and how to open it
@@ -79,21 +83,26 @@ class _Budget:
 
 
 class _Metered(io.RawIOBase):
-    def __init__(self, stream: IO[bytes], budget: _Budget, level: tuple[str, int]) -> None:
-        self._stream, self._budget, self._level = stream, budget, level
+    def __init__(self, stream: IO[bytes], budget: _Budget, level: tuple[str, int], step: int = BLOCK_BYTES) -> None:
+        self._stream, self._budget, self._level, self._step = stream, budget, level, step
 
     def readable(self) -> bool:
         return True
 
     def readinto(self, buffer: Any) -> int:
-        data = self._stream.read(len(buffer))
+        data = self._stream.read(min(len(buffer), self._step))
         self._budget.spend(self._level, len(data))
         buffer[: len(data)] = data
         return len(data)
 
 
 class _StrictHeader(tarfile.TarInfo):
-    """`tarfile` takes a damaged or missing header for the end of the archive."""
+    """`tarfile` takes a damaged or missing header for the end of the archive, and reads a header of any size."""
+
+    def _proc_member(self, archive: tarfile.TarFile) -> Any:
+        if not self.isfile() and self.size > _MOST_HEADER_BYTES:
+            raise tarfile.ReadError(f"it has a header of {self.size:,} bytes")
+        return super()._proc_member(archive)  # type: ignore[misc]
 
     @classmethod
     def fromtarfile(cls, archive: tarfile.TarFile) -> Self:
@@ -135,7 +144,17 @@ def _zip_entries(file: File, *_: object) -> Iterator[Entry]:
                     raise WordvaneError(f"{name} has a password. Unpack it first.")
                 is_link = entry.external_attr >> 28 == 0o12
                 if not entry.filename.endswith(("/", "\\")) and not is_link:
-                    yield entry.filename, partial(archive.open, entry)
+                    yield entry.filename, partial(_open_in_zip, archive, entry)
+
+
+def _open_in_zip(archive: zipfile.ZipFile, entry: zipfile.ZipInfo) -> IO[bytes]:
+    if entry.compress_type != zipfile.ZIP_BZIP2:
+        return archive.open(entry)
+    # zipfile would unpack gigabytes from one small read. The bz2 module does not, and has checksums of its own.
+    packed = copy.copy(entry)
+    packed.compress_type, packed.file_size = zipfile.ZIP_STORED, entry.compress_size
+    del packed.CRC
+    return bz2.open(archive.open(packed))
 
 
 def _path(name: str) -> PurePosixPath:
@@ -179,7 +198,7 @@ def members(archive: File, kind: str, patterns: Sequence[str]) -> Iterator[Membe
 @contextmanager
 def _open_member(open_entry: Callable[[], IO[bytes]], name: str, budget: _Budget, depth: int) -> Iterator[IO[bytes]]:
     with file_errors("read", name), _archive_errors(name), open_entry() as entry:
-        packed = io.BufferedReader(_Metered(entry, budget, ("packed member", depth)))
+        packed = io.BufferedReader(_Metered(entry, budget, ("packed member", depth), _PACKED_READ_BYTES))
         with decompressed(packed, name) as stream:
             yield io.BufferedReader(_Metered(stream, budget, ("member", depth)))
 

@@ -112,7 +112,7 @@ def _articles(pages: bytes, wiki: _Wiki) -> list[Article]:
 
 def is_extracted(head: bytes) -> bool:
     """Whether this is the start of WikiExtractor's default format."""
-    return head.startswith(b"<doc ") and bool(_DOC_START.fullmatch(head[:4096].split(b"\n")[0].decode(errors="ignore")))
+    return head.startswith(b"<doc ") and bool(_DOC_START.fullmatch(head[:4096].splitlines()[0].decode(errors="ignore")))
 
 
 def extracted_articles(batches: Iterable[list[str]], label: str) -> Iterator[list[Article]]:

@@ -1,0 +1,28 @@
+"""Workers read archives and marked-up files whole, and never cut them at line ends."""
+
+import shutil
+
+import pytest
+
+import wordvane
+
+LINES = [f"w{at % 7} İki col·legi w{at % 11}" for at in range(500)]
+PAGES = "".join(f"<page><revision><text>[[no|{line}]]</text></revision></page>\n" for line in LINES)
+FILES = {
+    "dump.xml": f"<mediawiki>\n{PAGES}</mediawiki>\n",
+    "page.html": "".join(f"<p class=no>{line}\n" for line in LINES),
+    "wiki_00": "".join(f'<doc id="1" url="no" title="no">\n{line}\n</doc>\n' for line in LINES),
+    "a.conllu": ("1\tw1" + "\t_" * 8 + "\n2\tw2" + "\t_" * 8 + "\n\n") * 500,
+}
+
+
+@pytest.mark.parametrize("kind", [None, "tar", "zip"])
+def test_a_cluster_reads_what_one_machine_does(client, tmp_path, kind):
+    (folder := tmp_path / "corpus").mkdir()
+    for name, content in FILES.items():
+        (folder / name).write_text(content, "utf-8")
+    source = shutil.make_archive(tmp_path / "packed", kind, folder) if kind else folder
+    whole = wordvane.Corpus(source, progress=False)
+    model = wordvane.train(source, "glove", cluster=client, dim=4, epochs=1, progress=False)
+    assert set(whole.words) == {"iki", "col·legi", *(f"w{at}" for at in range(11))}
+    assert (list(model.words), model.counts.tolist()) == (whole.words, whole.counts.tolist())
