@@ -87,6 +87,14 @@ def test_queries_embedding_and_the_static_export_follow_the_models_version(tmp_p
         assert [piece for piece, _ in pieces] == model.tokenizer.split(text)
 
 
+@pytest.mark.parametrize("version", [1, 2])
+def test_the_static_export_of_ready_made_tokens_finds_a_word_with_a_middle_dot(tmp_path, version):
+    vectors = wordvane.Vectors(["col", "col·legi"], [[1, 0], [0, 1]], tokenizer=Tokenizer(version=version))
+    wordvane.export(vectors, tmp_path / "static", "static")
+    theirs = pytest.importorskip("tokenizers").Tokenizer.from_file(str(tmp_path / "static/tokenizer.json"))
+    assert theirs.encode("col·legi col").ids == [1, 0]
+
+
 def test_case_and_whitespace():
     assert Tokenizer("words", keep_case=True).split("Essen, essen") == ["Essen", "essen"]
     assert Tokenizer("whitespace").split("Don\u2019t,\tA\u00a0b\nc") == ["Don\u2019t,", "A\u00a0b", "c"]

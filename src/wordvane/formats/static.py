@@ -26,7 +26,7 @@ PLACES = (_TENSORS, f"0_StaticEmbedding/{_TENSORS}")
 Json = dict[str, Any]
 
 _COMMONEST = 100_000  # words whose other spellings the tokenizer knows
-_PIECES, _CASED_WORDS = Tokenizer("whitespace"), Tokenizer("words", keep_case=True)
+_PIECES = Tokenizer("whitespace")
 _SPACES = r" \t\n\v\f\r"
 _MARK = "\ufdd0"  # a noncharacter, which no text holds
 _FINAL_SIGMA = r"(?<=\p{Cased})Σ(?!\p{Case_Ignorable}*\p{Cased})"  # Python's lower() knows it; theirs does not
@@ -85,17 +85,18 @@ def _case_variants(words: list[str]) -> dict[str, int]:
     }
 
 
-def _whole_pieces(words: list[str]) -> tuple[list[str], list[Json]]:
+def _whole_pieces(words: list[str], version: int) -> tuple[list[str], list[Json]]:
     """The words that splitting would change, such as "u.s." or ",", and the normalizers that keep them apart.
 
     `embed` finds these only with white space on both sides. So the normalizers put a space at each end of every
     piece of text. They run on added tokens too, which then match only a whole piece.
     """
+    cased = Tokenizer("words", keep_case=True, version=version)
     pieces, marked, seen = [], defaultdict(list), Counter[str]()
     for row, word in enumerate(words):
-        if (word.isascii() and word.isalnum()) or _PIECES.split(word) != [word] or _CASED_WORDS.split(word) == [word]:
+        if (word.isascii() and word.isalnum()) or _PIECES.split(word) != [word] or cased.split(word) == [word]:
             continue
-        if (plain := _CASED_WORDS.normalize(word)) != word:
+        if (plain := cased.normalize(word)) != word:
             if row >= _COMMONEST:
                 continue
             # Words that become the same once normalised, such as curly quotes, get different numbers of marks.
@@ -119,7 +120,7 @@ def _tokenizer_file(tokenizer: Tokenizer, tokens: list[str], unknown: str, *, lo
     if tokenizer.kind == "words":
         steps += [*plain_forms, *lowering, {"type": "NFC"}]
     elif tokenizer.kind == "tokens":
-        added, spacing = _whole_pieces(tokens)
+        added, spacing = _whole_pieces(tokens, tokenizer.version)
         steps += [*lowering, *spacing, *plain_forms, {"type": "NFC"}]
     flags = {"single_word": False, "lstrip": False, "rstrip": False, "normalized": True, "special": False}
     return {
