@@ -113,20 +113,22 @@ def write_documents(corpus: str, path: str) -> None:
 
 def million(library: str, path: str, saved: str, threads: int) -> dict[str, float]:
     """Time the indexing, and then queries of one to eight words from random documents."""
-    documents = Path(path).read_text("utf-8").splitlines()
+    with Path(path).open(encoding="utf-8") as file:
+        documents = list(file)
     chance = random.Random(1)
     queries = [" ".join(text.split()[: chance.randint(1, 8)]) for text in chance.sample(documents, QUERIES)]
     started = time.perf_counter()
     index, search = searcher(library, documents, threads)
-    seconds, times = time.perf_counter() - started, []
+    figures, times = {"seconds": time.perf_counter() - started, "CPU seconds": time.process_time()}, []
     for query in queries:
         started = time.perf_counter()
         search(query)
         times.append(1000 * (time.perf_counter() - started))
+    figures["CPU ms a query"] = 1000 * (time.process_time() - figures["CPU seconds"]) / QUERIES
     index.save(saved)
     size = sum(file.stat().st_size for file in [Path(saved), *Path(saved).glob("*")]) / 1e6
     slow = statistics.quantiles(times, n=20)[-1]
-    return {"seconds": seconds, "median query ms": statistics.median(times), "95th centile ms": slow, "file MB": size}
+    return figures | {"median query ms": statistics.median(times), "95th centile ms": slow, "file MB": size}
 
 
 def prepare_million(library: str, corpus: str, path: str, saved: str | None, threads: int) -> None:

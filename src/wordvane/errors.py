@@ -21,7 +21,10 @@ class UnknownWordError(WordvaneError, KeyError):
 
     def __str__(self) -> str:
         nearest = ", ".join(map(repr, self._suggest()))
-        return f"{self.word!r} is not in the vocabulary." + (f" Nearest spellings: {nearest}." if nearest else "")
+        message = f"{self.word!r} is not in the vocabulary." + (f" Nearest spellings: {nearest}." if nearest else "")
+        if isinstance(self.word, str) and len(self.word.split()) > 1:
+            message += " To compare texts, embed them first, as in similarity(*vectors.embed([a, b], weights='sif'))."
+        return message
 
     def __reduce__(self) -> tuple[type, tuple[object, ...]]:
         return type(self), (self.word, list(self._suggest()).copy)

@@ -101,3 +101,29 @@ def test_a_failure_leaves_the_earlier_output(cli, model_file, content, cause, tm
 def test_a_wrong_output_is_refused(cli, model_file, lines, tmp_path):
     assert ".npy or .parquet" in cli("embed", model_file, lines, "-o", tmp_path / "out.csv").err
     assert "also an input" in cli("embed", model_file, lines, "-o", lines).err
+
+
+@pytest.mark.parametrize(("name", "ids"), [("in.csv", ["007", "7", "a", "a", ""]), ("in.jsonl", [5, 4, 3, 2, 1])])
+def test_ids_stay_with_their_rows(cli, model_file, expected, name, ids, tmp_path, monkeypatch):
+    monkeypatch.setattr(embedding, "_BATCH_CHARACTERS", 10)
+    table, path, output = pd.DataFrame({"key": ids, "text": TEXTS}), tmp_path / name, tmp_path / "out.parquet"
+    table.to_csv(path, index=False) if name == "in.csv" else table.to_json(path, orient="records", lines=True)
+    assert not cli("embed", model_file, path, "--id", "key", "--id", "text", "-o", output).failed
+    found = pd.read_parquet(output)
+    assert (found["key"].tolist(), found["text"].tolist()) == (ids, TEXTS)
+    np.testing.assert_array_equal(np.stack(found["vector"]), expected)
+    assert "write a .parquet" in cli("embed", model_file, path, "--id", "key", "-o", tmp_path / "out.npy").err
+
+
+@pytest.mark.parametrize("batch", [1, 1000])
+def test_ids_of_mixed_types_are_refused(cli, model_file, batch, tmp_path, monkeypatch):
+    monkeypatch.setattr(embedding, "_BATCH_CHARACTERS", batch)
+    (path := tmp_path / "in.jsonl").write_text('{"id": 7, "text": "g0w1 g0w2"}\n{"id": "007", "text": "g0w1 g0w3"}\n')
+    assert "one type" in cli("embed", model_file, path, "--id", "id", "-o", tmp_path / "out.parquet").err
+
+
+def test_ids_do_not_change_how_items_are_read(cli, tmp_path):
+    wordvane.Vectors([10, 20], [[2, 0], [0, 4]]).save(model := tmp_path / "items.safetensors")
+    (path := tmp_path / "in.csv").write_text('user,basket\nann,"[10, 20]"\nbob,[20]\n')
+    assert not cli("embed", model, path, "--id", "user", "-o", tmp_path / "out.parquet").failed
+    assert np.stack(pd.read_parquet(tmp_path / "out.parquet")["vector"]).tolist() == [[1, 2], [0, 4]]

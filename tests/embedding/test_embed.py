@@ -252,3 +252,12 @@ def test_the_training_text_splits_into_the_words_that_training_counted(planted):
     for rows, _ in (text_rows(model, lines), through_kernels(lambda: text_rows(model, lines))):
         np.testing.assert_array_equal(np.bincount(rows), model.counts)
     np.testing.assert_array_equal(model.embed(["Konger!"])[0], model["konger"])
+
+
+@pytest.mark.parametrize("subwords", [{}, {"subwords": True, "buckets": 500}])
+def test_similarity_of_two_texts_points_to_embed(planted, subwords):
+    model = wordvane.train(planted, dim=8, epochs=1, threads=1, progress=False, **subwords)
+    texts = ["g1w1 g1w2", "g1w2 g1w1"]
+    with pytest.raises(wordvane.UnknownWordError, match=r"vectors\.embed"):
+        model.similarity(*texts)
+    assert model.similarity(*model.embed(texts, weights="sif")) == pytest.approx(1)

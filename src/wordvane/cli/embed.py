@@ -22,6 +22,9 @@ def embed(
     /,
     *texts: Annotated[str, Parameter(help="Files, folders or globs of text or tables; - for standard input.")],
     output: Annotated[Path, Parameter(alias="-o", help="The .npy or .parquet file to write.")],
+    id: Annotated[  # noqa: A002
+        list[str] | None, Parameter(help="A column to copy to the Parquet file; repeat for several.")
+    ] = None,
     weights: Annotated[Weights, Parameter(help="With sif, common words count less.")] = "mean",
     progress: Annotated[bool, Parameter(help="Show progress on standard error.")] = True,
     json: Json = False,
@@ -33,7 +36,7 @@ def embed(
         raise WordvaneError("Name the texts to embed: wordvane embed MODEL TEXTS... -o OUTPUT")
     files = find_files(texts)
     check_output(output, [model, *files])
-    coverage = embed_files(model, files, output, Reading(**options), weights=weights, progress=progress)
+    coverage = embed_files(model, files, output, Reading(**options), ids=id or (), weights=weights, progress=progress)
     if json:
         print_json(coverage.describe())
     else:

@@ -316,7 +316,7 @@ class Vectors(Vocabulary, GensimHints):
         return self._checked_space().nearest_each(targets, topn, excluded, rows)
 
     def similarity(self, a: Term, b: Term) -> float:
-        """Compute the cosine similarity of two words or vectors.
+        """Compute the cosine similarity of two words or vectors. For two texts, pass their rows from `embed`.
 
         Args:
             a: a word or a vector.
@@ -330,6 +330,10 @@ class Vectors(Vocabulary, GensimHints):
             >>> wordvane.Vectors(["cat", "dog"], [[4, 3], [3, 4]]).similarity("cat", "dog")
             0.96
         """
+        if self.subwords:  # the n-grams of a whole text would give a number that means nothing
+            for term in (a, b):
+                if isinstance(term, str) and len(term.split()) > 1 and term not in self:
+                    raise self._unknown(term)
         x = self._vector(a) if isinstance(a, KEY_TYPES) else as_vector(a, self.keys, self.dim)
         y = self._vector(b) if isinstance(b, KEY_TYPES) else as_vector(b, self.keys, self.dim)
         lengths = math.sqrt(float(x.dot(x)) * float(y.dot(y)))
