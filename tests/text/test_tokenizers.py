@@ -95,6 +95,21 @@ def test_the_static_export_of_ready_made_tokens_finds_a_word_with_a_middle_dot(t
     assert theirs.encode("col·legi col").ids == [1, 0]
 
 
+def test_an_update_of_a_kept_file_splits_new_text_by_its_rules():
+    options = {"update": VERSION_2, "epochs": 1, "progress": False}
+    updated = wordvane.train(CHANGED, **options)
+    assert {"i\u0307ki", "col", "legi"} <= set(updated.words)
+    assert updated.tokenizer.version == 1
+    assert wordvane.train(Corpus(["the cat sat"] * 9, progress=False), **options).tokenizer.version == 1
+    with pytest.raises(WordvaneError, match="tokenizer_version=1"):
+        wordvane.train(Corpus(CHANGED, progress=False), **options)
+
+
+def test_old_ready_made_tokens_embed_by_the_old_rules():
+    vectors = wordvane.Vectors(["col", "legi"], [[1, 0], [0, 1]], tokenizer=Tokenizer(version=1))
+    assert vectors.embed(["col·legi"])[0] == pytest.approx(vectors.embed(["col legi"])[0])
+
+
 def test_case_and_whitespace():
     assert Tokenizer("words", keep_case=True).split("Essen, essen") == ["Essen", "essen"]
     assert Tokenizer("whitespace").split("Don\u2019t,\tA\u00a0b\nc") == ["Don\u2019t,", "A\u00a0b", "c"]

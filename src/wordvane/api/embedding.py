@@ -53,6 +53,8 @@ def embed_files(
     vectors, coverage = as_vectors(model, progress=progress), Coverage()
     if reading.items is None and vectors.tokenizer.items:
         reading = replace(reading, items=True)
+    if vectors.tokenizer.kind in ("whitespace", "callable"):  # which got a table's text as it was written
+        reading = replace(reading, tokenizer="whitespace")
     with reporting(progress) as report, atomic_write(output) as temporary:
         records = read_with_columns(files, reading, ids, lists=True, remark=lambda text: report(Event(text)))
         write(temporary, _embedded(vectors, records, ids, weights, coverage, report), vectors.dim)

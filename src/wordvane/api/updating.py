@@ -62,6 +62,7 @@ def _inherited(model: Model, given: dict[str, Any]) -> dict[str, Any]:
     inherited: dict[str, Any] = {"min_count": model.origin["min_count"]}
     if tokenizer.kind == "words":
         inherited |= {"keep_case": tokenizer.keep_case, "segment": tokenizer.segment}
+        inherited["tokenizer_version"] = tokenizer.version
         if not tokenizer.items:  # a day of prose may happen to look like ids
             inherited["items"] = False
     elif tokenizer.kind == "whitespace" or model.splitter:
@@ -69,6 +70,19 @@ def _inherited(model: Model, given: dict[str, Any]) -> dict[str, Any]:
     elif tokenizer.kind == "tokens" and tokenizer.items and not given.keys() & FOR_TEXT:
         inherited["items"] = True
     return inherited
+
+
+def _versions_differ(model: Model, corpus: Corpus) -> bool:
+    """Whether either vocabulary has a word that the other's tokenizer would change. The versions agree on ASCII."""
+    return any(
+        other.split(word) != own.split(word)
+        for words, own, other in [
+            (corpus.words, corpus.tokenizer, model.tokenizer),
+            (model.words, model.tokenizer, corpus.tokenizer),
+        ]
+        for word in map(str, words)
+        if not word.isascii()
+    )
 
 
 def corpus_for_update(
@@ -96,6 +110,11 @@ def corpus_for_update(
         raise WordvaneError(
             f"The model's text was split by the tokenizer {old.kind!r} with keep_case={old.keep_case} and "
             f"segment={old.segment}. Give the same {spelled('tokenizer')} for the new text."
+        )
+    if old.kind == new.kind == "words" and old.version != new.version and _versions_differ(model, corpus):
+        raise WordvaneError(
+            f"The model's text was split by version {old.version} of the tokenizer's rules, and some new words would "
+            f"not match it. Read the new text with tokenizer_version={old.version}."
         )
     if model.phrases and not corpus.phrases:
         corpus = apply_phrases(corpus, model.phrases, run)

@@ -6,7 +6,7 @@ import numbers
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -89,9 +89,13 @@ KERNEL_CHARACTERS = 1 << 18
 _FEW_TOKENS = 64
 _LANGUAGE_SAMPLE = 100  # words
 
-_PIECES, _CASED_WORDS = Tokenizer("whitespace"), Tokenizer("words", keep_case=True)
-_SEGMENTED = Tokenizer("words", keep_case=True, segment=True)
+_PIECES = Tokenizer("whitespace")
 _LINE = re.compile(r"[^\r\n]+")
+
+
+@cache
+def _cased_words(segment: bool, version: int) -> Tokenizer:
+    return Tokenizer("words", keep_case=True, segment=segment, version=version)
 
 
 class Numbered(NamedTuple):
@@ -199,7 +203,7 @@ class _Numbering:
             elif known := piece if piece == "\n" or find(piece) is not None else self._spelling(piece):
                 words.append(known)
             else:
-                tokenizer = _SEGMENTED if not piece.isascii() and self._is_unspaced else _CASED_WORDS
+                tokenizer = _cased_words(not piece.isascii() and self._is_unspaced, self.vocabulary.tokenizer.version)
                 words += [self._spelling(word) or word for word in tokenizer.split_lines(piece)]
         return words
 
