@@ -1,5 +1,6 @@
 """Two stages behave as one run: progress, callbacks, Ctrl-C, resuming and further training."""
 
+import copy
 import signal
 
 import numpy as np
@@ -65,6 +66,13 @@ def test_further_training_keeps_the_senses(fit, model):
     np.testing.assert_array_equal(later["mercury"], model["mercury"])
     with pytest.raises(WordvaneError, match=r"keeps the model's senses.*--max-senses"):
         fit(lines, update=model, max_senses=3)
+
+
+def test_a_small_update_keeps_the_senses_and_starts_from_an_assigned_matrix(fit, model):
+    changed = copy.copy(model)
+    changed.matrix = model.matrix + 0.1
+    later = fit(["bank mercury g0w1 g1w1"] * 5, update=changed, epochs=100)
+    np.testing.assert_allclose(later.sense_vectors("bank"), model.sense_vectors("bank") + 0.1, atol=0.03)
 
 
 def test_a_frozen_pretrained_word_stays_whole(fit, model):

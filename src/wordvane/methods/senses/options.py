@@ -24,6 +24,7 @@ class Senses(IterativeMethod):
     """Multiple prototypes: train skip-gram, cluster each word's contexts, and train on with a vector for each."""
 
     name: ClassVar[str] = "senses"
+    blends: ClassVar[bool] = True
 
     window: int = option(5, "Words on each side that count as context.", at_least=1, at_most=10_000)
     epochs: int | None = option(None, "Passes before the senses are found. Default: as for skipgram.", at_least=1)

@@ -108,8 +108,14 @@ class SenseTrainer(Trainer):
             split = self._split(replace(model.inventory, features=features), model.parameters["counts"])
         self._switch(split, weights, second=False)
         if split:
-            self.weights["word"][split.rows] = model.parameters["vectors"]
+            # Senses move with their word if the model was given another matrix.
+            senses = model.parameters["vectors"]
+            self.weights["word"][split.rows] = senses - (split.means(senses) - model.matrix[split.inventory.owners])
             self.weights["context"][split.rows] = model.state["sense_contexts"]
+
+    def counts_by_row(self, counts: Array) -> dict[str, Array]:
+        """Senses that are yet to be found have no starting vectors to blend with."""
+        return super().counts_by_row(self.split.spread(counts)) if self.split else {}
 
     def release(self) -> dict[str, Array]:
         return self.inner.release()
