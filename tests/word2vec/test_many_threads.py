@@ -98,3 +98,12 @@ def test_subwords_do_not_get_worse_with_threads(data):
     method, analogies = wordvane.SkipGram(subwords=True, dim=48, epochs=5), data / "eval/questions-words.txt"
     few, many = (wordvane.evaluate(simulate(method, corpus, threads)[1], analogies)[0].value for threads in (2, 64))
     assert many > few - 0.015
+
+
+@pytest.mark.parametrize("method", ["skipgram", "cbow"])
+def test_the_exact_softmax_learns_as_much_with_many_threads(method):
+    corpus = wordvane.Corpus(planted_lines(groups=20, size=25, lines=8000), progress=False)
+    options = {"objective": "softmax", "dim": 16, "epochs": 3, "progress": False}
+    few, many = (wordvane.train(corpus, method, threads=threads, **options) for threads in (2, 64))
+    assert many.losses[-1] == pytest.approx(few.losses[-1], rel=0.02)
+    assert purity(many) > 0.95

@@ -5,8 +5,9 @@ import math
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
-from wordvane.arrays import Array, Mask
+from wordvane.arrays import Array, Floats, Longs, Mask
 from wordvane.errors import WordvaneError
+from wordvane.kernels.merging import merge_changes
 from wordvane.kernels.tile import CAP
 from wordvane.kernels.windows import new_passage, passage_of
 from wordvane.methods.word2vec.options import Word2Vec
@@ -37,13 +38,12 @@ class SoftmaxTrainer(SliceTrainer):
         products = method.dim * size + 2 * window * _PAIR_COST
         self.cut(min(_SLICE_LENGTH, _PRODUCTS_A_SLICE // products + 1, len(self.ids) // _FEWEST_STEPS + 1))
         self.frozen, self.worst_loss, self.blas = frozen, 1.5 * math.log(size), ThreadpoolController()
-        run.require_room(4 * size * method.dim * (2 + run.threads), "The weights and their gradients")
+        run.require_room(4 * size * method.dim * (2 + 2 * run.threads), "The weights and their gradients")
         self.weights = {name: np.zeros((size, method.dim), np.float32) for name in ("word", "context")}
         randomize(self.weights["word"], run.seed)
         self.offsets = np.r_[-window:0, 1 : window + 1]
         ramp = (window + 1 - np.abs(self.offsets)) / window
         self.offset_weights = (np.ones_like(ramp) if self.sampling.fixed_window else ramp).astype(np.float32)
-        self.cap = CAP / max(run.threads / 2, 1)  # the threads' batches add up
 
     def advance(self, epoch: int, steps: range) -> Array:
         lesson = self.lesson(epoch, steps)
@@ -76,17 +76,22 @@ class SoftmaxTrainer(SliceTrainer):
         if not (cases := self._cases(lesson, step)):
             return 0.0, 0.0
         (sources, targets), inputs, outputs = cases, self.weights["word"], self.weights["context"]
+        # Other threads move the rows meanwhile. The sum of many batches' changes would overshoot.
+        own_inputs, own_outputs = inputs[sources.words], outputs.copy()
         with np.errstate(all="ignore"):  # the loop reports divergence
-            passed = forward(sources.sums(inputs), outputs)
+            passed = forward(sources.weights @ own_inputs, own_outputs)
             loss, (error, hidden_gradient, output_gradient) = passed.loss(targets), backward(passed, targets)
             sizes, rate = np.abs(error, out=error), lesson.rates[step]
-            input_steps = self._steps(rate, sizes @ np.full_like(sizes[0], 0.5) @ sources.weights)
-            moving = ~self.frozen[sources.words]
-            inputs[sources.words[moving]] -= (input_steps * (sources.weights.T @ hidden_gradient))[moving]
-            output_gradient *= self._steps(rate, np.ones_like(sizes[:, 0]) @ sizes)
-            outputs -= output_gradient
+            input_errors = sizes @ np.full_like(sizes[0], 0.5) @ sources.weights
+            input_rates = rate * ~self.frozen[sources.words]
+            _descend(inputs, sources.words, own_inputs, sources.weights.T @ hidden_gradient, input_errors, input_rates)
+            output_errors = np.ones_like(sizes[:, 0]) @ sizes
+            _descend(outputs, np.arange(len(outputs)), own_outputs, output_gradient, output_errors, rate)
         return loss, float(targets.weights.sum())
 
-    def _steps(self, rate: float, strain: Array) -> Array:
-        """A column of step sizes. As in a tile, each row's summed step is capped."""
-        return np.asarray(rate * self.cap / np.maximum(rate * strain, self.cap), np.float32)[:, None]
+
+def _descend(weights: Floats, rows: Longs, before: Floats, gradient: Floats, errors: Array, rate: Array) -> None:
+    """Take a step against the gradient. As in a tile, each row's summed step is capped."""
+    strain = rate * errors
+    gradient *= (-rate * CAP / np.maximum(strain, CAP))[:, None]
+    merge_changes(weights, rows, before, gradient, np.minimum(strain / CAP, 1))
