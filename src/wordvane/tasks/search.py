@@ -13,7 +13,6 @@ import numpy as np
 
 from wordvane.arrays import Array, Bytes, Longs
 from wordvane.errors import WordvaneError, file_errors
-from wordvane.machine import return_freed_memory
 from wordvane.options import checked, refuse_rest, spelled
 from wordvane.progress import Event, Report, reporting
 from wordvane.run import RunOptions
@@ -177,7 +176,6 @@ class Index:
             on_compile(lambda: report(Event("Compiling for this processor (first run only)..."))),
         ):
             counts, words = count_terms(clean_texts(texts), settings.language, terms, report)
-        return_freed_memory()
         if is_new and not counts.nnz:
             raise WordvaneError("There is nothing to index: no text has a word. Check that the right column was given.")
         if not counts.shape[0]:
