@@ -2,7 +2,7 @@ PYTHON ?= python3
 NEWEST_PYTHON ?= python3.14
 BIN := .venv/bin
 
-.PHONY: demo test test-lowest test-newest lint
+.PHONY: demo test test-lowest test-newest lint keywords
 
 demo: .venv/core
 	$(BIN)/wordvane demo
@@ -25,8 +25,12 @@ test-newest: $(BIN)/uv
 lint: .venv/lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
+	$(BIN)/python scripts/keywords.py --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+keywords: .venv/lint
+	$(BIN)/python scripts/keywords.py
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

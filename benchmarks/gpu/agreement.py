@@ -7,7 +7,7 @@ import torch
 
 import wordvane
 from benchmarks.gpu.devices import all_programs, run_twin, training_on
-from wordvane.backends.gpu import gpu_trainer
+from wordvane.backends.gpu import GpuBackend
 from wordvane.run import RunOptions
 
 CASES = {
@@ -53,7 +53,7 @@ def disagreement(gpu, method, corpus, together):
     """The largest relative error in the changes or the losses of a step."""
     rng, method = np.random.default_rng(1), method.resolve(corpus)
     with RunOptions(progress=False).start() as run, training_on(gpu), all_programs():
-        trainer = gpu_trainer(method, corpus, run, np.arange(len(corpus.words)) % 5 == 1)
+        trainer = GpuBackend(run.device).trainer(method, corpus, run, np.arange(len(corpus.words)) % 5 == 1)
         for name, weights in trainer.weights.items():
             state = name.endswith("_state")
             weights[:] = rng.uniform(1, 9, weights.shape) if state else rng.normal(0, method.dim**-0.25, weights.shape)

@@ -7,9 +7,9 @@ from unittest.mock import patch
 import numpy as np
 
 from benchmarks.gpu.devices import all_programs, training_on
-from wordvane.backends.gpu import gpu_trainer
-from wordvane.methods.loop import Loop
+from wordvane.backends.gpu import GpuBackend
 from wordvane.run import RunOptions
+from wordvane.training.loop import Loop
 
 
 def repeated(corpus, words):
@@ -24,7 +24,7 @@ def repeated(corpus, words):
 def rate(gpu, method, corpus, least_work, *, hold=True):
     """Words or cells a second, over enough epochs for `least_work`. Without `hold`, no cells stay on the GPU."""
     with RunOptions(progress=False).start() as run, training_on(gpu), all_programs():
-        trainer = gpu_trainer(method.resolve(corpus), corpus, run, None)
+        trainer = GpuBackend(run.device).trainer(method.resolve(corpus), corpus, run, None)
         trainer.epochs = max(trainer.epochs, -(-least_work // trainer.work))
         assert corpus.fingerprint  # a part of saving, computed here so as not to be timed
         with patch.object(gpu, "free_bytes", gpu.free_bytes if hold else int):

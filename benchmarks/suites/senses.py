@@ -50,7 +50,7 @@ def gain(senses: str, skipgram: str, sets: str, half: str) -> dict[str, float]:
 
 def rate_pairs(program: str, path: str, sets: str) -> dict[str, float]:
     import wordvane
-    import wordvane.api.scoring
+    import wordvane.api.evaluating
 
     vectors, file = wordvane.load(path, mmap=False), Path(sets, "MEN_dataset_natural_form_full")
     peer = wordvane.to_gensim(vectors) if program == "gensim" else None

@@ -1,10 +1,12 @@
-"""The array types that the layers pass to each other, and views of them."""
+"""The array types that the layers pass to each other, and read-only views of arrays and word lists."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 from numpy.typing import NDArray
+
+from wordvane.errors import WordvaneError
 
 Array = NDArray[Any]
 Floats = NDArray[np.float32]
@@ -21,6 +23,25 @@ def sealed(array: Array) -> Array:
     view = array.view()
     view.flags.writeable = False
     return view
+
+
+class WordList(list[str | int]):
+    """A list that cannot be changed in place, since that would give words the vectors of other words."""
+
+    __slots__ = ()
+
+    def _refuse(self, *_: object, **__: object) -> NoReturn:
+        raise WordvaneError(
+            "words is read-only, since its order is that of the rows. Use sorted(words) or list(words) for a copy, "
+            "and wordvane.Vectors(words, matrix) for other vectors."
+        )
+
+    append = clear = extend = insert = pop = remove = reverse = sort = _refuse
+    __setitem__ = __delitem__ = __iadd__ = __imul__ = _refuse
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A copy or a pickle is a plain list."""
+        return list, (), None, iter(self)
 
 
 def contiguous_pieces(array: Array) -> Iterator[Array]:

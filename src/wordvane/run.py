@@ -1,4 +1,4 @@
-"""How a run is carried out, as opposed to what it computes."""
+"""How a run is carried out, as opposed to what it computes: threads, memory, progress and PyTorch's device."""
 
 import re
 from collections.abc import Callable, Iterable, Iterator
@@ -6,10 +6,10 @@ from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from wordvane import machine
-from wordvane.errors import WordvaneError
+from wordvane.errors import WordvaneError, import_extra
 from wordvane.options import Options, option, spelled
 from wordvane.progress import Event, Report, reporting
 from wordvane.spilling import check_folder
@@ -97,3 +97,28 @@ class Run:
 
     def remark(self, text: str) -> None:
         self.report(Event(text))
+
+
+def check_device_name(name: str) -> None:
+    if not re.fullmatch(r"cpu|cuda(:(0|[1-9][0-9]?))?", name):
+        raise WordvaneError(f"{spelled('device')} must be cpu, cuda or a numbered GPU such as cuda:1, not {name!r}.")
+
+
+def torch_device(name: str) -> Any:
+    """The device, or an error that says why it cannot be used."""
+    check_device_name(name)
+    torch = import_extra("torch", "torch")
+    device = torch.device(name)
+    if device.type == "cpu":
+        return device
+    if (device.index or 0) >= (gpus := torch.cuda.device_count()):
+        cause = f"PyTorch finds {gpus} NVIDIA GPUs" if torch.version.cuda else "this PyTorch is built without CUDA"
+        raise WordvaneError(f"{spelled('device')} is {name}, but {cause}. Leave it out to train on the CPU.")
+    try:
+        torch.cuda.mem_get_info(device)  # the first call that needs the driver, and the GPU to be free
+    except RuntimeError as error:
+        raise WordvaneError(
+            f"PyTorch cannot use {name}: {str(error).splitlines()[0]} (It needs a driver as new as its CUDA, and a "
+            f"GPU with free memory.) Leave out {spelled('device')} to use the CPU."
+        ) from error
+    return device

@@ -69,7 +69,7 @@ class Spool:
             return np.asarray(np.memmap(self._file, self._memory.dtype, "r+"))
 
 
-class Shelf:
+class SpillStore:
     """Holds the first `limit` bytes in memory, and all the rest in one anonymous temporary file. Threads may share it.
 
     The file is read and never mapped, since mapped pages would count as the process's memory.

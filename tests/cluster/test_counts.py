@@ -9,10 +9,7 @@ import pytest
 
 import wordvane
 from wordvane import WordvaneError
-from wordvane.backends.cluster import shards
-from wordvane.backends.cluster.connection import connect
-from wordvane.backends.cluster.vocabulary import ShardedCorpus, read_corpus
-from wordvane.backends.placement import Placement
+from wordvane.backends.cluster import ClusterBackend, shards
 from wordvane.run import RunOptions
 from wordvane.text.options import Reading
 
@@ -22,14 +19,14 @@ CHINESE = "我们今天在学校里学习自然语言处理的方法。\n他们�
 
 
 def read_on(client, source, **reading):
-    options = RunOptions(progress=False)
-    with options.start() as run, connect(Placement(cluster=client), options, run) as pool:
-        return read_corpus(pool, source, Reading(**reading), run)
+    backend = ClusterBackend(client)
+    with backend.start(RunOptions(progress=False)) as run:
+        return backend.read(source, Reading(**reading), run)
 
 
 def assert_read_alike(client, source, **reading):
     spread, whole = read_on(client, source, **reading), wordvane.Corpus(source, progress=False, **reading)
-    assert isinstance(spread, ShardedCorpus)
+    assert not spread.is_local
     for name in ("words", "tokens", "lines", "tokenizer", "reading", "fingerprint"):
         assert getattr(spread, name) == getattr(whole, name), name
     np.testing.assert_array_equal(spread.counts, whole.counts)

@@ -39,7 +39,7 @@ distributed.Client("{SCHEDULER}", timeout=120).wait_for_workers(int(sys.argv[1])
 """
 PAUSE_A_WORKER = f"""
 import sys, distributed, psutil, wordvane
-from wordvane.backends.cluster import crew
+from wordvane.backends.cluster import pool
 
 def fill(dask_worker):
     dask_worker.ballast = b"x" * (int(0.85 * {MEMORY_LIMIT}) - psutil.Process().memory_info().rss)
@@ -49,7 +49,7 @@ def pause(model):
     while worker in client.sync(client.scheduler.ncores_running):
         pass
 
-crew._MOST_PAUSED_SECONDS = 3
+pool._MOST_PAUSED_SECONDS = 3
 client = distributed.Client("{SCHEDULER}")
 worker, options = min(client.nthreads()), dict(dim=16, epochs=2, cluster=client, progress=False)
 try:

@@ -11,9 +11,8 @@ import wordvane
 from wordvane import WordvaneError
 from wordvane.backends.cluster import worker as worker_module
 from wordvane.backends.cluster.trainer import Schedule, diagonals
-from wordvane.methods.blocks.objective import Visit
-from wordvane.methods.blocks.trainer import BlockTrainer
 from wordvane.run import RunOptions
+from wordvane.training.blocks import BlockTrainer, Visit
 
 SMALL = {"dim": 16, "epochs": 4, "progress": False}
 
@@ -23,7 +22,7 @@ def many_groups(client):
     """As a large corpus has, so that contexts travel in halves and threads share a task."""
 
     def set_cells(cells):
-        from wordvane.methods.blocks import objective
+        from wordvane.training import blocks as objective
 
         usual, objective._CELLS_A_GROUP = objective._CELLS_A_GROUP, cells
         return usual

@@ -6,8 +6,8 @@ import wordvane
 from wordvane.kernels import glove
 from wordvane.kernels.simd import LINE, round_up
 from wordvane.kernels.target import LANES
-from wordvane.methods.blocks.cells import count_blocks
 from wordvane.run import RunOptions
+from wordvane.training.blocks import count_blocks
 
 
 def fit(source, **options):

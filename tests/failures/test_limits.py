@@ -13,10 +13,9 @@ from support import purity
 
 import wordvane
 from wordvane import WordvaneError, machine
-from wordvane.methods.loop import Loop
-from wordvane.methods.word2vec import tile_trainer
+from wordvane.methods.word2vec import trainer as word2vec_trainer
 from wordvane.run import RunOptions
-from wordvane.text.regrouping import with_vocabulary
+from wordvane.training.loop import Loop
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux states its limits")
 
@@ -137,7 +136,7 @@ def test_any_number_of_epochs_starts_at_once(planted, method):
 
 def test_offsets_pass_32_bits(planted, monkeypatch):
     """The words of the text come after 2.2e9 numbers that belong to unused words, and are never touched."""
-    zeros, randomize, no_reserve = np.zeros, tile_trainer.randomize, 0x4000
+    zeros, randomize, no_reserve = np.zeros, word2vec_trainer.randomize, 0x4000
 
     def lazy_zeros(shape, *arguments, **options):
         if np.prod(shape) < GB:
@@ -146,12 +145,12 @@ def test_offsets_pass_32_bits(planted, monkeypatch):
 
     corpus = wordvane.Corpus(planted[:300], progress=False)
     with RunOptions(threads=1, progress=False).start() as run:
-        wide = with_vocabulary(corpus, [*map(str, range(220_000)), *corpus.words], run)
+        wide = corpus.with_vocabulary([*map(str, range(220_000)), *corpus.words], run)
         method = wordvane.SkipGram(dim=10_000, epochs=2, sample=0).resolve(corpus)
         with monkeypatch.context() as patch:
             patch.setattr(np, "zeros", lazy_zeros)
             patch.setattr(machine, "memory_left", lambda: None)
-            patch.setattr(tile_trainer, "randomize", lambda rows, seed: randomize(rows[-40:], seed))
+            patch.setattr(word2vec_trainer, "randomize", lambda rows, seed: randomize(rows[-40:], seed))
             trainer = method.trainer(wide, run)
         for epoch in range(2):
             trainer.advance(epoch, range(trainer.steps))

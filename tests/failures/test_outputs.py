@@ -18,8 +18,7 @@ from safetensors.numpy import load_file
 
 import wordvane
 from wordvane import WordvaneError, storage
-from wordvane.methods import rescue
-from wordvane.methods.model import Model
+from wordvane.training.model import Model
 
 resource = pytest.importorskip("resource", reason="needs POSIX limits, links and pipes")
 
@@ -208,15 +207,11 @@ def test_a_model_that_cannot_be_saved_is_kept_elsewhere(cli, folder, full_folder
     assert len(wordvane.load(rescued).losses) == 2
 
 
-def test_a_long_run_waits_for_room(full_folders, monkeypatch):
+def test_a_model_that_no_folder_takes_is_an_error(cli, full_folders):
     full_folders |= {"work", "home", "temporary"}
-    model = wordvane.load("model")
-    monkeypatch.setattr(rescue.time, "sleep", lambda _: full_folders.clear())
-    with pytest.raises(WordvaneError, match="No space left"):
-        rescue.save_or_rescue(model, Path("new"), state=True, temp_dir=None, seconds=1)
-    with pytest.warns(UserWarning, match="No space left.*still in memory"):
-        rescue.save_or_rescue(model, Path("new"), state=True, temp_dir=None, seconds=1000)
-    assert wordvane.load("new").losses == model.losses
+    outcome = cli("train", "text", "-o", "new", "--epochs", 2)
+    assert outcome.failed
+    assert outcome.err.endswith("No space left on device.")
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux has files without a name")

@@ -11,9 +11,9 @@ from pathlib import Path
 import pytest
 
 import wordvane
-from wordvane.methods.interrupts import interrupts_held, terminations_raised
-from wordvane.methods.loop import Loop
-from wordvane.methods.model import Model
+from wordvane.training.interrupts import interrupts_held, terminations_raised
+from wordvane.training.loop import Loop
+from wordvane.training.model import Model
 
 pytestmark = [
     pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals and pipes"),

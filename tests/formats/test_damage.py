@@ -106,7 +106,7 @@ def test_our_model(tmp_path, cases):
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
 def test_our_model_when_too_large_to_check(tmp_path, monkeypatch, cases):
     """A changed value goes unnoticed then, but a changed structure must not."""
-    monkeypatch.setattr("wordvane.methods.file._CHECKED_BYTES", 0)
+    monkeypatch.setattr("wordvane.training.file._CHECKED_BYTES", 0)
     (tmp_path / "file").write_bytes(Path(__file__).with_name("version1.safetensors").read_bytes())
     for path in damaged_copies(tmp_path / "file", cases):
         with contextlib.suppress(wordvane.WordvaneError):

@@ -187,7 +187,7 @@ def update(model):
 
 @pytest.mark.parametrize("name", ["vectors", "context_vectors", "state.word", "ngram_vectors", "word_bytes", "counts"])
 def test_one_changed_bit_of_a_tensor_is_noticed(tmp_path, monkeypatch, name):
-    monkeypatch.setattr("wordvane.methods.file._CHECKED_BYTES", 0)
+    monkeypatch.setattr("wordvane.training.file._CHECKED_BYTES", 0)
     wordvane.load(VERSION_1.with_stem("version2")).save(path := tmp_path / "model")
     data = bytearray(path.read_bytes())
     start = 8 + int.from_bytes(data[:8], "little")

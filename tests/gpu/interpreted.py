@@ -12,7 +12,7 @@ from benchmarks.gpu import report
 from benchmarks.gpu.agreement import CASES, disagreement, ragged_corpus
 from benchmarks.gpu.devices import Interpreted, Simulated, all_programs, training_on
 from benchmarks.quality import SIMILARITY_SETS
-from wordvane.backends.gpu import gpu_trainer, word2vec
+from wordvane.backends.gpu import GpuBackend, word2vec
 from wordvane.backends.gpu.device import WORKING_BYTES
 from wordvane.run import RunOptions
 
@@ -28,7 +28,7 @@ def launches(method, corpus, epoch=0):
     """The arguments of an epoch's launches."""
     gpu = Simulated()
     with RunOptions(progress=False).start() as run, training_on(gpu), patch.object(gpu, "launch") as launch:
-        trainer = gpu_trainer(method.resolve(corpus), corpus, run, None)
+        trainer = GpuBackend(run.device).trainer(method.resolve(corpus), corpus, run, None)
         trainer.advance(epoch, range(trainer.steps))
     return [made.kwargs for made in launch.call_args_list]
 
@@ -37,8 +37,8 @@ def launches(method, corpus, epoch=0):
 def short_steps(monkeypatch):
     monkeypatch.setattr(word2vec, "_IDS_PER_STEP", 4000)
     monkeypatch.setattr(word2vec, "_WINDOWS_PER_SLICE", 100)
-    monkeypatch.setattr("wordvane.methods.blocks.objective._CELLS_A_GROUP", 300)
-    monkeypatch.setattr("wordvane.methods.blocks.objective._FEWEST_MEMBERS", 4)
+    monkeypatch.setattr("wordvane.training.blocks._CELLS_A_GROUP", 300)
+    monkeypatch.setattr("wordvane.training.blocks._FEWEST_MEMBERS", 4)
 
 
 @pytest.mark.parametrize("together", [False, True])

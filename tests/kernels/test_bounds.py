@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 
 import wordvane
-from wordvane.text.writing import as_utf8
+from wordvane.text.corpus import as_utf8
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="needs mprotect")
 

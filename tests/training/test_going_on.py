@@ -12,8 +12,8 @@ from support import planted_lines, purity
 
 import wordvane
 from wordvane import WordvaneError
-from wordvane.methods import loop
-from wordvane.methods.word2vec.slices import SliceTrainer
+from wordvane.methods.word2vec.trainer import SliceTrainer
+from wordvane.training import loop
 
 VARIANTS = {
     "skipgram": {"method": "skipgram"},

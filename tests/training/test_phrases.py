@@ -9,7 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import wordvane
-from wordvane.text import collocations, writing
+from wordvane.text import collocations
+from wordvane.text import corpus as text_corpus
 
 
 def twin(lines, score, threshold, least):
@@ -37,7 +38,7 @@ def test_each_pass_matches_its_twin(lines, scoring, least):
         for module, name in (
             (collocations, "_IDS_A_BLOCK"),
             (collocations, "_PAIRS_A_PART"),
-            (writing, "_BYTES_A_BLOCK"),
+            (text_corpus, "_BYTES_A_BLOCK"),
         ):
             patch.setattr(module, name, 3)
         options = {"phrase_score": scoring[0], "phrase_threshold": scoring[1], "min_count": least}
@@ -46,7 +47,7 @@ def test_each_pass_matches_its_twin(lines, scoring, least):
         except wordvane.WordvaneError as error:
             assert "two" in str(error)  # noqa: PT017 (whole lines became phrases)
             return
-        text = b"".join(writing.as_utf8(corpus)).decode()
+        text = b"".join(text_corpus.as_utf8(corpus)).decode()
     assert text == "".join(" ".join(corpus.phrases.join(line)) + "\n" for line in lines)
     for found in corpus.phrases.passes:
         assert found == pytest.approx(twin(lines, *scoring, least))

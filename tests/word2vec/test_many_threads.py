@@ -51,7 +51,7 @@ def simulate(method, corpus, threads):
 
     exchange()
     for epoch in range(trainer.epochs):
-        ids, seed, starts, rates = trainer.lesson(epoch, range(trainer.steps))
+        ids, seed, starts, rates = trainer.batch(epoch, range(trainer.steps))
         for step, start in enumerate(starts):
             space, composed = next(turns)
             deliver(space, composed)

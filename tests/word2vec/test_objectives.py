@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 import wordvane
-from wordvane.kernels.huffman import huffman_links
+from wordvane.kernels.hierarchical import huffman_links
 from wordvane.methods.registry import METHODS
-from wordvane.methods.word2vec.tree import log_probabilities, word_paths
+from wordvane.methods.word2vec.outputs import log_probabilities, word_paths
 from wordvane.run import RunOptions
 
 WINDOW, DIM, RATE, EPOCHS = 3, 3, 1e-6, 10**7

@@ -8,13 +8,13 @@ from support import planted_lines, purity
 
 import wordvane
 from wordvane.kernels import pairs
-from wordvane.kernels.blocks import ROWS
-from wordvane.kernels.chance import alias_table
+from wordvane.kernels.random import alias_table
+from wordvane.kernels.registers import ROWS
 from wordvane.kernels.simd import LINE, round_up
 from wordvane.kernels.target import LANES
 from wordvane.kernels.tile import new_tile
-from wordvane.methods.blocks.cells import count_blocks
 from wordvane.run import RunOptions
+from wordvane.training.blocks import count_blocks
 
 
 def train(source, **options):

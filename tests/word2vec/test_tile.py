@@ -10,8 +10,8 @@ from numba import njit
 from support import ROOT
 
 from wordvane.kernels import tile as kernels
-from wordvane.kernels.blocks import ROWS
-from wordvane.kernels.chance import CERTAIN, alias_table
+from wordvane.kernels.random import CERTAIN, alias_table
+from wordvane.kernels.registers import ROWS
 from wordvane.kernels.simd import LINE, round_up
 from wordvane.kernels.target import LANES
 

@@ -8,8 +8,8 @@ from support import planted_lines, purity
 
 import wordvane
 from wordvane import WordvaneError
-from wordvane.methods.loop import Loop
 from wordvane.run import RunOptions
+from wordvane.training.loop import Loop
 
 MODELS = pytest.mark.parametrize("method", ["skipgram", "cbow"])
 OBJECTIVES = pytest.mark.parametrize("objective", ["negative", "hierarchical", "softmax"])

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from wordvane.api.evaluating import remarker
 from wordvane.api.files import as_vectors
-from wordvane.api.scoring import remarker
 from wordvane.errors import WordvaneError
 from wordvane.evaluation.battery import Test, read_tests, score_tests
 from wordvane.evaluation.comparison import (
@@ -31,8 +31,6 @@ from wordvane.evaluation.similarity import SenseScore, score_measure
 from wordvane.evaluation.standard import looks_english, standard_sets
 from wordvane.evaluation.vocabulary import FoldedVocabulary
 from wordvane.methods.held_out import HeldOut, read_held_out
-from wordvane.methods.method import Method
-from wordvane.methods.model import Model
 from wordvane.methods.registry import METHODS
 from wordvane.methods.topics.model import MixtureModel, TopicModel
 from wordvane.methods.topics.options import MixtureOptions, TopicOptions
@@ -41,6 +39,7 @@ from wordvane.run import RunOptions
 from wordvane.storage import PathLike
 from wordvane.text.options import FINDING_RECORDS, Reading
 from wordvane.text.tokenizer import Key
+from wordvane.training.model import Method, Model
 from wordvane.vectors.texts import clean_texts
 from wordvane.vectors.vectors import Vectors
 

@@ -1,141 +1,254 @@
-"""Train a model."""
+"""Train a model: check the options, read the corpus, resolve the defaults, and fit."""
 
 import copy
-from dataclasses import replace
-from functools import partial
-from typing import Any, TypeVar
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, TypeVar, Unpack, overload
 
 from wordvane.api.files import as_vectors
-from wordvane.api.placing import check_placement, corpus_on, resolved_on, trainer_on
-from wordvane.api.updating import corpus_for_update, iterative_names, model_to_update
-from wordvane.backends.cluster.connection import connect
-from wordvane.backends.placement import Placement
+from wordvane.api.updating import corpus_for_update, model_to_update
+from wordvane.backends.base import Backend
+from wordvane.backends.options import Placement
 from wordvane.errors import WordvaneError
-from wordvane.methods.checkpoints import supervise
-from wordvane.methods.continuing import Continuing
-from wordvane.methods.loop import Loop
-from wordvane.methods.method import IterativeMethod, Method
-from wordvane.methods.model import Model
-from wordvane.methods.presets import Preset, best, best_epochs
-from wordvane.methods.registry import method_named
-from wordvane.methods.start import Start, from_model, from_pretrained, start_of_model, start_of_pretrained
-from wordvane.options import checked, refuse_rest, spelled
-from wordvane.run import RunOptions
+from wordvane.methods.neural import LanguageMethod
+from wordvane.methods.neural.model import LanguageModel
+from wordvane.methods.registry import METHODS, MethodChoice, choose_method, method_named, names_of, with_preset_epochs
+from wordvane.methods.senses import Senses
+from wordvane.methods.senses.model import SenseModel
+from wordvane.methods.topics import LDA, LSA, PLSA
+from wordvane.methods.topics.model import LSAModel, MixtureModel
+from wordvane.methods.word2vec import Word2Vec
+from wordvane.methods.word2vec.model import Word2VecModel
+from wordvane.options import checked, spelled, takes_options
+from wordvane.run import Run, RunOptions
+from wordvane.storage import PathLike, check_apart, check_writable
 from wordvane.text.collocations import find_phrases
-from wordvane.text.corpus import Corpus, compiling_run
+from wordvane.text.corpus import Corpus, as_corpus
 from wordvane.text.options import Reading
-from wordvane.text.phrasing import Phrasing
+from wordvane.text.phrases import Phrasing
 from wordvane.text.sources import Source
 from wordvane.text.tokenizer import Key
-from wordvane.vectors.word_list import read_lines
+from wordvane.training import fine_tuning
+from wordvane.training.checkpoints import Methods, is_checkpoint_name, read_checkpoint, save_or_rescue, supervise
+from wordvane.training.fine_tuning import Start
+from wordvane.training.iterative import IterativeMethod
+from wordvane.training.loop import Loop
+from wordvane.training.model import Method, Model
+from wordvane.training.options import ResumeOptions
+from wordvane.vectors.file import check_model_name
+from wordvane.vectors.vectors import Vectors
 
-AnyMethod = TypeVar("AnyMethod", bound=Method)
+if TYPE_CHECKING:
+    from wordvane.keywords import TrainKeywords
+
+AnyModel = TypeVar("AnyModel", bound=Model)
+
+_SECONDS_BETWEEN_CHECKPOINTS = 60
 
 
+@dataclass(frozen=True)
+class _Job:
+    """The arguments of `train`, checked before any text is read."""
+
+    method: Method
+    choice: MethodChoice
+    reading: dict[str, Any]  # only the options that the user gave
+    phrasing: Phrasing | None
+    resuming: ResumeOptions
+    running: RunOptions
+    backend: Backend
+    earlier: Model | None
+    pretrained: Vectors | None
+    frozen_words: list[Key] | None
+    known_methods: Methods
+
+
+@overload
 def train(
     source: Source | Corpus,
-    method: Method | str | None = None,
+    method: Literal["skipgram", "cbow"] | Word2Vec | type[Word2Vec] | None = None,
     *,
-    preset: Preset | None = None,
-    phrases: bool = False,
-    **options: Any,
-) -> Model:
-    """Train word vectors.
+    update: None = None,
+    **options: Unpack["TrainKeywords"],
+) -> Word2VecModel: ...
+@overload
+def train(
+    source: Source | Corpus,
+    method: Literal["lsa"] | LSA | type[LSA],
+    *,
+    update: None = None,
+    **options: Unpack["TrainKeywords"],
+) -> LSAModel: ...
+@overload
+def train(
+    source: Source | Corpus,
+    method: Literal["plsa", "lda"] | PLSA | LDA | type[PLSA | LDA],
+    *,
+    update: None = None,
+    **options: Unpack["TrainKeywords"],
+) -> MixtureModel: ...
+@overload
+def train(
+    source: Source | Corpus,
+    method: Literal["senses"] | Senses | type[Senses],
+    *,
+    update: None = None,
+    **options: Unpack["TrainKeywords"],
+) -> SenseModel: ...
+@overload
+def train(
+    source: Source | Corpus,
+    method: Literal["nnlm", "hlbl", "rnnlm"] | LanguageMethod | type[LanguageMethod],
+    *,
+    update: None = None,
+    **options: Unpack["TrainKeywords"],
+) -> LanguageModel: ...
+@overload
+def train(
+    source: Source | Corpus,
+    method: Method | str | type[Method] | None = None,
+    *,
+    update: AnyModel,
+    **options: Unpack["TrainKeywords"],
+) -> AnyModel: ...
+@overload
+def train(
+    source: Source | Corpus,
+    method: Method | str | type[Method] | None = None,
+    *,
+    update: PathLike | Vectors | None = None,
+    **options: Unpack["TrainKeywords"],
+) -> Model: ...
+@takes_options(MethodChoice, *METHODS.values(), Reading, Phrasing, ResumeOptions, RunOptions, Placement)
+def train(source: Source | Corpus, method: Method | str | type[Method] | None = None, **options: Any) -> Model:
+    """Train word vectors. Every flag of `wordvane train` is a keyword here.
+
+    An option that the method or the source cannot honour is an error.
 
     Args:
-        source: a path, folder or glob; an iterable of texts, of token lists or of Path objects; or a `Corpus`.
-        method: a method's name, or its options, such as `wordvane.CBOW(dim=300)`. Default: skip-gram.
-        preset: "best" trades some speed for quality.
-        phrases: join pairs such as `new york` first.
-        **options: any flag of `wordvane train`, such as `dim`, `min_count`, `threads` or `seed`, and `callback`.
-            `cluster` may also be a Dask `Client`.
+        source: A path, folder or glob; a table or a 2-D integer array; an iterable of texts, of token lists or of
+            Path objects; or a `Corpus`.
+        method: A method's name, or its options, such as `wordvane.CBOW(dim=300)`. Default: skip-gram, or with
+            `update` that model's method.
+
+    Returns:
+        The method's kind of `Model`.
+
+    Examples:
+        >>> import wordvane
+        >>> texts = ["the cat chased a mouse", "the dog chased a mouse", "banks raise interest rates"] * 50
+        >>> model = wordvane.train(texts, dim=16, threads=1, progress=False)
+        >>> model.similarity("cat", "dog") > model.similarity("cat", "rates")
+        True
     """
-    reading, run_options, given = Reading.own(options), RunOptions.take(options), Continuing.own(options)
-    phrasing, continuing, placement = _phrasing(phrases, options), Continuing(**given), Placement.take(options)
-    earlier = None if continuing.update is None else model_to_update(continuing.update)
-    pretrained = None if continuing.pretrained is None else as_vectors(continuing.pretrained)
-    if earlier and (preset or phrasing):
+    job = _check(source, method, options)
+    with job.backend.start(job.running) as run:
+        if (found := _read(job, source, run)) is None:
+            assert job.earlier is not None
+            run.remark("No two words of the vocabulary occur together in the new text, so the model is unchanged.")
+            return copy.copy(job.earlier)
+        corpus, start = found
+        return _fit(job, _resolve(job, corpus, start), corpus, start, run)
+
+
+def _check(source: Source | Corpus, method: Method | str | type[Method] | None, options: dict[str, Any]) -> _Job:
+    choice, reading, running = MethodChoice.take(options), Reading.own(options), RunOptions.take(options)
+    phrase_options, resume_options = Phrasing.own(options), ResumeOptions.own(options)
+    resuming, backend = ResumeOptions(**resume_options), Placement.take(options).backend()
+    for name in () if choice.phrases else phrase_options:
+        raise WordvaneError(f"{spelled(name)} applies only with {spelled('phrases')}.")
+    phrasing = Phrasing(**phrase_options) if choice.phrases else None
+
+    kind = type(method) if isinstance(method, Method) else method
+    known = METHODS | ({kind.name: kind} if isinstance(kind, type) else {})  # it need not be registered
+    earlier = None if resuming.update is None else model_to_update(resuming.update, known)
+    pretrained = None if resuming.pretrained is None else as_vectors(resuming.pretrained)
+    if earlier and (choice.preset or phrasing):
         raise WordvaneError(
             f"With {spelled('update')}, the model's own settings and phrases apply, not a preset or new phrases."
         )
+    if earlier and method in (None, earlier.method.name):
+        method, known = earlier.method, known | {earlier.method.name: type(earlier.method)}
     if pretrained and not isinstance(method, Method):
         options.setdefault("dim", pretrained.dim)
-    if earlier and method in (None, earlier.method.name):
-        method = earlier.method
-    chosen = _method(method, preset, options)
+    chosen = choose_method(method, choice.preset, options)
+
     if not isinstance(chosen, IterativeMethod):
-        for name in given:
-            raise WordvaneError(f"{spelled(name)} does not apply to {chosen.name}. It is for: {iterative_names()}.")
-    check_placement(chosen, placement)
-    if placement.cluster is not None and not isinstance(source, Corpus):
-        Reading(**reading)
-        if phrasing or (earlier and earlier.phrases):
+        for name in resume_options:
             raise WordvaneError(
-                f"The workers of a {spelled('cluster')} cannot join {spelled('phrases')}. Join them first with "
-                "`wordvane phrases`, or in Python pass a Corpus, which this machine holds."
+                f"{spelled(name)} does not apply to {chosen.name}. It is for: {names_of(IterativeMethod)}."
             )
-    if pretrained and continuing.freezes and "add_context" in chosen.names():
-        if options.get("add_context"):
-            raise WordvaneError(f"{spelled('add_context')} would change the frozen vectors.")
-        chosen = replace(chosen, add_context=False)  # type: ignore[call-arg]
-    freeze = _frozen_words(continuing)
-
-    with compiling_run(run_options) as run, connect(placement, run_options, run) as crew:
-        run = replace(run, device=placement.device)
-        start = None
-        if earlier:
-            if (corpus := corpus_for_update(earlier, source, reading, run, crew)) is None:
-                run.remark("No two words of the vocabulary occur together in the new text, so the model is unchanged.")
-                return copy.copy(earlier)
-            start = start_of_model(earlier, corpus, freeze)
-        else:
-            corpus = corpus_on(crew, source, reading, run)
-            corpus = find_phrases(corpus, phrasing, run) if phrasing else corpus
-        if pretrained:
-            start = start_of_pretrained(pretrained, corpus, run, freeze, keep_vocabulary=continuing.keep_vocabulary)
-        if preset and "epochs" not in options:
-            chosen = replace(chosen, epochs=best_epochs(corpus))  # type: ignore[call-arg]
-        corpus = start.corpus if start else corpus
-        chosen = resolved_on(crew, _informed(chosen, start), corpus)
-        if not isinstance(chosen, IterativeMethod):
-            return chosen.fit(corpus, run)
-        size = len(corpus.words)
-        run.require_room(8 * size * chosen.dim, f"Two tables of {size:,} words by {chosen.dim:,} dimensions")
-        make = partial(trainer_on, crew, _informed(chosen, start), run)
-        if start:
-            return supervise((from_model if earlier else from_pretrained)(chosen, make, start, run), continuing)
-        return supervise(Loop(chosen, corpus, run, make(corpus, None)), continuing)
+    elif pretrained:
+        fine_tuning.check_pretrained(chosen, pretrained)
+        chosen = chosen.for_frozen_vectors(options) if resuming.freezes else chosen
+    if resuming.checkpoint:
+        read_checkpoint(resuming.checkpoint, known, verify=False)
+    joins_phrases = bool(phrasing or (earlier and earlier.phrases))
+    backend.check(chosen, joins_phrases=joins_phrases and not isinstance(source, Corpus))
+    if earlier is None:
+        Reading(**reading)
+    frozen_words = resuming.frozen_words()
+    return _Job(chosen, choice, reading, phrasing, resuming, running, backend, earlier, pretrained, frozen_words, known)
 
 
-def _informed(method: AnyMethod, start: Start | None) -> AnyMethod:
-    return method.after(start.evidence) if start and isinstance(method, IterativeMethod) else method
+def _read(job: _Job, source: Source | Corpus, run: Run) -> tuple[Corpus, Start | None] | None:
+    """The corpus, and any vectors to start from. None if the text of an update has nothing to teach."""
+    if job.earlier:
+        new_text = corpus_for_update(job.earlier, source, job.reading, run, job.backend)
+        if new_text is None:
+            return None
+        return new_text, fine_tuning.start_of_model(job.earlier, new_text, job.frozen_words)
+    corpus = as_corpus(source, job.reading, run, job.backend.read)
+    corpus = find_phrases(corpus, job.phrasing, run) if job.phrasing else corpus
+    if job.pretrained is None:
+        return corpus, None
+    keep = job.resuming.keep_vocabulary
+    start = fine_tuning.start_of_pretrained(job.pretrained, corpus, run, job.frozen_words, keep_vocabulary=keep)
+    return start.corpus, start
 
 
-def _phrasing(wanted: bool, options: dict[str, Any]) -> Phrasing | None:
-    given = Phrasing.own(options)
-    if checked("phrases", wanted, bool):
-        return Phrasing(**given)
-    for name in given:
-        raise WordvaneError(f"{spelled(name)} applies only with {spelled('phrases')}.")
-    return None
+def _resolve(job: _Job, corpus: Corpus, start: Start | None) -> Method:
+    method = with_preset_epochs(job.method, corpus) if job.choice.preset else job.method
+    if start and isinstance(method, IterativeMethod):
+        method = method.with_earlier_counts(start.evidence)
+    return job.backend.resolve(method, corpus)
 
 
-def _method(method: Method | str | type[Method] | None, preset: Preset | None, options: dict[str, Any]) -> Method:
-    if checked("preset", preset, Preset | None):
-        base: Method = best(options)
-        if method not in (None, base.name):
-            raise WordvaneError(f"The preset {preset} chooses the method itself ({base.name}). Give one or the other.")
-    elif isinstance(method, Method):
-        base = method
+def _fit(job: _Job, method: Method, corpus: Corpus, start: Start | None, run: Run) -> Model:
+    if not isinstance(method, IterativeMethod):
+        return method.fit(corpus, run)
+    if job.earlier:
+        fine_tuning.check_update(method, job.earlier)
+    size = len(corpus.words)
+    run.require_room(8 * size * method.dim, f"Two tables of {size:,} words by {method.dim:,} dimensions")
+    if start is None:
+        loop = Loop(method, corpus, run, job.backend.trainer(method, corpus, run, None))
     else:
-        base = method() if isinstance(method, type) else method_named(method or "skipgram")()
-    rest = dict(options)
-    own = base.own(rest)
-    refuse_rest(rest, f"The method {base.name}", base.names())
-    return replace(base, **own)
+        trainer = job.backend.trainer(method.with_earlier_counts(start.evidence), corpus, run, start.frozen)
+        loop = (fine_tuning.from_model if job.earlier else fine_tuning.from_pretrained)(method, trainer, start, run)
+    return supervise(loop, job.resuming, job.known_methods)
 
 
-def _frozen_words(continuing: Continuing) -> list[Key] | None:
-    """None stands for all."""
-    listed = read_lines(continuing.freeze_list) if continuing.freeze_list else []
-    return None if continuing.freeze_all else [*continuing.freeze, *filter(None, map(str.strip, listed))]
+def train_to_file(files: list[Path], output: Path, method: str | None, *, state: bool, **options: Any) -> Model:
+    """Train and save, so that no work is lost on the way.
+
+    Unless the options name a checkpoint, one is kept beside the output until the model is saved.
+    """
+    own_checkpoint = "checkpoint" not in options and issubclass(method_named(method or "skipgram"), IterativeMethod)
+    if own_checkpoint:
+        options["checkpoint"] = checked("output", f"{output}.checkpoint", Path)
+        options.setdefault("checkpoint_every", _SECONDS_BETWEEN_CHECKPOINTS)
+        # A stopped run may have left it in a folder of the corpus.
+        files = [file for file in files if not is_checkpoint_name(file, options["checkpoint"])]
+    replaceable = ("update", "checkpoint")  # these may be the output too
+    inputs = files + [path for name, path in options.items() if isinstance(path, Path) and name not in replaceable]
+    check_writable(output)
+    check_apart(output, inputs)
+    check_model_name(output)
+    if "checkpoint" in options:
+        check_apart(options["checkpoint"], inputs)
+    model: Model = train(files, method, **options)
+    save_or_rescue(model, output, state=state, temp_dir=options.get("temp_dir"))
+    if own_checkpoint:
+        options["checkpoint"].unlink(missing_ok=True)
+    return model

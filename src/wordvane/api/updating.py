@@ -2,36 +2,28 @@
 
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from wordvane.api.files import load
-from wordvane.api.placing import corpus_on
+from wordvane.api.files import as_vectors
+from wordvane.backends.base import Backend
 from wordvane.errors import WordvaneError
-from wordvane.methods.method import IterativeMethod
-from wordvane.methods.model import Model
-from wordvane.methods.registry import METHODS
+from wordvane.methods.registry import names_of
 from wordvane.options import spelled
 from wordvane.run import Run
+from wordvane.storage import is_tensor_file
 from wordvane.text.collocations import apply_phrases
-from wordvane.text.corpus import Corpus
+from wordvane.text.corpus import Corpus, as_corpus, joined_vocabulary
 from wordvane.text.options import FOR_TEXT, Reading
-from wordvane.text.regrouping import NO_KNOWN_PAIR, NoKnownPairError, joined_vocabulary, with_vocabulary
 from wordvane.text.sources import Source
+from wordvane.training.checkpoints import Methods
+from wordvane.training.file import read_model_file
+from wordvane.training.iterative import IterativeMethod
+from wordvane.training.model import Model
 from wordvane.vectors.vectors import Vectors
 
-if TYPE_CHECKING:
-    from wordvane.backends.cluster.crew import Crew
-
 _FEW_TOKENS = 100  # a longer text in which the model knows no word was misread, and is no quiet day
-
-
-class _NewText(Corpus):
-    """It may be too small to train on."""
-
-    def _check(self, paired: bool) -> None:
-        pass
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,15 +34,13 @@ class _InheritedReading(Reading):
         super().refuse(source, *(name for name in names if name not in FOR_TEXT))
 
 
-def iterative_names() -> str:
-    return ", ".join(name for name, kind in METHODS.items() if issubclass(kind, IterativeMethod))
-
-
-def model_to_update(given: Path | Vectors) -> Model:
-    model = given if isinstance(given, Vectors) else load(given, mmap=False)  # it may be saved over
+def model_to_update(given: Path | Vectors, methods: Methods) -> Model:
+    if isinstance(given, Path) and given.is_file() and is_tensor_file(given):
+        given = read_model_file(given, methods, mmap=False)  # it may be saved over
+    model = as_vectors(given, mmap=False)
     if not isinstance(model, Model) or not isinstance(model.method, IterativeMethod) or model.position is None:
         raise WordvaneError(
-            f"{spelled('update')} needs a model that was saved with its state, by one of: {iterative_names()}. "
+            f"{spelled('update')} needs a model that was saved with its state, by one of: {names_of(IterativeMethod)}. "
             f"To start from other vectors, use {spelled('pretrained')}."
         )
     return model
@@ -86,23 +76,20 @@ def _versions_differ(model: Model, corpus: Corpus) -> bool:
 
 
 def corpus_for_update(
-    model: Model, source: Source | Corpus, given: dict[str, Any], run: Run, crew: "Crew | None" = None
+    model: Model, source: Source | Corpus, given: dict[str, Any], run: Run, backend: Backend
 ) -> Corpus | None:
     """New text, split as the model's was, or None if it has nothing to teach.
 
     Its vocabulary is the model's, and then the words that are new.
     """
     if isinstance(source, Corpus):
-        corpus, wanted = corpus_on(crew, source, given, run), source.reading
+        corpus, wanted = as_corpus(source, given, run), source.reading
     else:
         wanted = Reading(**_inherited(model, given) | given)
         # Known words count however rare they are here, so the choice of new words comes afterwards.
         every_word: dict[str, Any] = wanted.as_dict() | {"min_count": 1, "max_words": None}
-        if crew is None:
-            kind = Reading if given.keys() & FOR_TEXT else _InheritedReading
-            corpus = _NewText.read(source, kind(**every_word), run)
-        else:
-            corpus = corpus_on(crew, source, every_word, run)
+        kind = Reading if given.keys() & FOR_TEXT else _InheritedReading
+        corpus = backend.read(source, kind(**every_word), run, check=False)
     if not corpus.tokens:
         return None
     old, new = model.tokenizer, corpus.tokenizer
@@ -121,16 +108,15 @@ def corpus_for_update(
     frequent = corpus.words[: int((corpus.counts >= (wanted.min_count or 1)).sum())]
     room = max(wanted.max_words - len(model), 0) if wanted.max_words else None
     vocabulary = joined_vocabulary(model.words, frequent, model.words[0], room)
-    try:
-        grown = with_vocabulary(corpus, vocabulary, run)
-    except NoKnownPairError:
-        grown = None
-    if grown is None or np.count_nonzero(grown.counts) < 2:
+    grown = corpus.with_vocabulary(vocabulary, run)
+    if not grown.has_pairs or np.count_nonzero(grown.counts) < 2:
         if corpus.tokens > _FEW_TOKENS and not any(model.as_key(word) in model for word in corpus.words):
-            raise WordvaneError(f"{NO_KNOWN_PAIR} The commonest word of the new text is {corpus.words[0]!r:.60}.")
+            raise WordvaneError(
+                f"No line has two words that the model knows or that reach {spelled('min_count')}. "
+                f"The commonest word of the new text is {corpus.words[0]!r:.60}."
+            )
         return None
     if type(vocabulary[0]) is not type(model.words[0]):
         run.remark("Some new items are not integers, so all items are strings from now on.")
-    grown.tokenizer, grown.phrases = model.tokenizer, model.phrases
-    grown.reading = replace(corpus.reading, min_count=wanted.min_count, max_words=wanted.max_words)
-    return grown
+    reading = replace(corpus.reading, min_count=wanted.min_count, max_words=wanted.max_words)
+    return grown.replace(tokenizer=model.tokenizer, phrases=model.phrases, reading=reading)

@@ -8,10 +8,10 @@ from wordvane.api.files import as_vectors
 from wordvane.api.training import train
 from wordvane.arrays import Floats
 from wordvane.errors import WordvaneError, import_extra
-from wordvane.methods.method import Method
 from wordvane.options import checked
 from wordvane.storage import PathLike
 from wordvane.text.tokenizer import Splitter
+from wordvane.training.model import Method
 from wordvane.vectors.embedding import Coverage, Tally, Weights
 from wordvane.vectors.texts import Text, Texts, clean_texts
 from wordvane.vectors.vectors import Vectors
@@ -157,7 +157,8 @@ class TextVectorizer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
         options = {"progress": False, **self._options}
         if self.tokenizer is not None:
             options["tokenizer"] = self.tokenizer
-        return train([text for text in texts if text], self.method, **options)
+        model: Vectors = train([text for text in texts if text], self.method, **options)
+        return model
 
     def _pretrained(self, vectors: Vectors | PathLike) -> Vectors:
         named = {"method": self.method, "tokenizer": None if callable(self.tokenizer) else self.tokenizer}

@@ -14,8 +14,8 @@ from cyclopts import App, Group, Parameter, Token, convert
 from wordvane import __version__
 from wordvane.cli.output import print_note, printable
 from wordvane.errors import WordvaneError
-from wordvane.methods.interrupts import Terminated, terminations_raised
 from wordvane.progress import is_terminal
+from wordvane.training.interrupts import Terminated, terminations_raised
 
 
 class Command(NamedTuple):
@@ -43,7 +43,7 @@ COMMANDS = {
         ("corpus.txt -o model.safetensors", "reviews.csv --column text --method glove -o glove.safetensors"),
         _MORE_OPTIONS,
     ),
-    "phrases": Command("phrases:phrases", _TRAIN, "Find phrases such as 'new york'.", ("corpus.txt -o joined.txt",)),
+    "phrases": Command("train:phrases", _TRAIN, "Find phrases such as 'new york'.", ("corpus.txt -o joined.txt",)),
     "similar": Command("query:similar", _QUERY, "List the nearest words.", ("model.safetensors cat --topn 5",)),
     "analogy": Command("query:analogy", _QUERY, "A is to B as C is to what?", ("model.safetensors man king woman",)),
     "info": Command("query:info", _QUERY, "Show what a model holds and how it was trained.", ("model.safetensors",)),
@@ -110,7 +110,7 @@ COMMANDS = {
     "explore": Command("explore:explore", _SCORE, "Explore one or two models in the browser.", ("model.safetensors",)),
     "demo": Command("learn:demo", _LEARN, "Train on text that comes with Python, and ask a few questions.", ("",)),
     "explain": Command("learn:explain", _LEARN, "Show every number of one training step.", ("--method cbow",)),
-    "help": Command("help:help_on", _LEARN, "List the training options of a method or a topic.", ("glove", "reading")),
+    "help": Command("train:help_on", _LEARN, "List the training options of a method or a topic.", ("glove", "reading")),
 }
 
 

@@ -189,7 +189,7 @@ def _from_events(path: Path, columns: list[str], encoding: str) -> list[list[Key
     """Group and order the rows as training does."""
     from wordvane.text.corpus import Corpus
 
-    names = dict(zip(("group_by", "column", "order_by"), columns, strict=False))
+    names: dict[str, Any] = dict(zip(("group_by", "column", "order_by"), columns, strict=False))
     corpus = Corpus(path, **names, encoding=encoding, min_count=1, progress=False)
     runs = itertools.groupby(corpus.ids.tolist(), lambda number: number >= 0)
     return [[corpus.words[number] for number in run] for is_sequence, run in runs if is_sequence]

@@ -13,10 +13,11 @@ from wordvane.formats import fasttext, parquet, projector, spacy, static, table,
 from wordvane.formats.reading import LoadOptions, Source, open_source
 from wordvane.formats.word2vec import COMPRESSED
 from wordvane.formats.writing import check_folder
-from wordvane.methods.file import read_model_file
+from wordvane.methods.registry import METHODS
 from wordvane.options import spelled
 from wordvane.run import Run, RunOptions
 from wordvane.storage import check_writable, is_tensor_file, starts_as_tensors
+from wordvane.training.file import read_model_file
 from wordvane.vectors.mapped import MappedFile
 from wordvane.vectors.vectors import Vectors
 
@@ -49,7 +50,7 @@ def _is_model(source: Source) -> bool:
 
 def _open_model(path: Path, options: LoadOptions) -> Vectors:
     mapped = MappedFile(path) if options.mmap else None
-    vectors = read_model_file(path, mmap=options.mmap)
+    vectors = read_model_file(path, METHODS, mmap=options.mmap)
     vectors.mapped = mapped
     return options.part_of(vectors, str(path))
 
@@ -61,7 +62,7 @@ def _read_model(source: Source) -> Vectors:
         path = Path(folder, "unpacked.safetensors")
         with path.open("wb") as file:
             source.copy_to(file)
-        return source.options.part_of(read_model_file(path, mmap=False), source.name)
+        return source.options.part_of(read_model_file(path, METHODS, mmap=False), source.name)
 
 
 def _write_model(vectors: Vectors, path: Path, _: Run) -> None:

@@ -10,8 +10,8 @@ import numpy as np
 from llvmlite import ir
 
 from wordvane.arrays import Array, Floats, Ids, Longs
-from wordvane.kernels.chance import below, random_bits
 from wordvane.kernels.jit import inline, kernel
+from wordvane.kernels.random import below, random_bits
 from wordvane.kernels.simd import (
     LINE,
     VECTOR,

@@ -11,9 +11,9 @@ from typing import NamedTuple
 import numpy as np
 
 from wordvane.arrays import Array, Floats, Ids, Longs, Mask
-from wordvane.kernels.blocks import ROWS, load_weights, store_weights
-from wordvane.kernels.chance import below, draw, happens, random_bits
 from wordvane.kernels.jit import inline, kernel
+from wordvane.kernels.random import below, draw, happens, random_bits
+from wordvane.kernels.registers import ROWS, load_weights, store_weights
 from wordvane.kernels.simd import select, splat
 from wordvane.kernels.tile import Tile, loss, plan_steps, score, update
 

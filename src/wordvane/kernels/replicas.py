@@ -1,8 +1,8 @@
-"""Each thread's own copies of the most often updated rows.
+"""Combine what threads change at once: private copies of the most used rows, and batches that read stale rows.
 
-A row that threads write in turn moves between their caches each time, which on CPUs with
-several core clusters takes longer than the arithmetic. So a thread trains its own copy of such a
-row, and exchanges the change with the shared one after several uses.
+A row that threads write in turn moves between their caches each time, which on CPUs with several core clusters takes
+longer than the arithmetic. So a thread trains its own copy of such a row, and exchanges the change with the shared one
+after several uses.
 """
 
 from typing import NamedTuple
@@ -75,3 +75,24 @@ def sync_all(weights: Floats, schedule: SyncSchedule, base: int, stride: int) ->
     """Exchange every copy with its shared row."""
     for copy in range(len(schedule.offsets)):
         _sync(weights, schedule.offsets[copy], base + 2 * copy * stride, stride, schedule.gain)
+
+
+_TINY = 1e-30
+
+
+@kernel
+def merge_changes(weights: Floats, rows: Longs, before: Floats, changes: Floats, converged: Floats) -> None:
+    """Add changes[i] to weights[rows[i]], less what has been done in its direction since that row was before[i].
+
+    converged[i], from 0 to 1, is how much of the way to its optimum a change goes. One that goes only a part of the
+    way leaves room for the changes of others.
+    """
+    for i in range(len(rows)):
+        row, old, change = weights[rows[i]], before[i], changes[i]
+        moved, length = np.float32(0), np.float32(_TINY)
+        for k in range(len(row)):
+            moved += (row[k] - old[k]) * change[k]
+            length += change[k] * change[k]
+        left = np.float32(1) - min(max(converged[i] * moved / length, np.float32(0)), np.float32(1))
+        for k in range(len(row)):
+            row[k] += left * change[k]

@@ -1,8 +1,9 @@
-"""Passes over the id stream: word ids from 0, and negative end marks."""
+"""Loops over the stream of ids: count, renumber and spell it, find and join pairs, and count its documents."""
 
 import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
 
-from wordvane.arrays import Bytes, Ids, Longs
+from wordvane.arrays import Array, Bytes, Floats, Ids, Longs, Mask
 from wordvane.kernels.jit import kernel
 from wordvane.kernels.pieces import DOCUMENT_END
 from wordvane.kernels.simd import load, prefetch, store
@@ -70,3 +71,79 @@ def spell_out(ids: Ids, at: int, text: Bytes, starts: Longs, enough: int, out: B
         out[np.uint64(size - 1)] = ord("\n") if ends_line else ord(" ")
         at += 1 + ends_line
     return size, at
+
+
+@kernel
+def collect_pairs(ids: Ids, low: int, high: int, size: int, out: Longs) -> int:
+    """List the pairs whose first id is in [low, high) and whose second is in [0, size). `out` has a spare place."""
+    count = 0
+    for at in range(1, len(ids)):
+        first, second = np.int64(ids[np.uint64(at - 1)]), np.int64(ids[np.uint64(at)])
+        out[np.uint64(count)] = first << 32 | second
+        count += (first >= low) & (first < high) & (second >= 0) & (second < size)
+    return count
+
+
+@kernel
+def join_pairs(ids: Ids, start: int, stop: int, sieve: Mask, keys: Longs, joined: Ids, out: Ids) -> tuple[int, int]:
+    """Copy ids[start:stop], with joined[i] for the pair keys[i], greedily from the left.
+
+    `keys` ascend, and `sieve` is true at each key modulo its length. Returns the size of `out`, and
+    where to go on, which is past `stop` if a pair lay across it.
+    """
+    size, at = 0, start
+    while at < stop:
+        word = ids[np.uint64(at)]
+        at += 1
+        if word >= 0 and ids[np.uint64(at)] >= 0:  # a word is never last: an end mark is
+            key = np.int64(word) << 32 | np.int64(ids[np.uint64(at)])
+            if sieve[np.uint64(key) % np.uint64(len(sieve))]:
+                low, high = 0, len(keys) - 1
+                while low < high:
+                    middle = (low + high) >> 1
+                    low, high = (middle + 1, high) if keys[np.uint64(middle)] < key else (low, middle)
+                if keys[low] == key:
+                    word = joined[low]
+                    at += 1
+        out[np.uint64(size)] = word
+        size += 1
+    return size, at
+
+
+_ONE, _SHIFT, _LOW_BITS = np.uint64(1), np.uint64(6), np.uint64(63)
+
+
+def new_tally(vocabulary: int) -> tuple[Longs, Array, Array]:
+    """A count for each word, a bit for each count that is not 0, and a bit for each 64 of those bits."""
+    sizes = (vocabulary >> 6) + 1, (vocabulary >> 12) + 1
+    return np.zeros(vocabulary, np.int64), np.zeros(sizes[0], np.uint64), np.zeros(sizes[1], np.uint64)
+
+
+@kernel
+def count_documents(ids: Ids, tally: tuple[Longs, Array, Array], words: Ids, counts: Floats, ends: Longs) -> int:
+    """Write the distinct words of each finished document in rising order, their counts, and where it ends.
+
+    The tally carries an unfinished document to the next call. Returns the number of finished documents.
+    """
+    seen, bits, groups = tally
+    size = documents = 0
+    for token in ids:
+        word = np.uint64(token)
+        if word < np.uint64(len(seen)):
+            seen[word] += 1
+            block = word >> _SHIFT
+            bits[block] |= _ONE << (word & _LOW_BITS)
+            groups[block >> _SHIFT] |= _ONE << (block & _LOW_BITS)
+        elif token == DOCUMENT_END:
+            for group in range(len(groups)):
+                while groups[group]:
+                    block = np.uint64(group << 6) + trailing_zeros(groups[group])
+                    groups[group] &= groups[group] - _ONE
+                    while bits[block]:
+                        word = (block << _SHIFT) + trailing_zeros(bits[block])
+                        bits[block] &= bits[block] - _ONE
+                        words[size], counts[size], seen[word] = word, seen[word], 0
+                        size += 1
+            ends[documents] = size
+            documents += 1
+    return documents

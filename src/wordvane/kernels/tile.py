@@ -10,7 +10,9 @@ from typing import NamedTuple
 import numpy as np
 
 from wordvane.arrays import Array, Floats, Longs
-from wordvane.kernels.blocks import (
+from wordvane.kernels.hashing import MIXER, following, home
+from wordvane.kernels.jit import inline
+from wordvane.kernels.registers import (
     ROWS,
     add_block,
     block_totals,
@@ -27,8 +29,6 @@ from wordvane.kernels.blocks import (
     store_weights,
     zero_block,
 )
-from wordvane.kernels.hashing import MIXER, following, home
-from wordvane.kernels.jit import inline
 from wordvane.kernels.simd import (
     LINE,
     Value,

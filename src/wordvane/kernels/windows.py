@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from wordvane.arrays import Array, Floats, Ids, Longs
-from wordvane.kernels.blocks import ROWS, load_weights, store_weights
-from wordvane.kernels.chance import below, happens, random_bits
 from wordvane.kernels.jit import inline, kernel
+from wordvane.kernels.random import below, happens, random_bits
+from wordvane.kernels.registers import ROWS, load_weights, store_weights
 
 
 class Passage(NamedTuple):

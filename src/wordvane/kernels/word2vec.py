@@ -8,12 +8,11 @@ from typing import NamedTuple
 import numpy as np
 
 from wordvane.arrays import Array, Floats, Ids, Longs, Mask
-from wordvane.kernels.blocks import ROWS, load_weights, magnitude, store_weights
-from wordvane.kernels.chance import below, draw, happens, prefetch_draw, random_bits
-from wordvane.kernels.huffman import Tree
+from wordvane.kernels.hierarchical import Tree, score_path, update_path
 from wordvane.kernels.jit import inline, kernel
 from wordvane.kernels.ngrams import Composed, Parts, compose, distribute
-from wordvane.kernels.paths import score_path, update_path
+from wordvane.kernels.random import below, draw, happens, prefetch_draw, random_bits
+from wordvane.kernels.registers import ROWS, load_weights, magnitude, store_weights
 from wordvane.kernels.replicas import SyncSchedule, sync_due
 from wordvane.kernels.simd import (
     LINE,

@@ -1,1 +1,1 @@
-"""The ways of making vectors. Importing this package loads no Numba, SciPy or PyTorch."""
+"""The algorithms, in a package for each family of methods."""

@@ -1,13 +1,22 @@
-"""Every method, by name."""
+"""Every method by name, and the presets."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, Literal
 
 from wordvane.errors import WordvaneError
-from wordvane.methods.glove.options import GloVe
-from wordvane.methods.method import Method
+from wordvane.methods.glove import GloVe
 from wordvane.methods.neural import HLBL, NNLM, RNNLM
-from wordvane.methods.senses.options import Senses
+from wordvane.methods.senses import Senses
 from wordvane.methods.svd import COALS, HAL, PPMI, SVD, Hellinger
 from wordvane.methods.topics import LDA, LSA, PLSA
-from wordvane.methods.word2vec.options import CBOW, SkipGram
+from wordvane.methods.word2vec import CBOW, SkipGram
+from wordvane.methods.word2vec.options import automatic_epochs
+from wordvane.options import Options, option, refuse_rest
+from wordvane.training.model import Method
+
+if TYPE_CHECKING:
+    from wordvane.text.corpus import Corpus
 
 _KINDS: list[type[Method]] = [SkipGram, CBOW, GloVe, SVD, PPMI, HAL, COALS, Hellinger, LSA, PLSA, LDA, Senses]
 _KINDS += [NNLM, HLBL, RNNLM]
@@ -23,3 +32,51 @@ def method_named(name: str) -> type[Method]:
     if name not in METHODS:
         raise WordvaneError(f"There is no method {name!r}. The methods are: {', '.join(METHODS)}.")
     return METHODS[name]
+
+
+Preset = Literal["best"]
+
+_LEAST_EPOCHS = 12
+
+
+@dataclass(frozen=True, kw_only=True)
+class MethodChoice(Options):
+    preset: Preset | None = option(None, "'best' chooses a method and options that trade some speed for quality.")
+    phrases: bool = option(False, "Join pairs such as 'new york' first.")
+
+
+def _best(given: Mapping[str, Any]) -> CBOW:
+    """The recipe, less the parts that the given options switch off."""
+    recipe = CBOW(dim=160, window=8, learning_rate=0.07)
+    if given.get("subwords", True):
+        recipe = replace(recipe, subwords=True, shortest_ngram=4, longest_ngram=5)
+    return replace(recipe, negative=15) if given.get("objective", "negative") == "negative" else recipe
+
+
+def with_preset_epochs(method: Method, corpus: "Corpus") -> Method:
+    """The preset's method with its number of epochs for this corpus, unless the user chose one."""
+    assert isinstance(method, CBOW)
+    return replace(method, epochs=method.epochs or max(automatic_epochs(corpus), _LEAST_EPOCHS))
+
+
+def choose_method(
+    method: Method | str | type[Method] | None, preset: Preset | None, options: Mapping[str, Any]
+) -> Method:
+    """The method or the preset that the user named, with the options that they gave, which must all be its own."""
+    if preset:
+        base: Method = _best(options)
+        if method not in (None, base.name):
+            raise WordvaneError(f"The preset {preset} chooses the method itself ({base.name}). Give one or the other.")
+    elif isinstance(method, Method):
+        base = method
+    else:
+        base = method() if isinstance(method, type) else method_named(method or "skipgram")()
+    rest = dict(options)
+    own = base.own(rest)
+    refuse_rest(rest, f"The method {base.name}", base.names())
+    return replace(base, **own)
+
+
+def names_of(kind: type) -> str:
+    """The methods of one kind, for a message."""
+    return ", ".join(name for name, method in METHODS.items() if issubclass(method, kind))

@@ -7,12 +7,12 @@ import numpy as np
 
 from wordvane.arrays import Array, Ids, Longs, sealed
 from wordvane.errors import WordvaneError
-from wordvane.kernels.bigrams import collect_pairs, join_pairs
+from wordvane.kernels.stream import collect_pairs, join_pairs
 from wordvane.progress import Event
 from wordvane.run import Run
-from wordvane.text.corpus import Corpus
-from wordvane.text.phrases import JOINER, Phrases, pair_sieve
-from wordvane.text.phrasing import Phrasing
+from wordvane.text.corpus import Corpus, check_trainable, ranked_corpus
+from wordvane.text.numbering import Numbered
+from wordvane.text.phrases import JOINER, Phrases, Phrasing, pair_sieve
 from wordvane.text.stream import StreamWriter, parts, release
 from wordvane.text.tokenizer import Key
 
@@ -85,10 +85,9 @@ class _Stream:
         self.ids = sealed(self.writable)
 
     def finish(self, phrases: Phrases) -> Corpus:
-        corpus = self.corpus.draft()
-        corpus.phrases = phrases
-        corpus.rank(self.writable, self.counts, self.words, self.run)
-        return corpus
+        old = self.corpus
+        text = Numbered(self.writable, self.counts, self.words, old.tokenizer, empty_records=old.empty_records)
+        return ranked_corpus(text, old.reading, self.run, phrases)
 
 
 def find_phrases(corpus: Corpus, phrasing: Phrasing, run: Run) -> Corpus:
@@ -99,7 +98,9 @@ def find_phrases(corpus: Corpus, phrasing: Phrasing, run: Run) -> Corpus:
         passes.append(stream.find(phrasing))
         stream.join(passes[-1])
         run.report(Event("Phrases", done * corpus.tokens, total, "words", f"{sum(map(len, passes)):,} found"))
-    return stream.finish(Phrases.of(passes))
+    joined = stream.finish(Phrases.of(passes))
+    check_trainable(joined)
+    return joined
 
 
 def apply_phrases(corpus: Corpus, phrases: Phrases, run: Run) -> Corpus:

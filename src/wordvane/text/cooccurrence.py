@@ -29,7 +29,7 @@ from wordvane.kernels.cooccurrence import (
 )
 from wordvane.progress import Event
 from wordvane.run import Run
-from wordvane.spilling import Shelf, Spool
+from wordvane.spilling import SpillStore, Spool
 from wordvane.text import stream
 from wordvane.text.corpus import Corpus
 
@@ -183,7 +183,7 @@ class Counter:
             yield from each_band(lambda at: finish(bands[at], self._count_band(whole, bands[at])))
             return
 
-        shelf = Shelf(int(self._run.memory * _SHELF_SHARE), self._run.temp_dir)
+        shelf = SpillStore(int(self._run.memory * _SHELF_SHARE), self._run.temp_dir)
         numbers = np.empty((len(bands), chunks), np.int64)
 
         def store(chunk: _IndexedChunk, at: int) -> int:

@@ -34,7 +34,7 @@ def number_of_documents(corpus: "Corpus") -> int:
 
 def _counted_parts(corpus: "Corpus") -> Iterator[tuple[int, Ids, Floats, Longs]]:
     """For each part of the corpus: its length, and the words, counts and ends of the documents that end in it."""
-    from wordvane.kernels.documents import count_documents, new_tally
+    from wordvane.kernels.stream import count_documents, new_tally
     from wordvane.text.stream import parts
 
     vocabulary, longest = len(corpus.words), len(next(parts(corpus.ids)))

@@ -1,14 +1,38 @@
-"""The pairs of words that were joined in training, so that later text can be joined in the same way."""
+"""Phrases: the options for finding them, and the pairs that a model joins in later text as it did in training."""
 
 import json
 from collections.abc import Iterable
+from dataclasses import dataclass
 from functools import cached_property
+from typing import Literal
 
 import numpy as np
 
 from wordvane.arrays import Longs, Mask
 from wordvane.errors import WordvaneError
+from wordvane.options import Options, option, spelled
 from wordvane.text.tokenizer import Key
+
+_THRESHOLDS = {"mikolov": 100.0, "npmi": 0.6}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Phrasing(Options):
+    phrase_score: Literal["npmi", "mikolov"] = option("npmi", "Normalised PMI, or the score of Mikolov's word2phrase.")
+    phrase_threshold: float | None = option(None, "Join pairs that score above this. Default: 0.6, or 100 for mikolov.")
+    phrase_passes: int = option(2, "Each pass can double the length of a phrase.", at_least=1, at_most=10)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.phrase_score == "npmi" and not -1 <= self.threshold < 1:
+            raise WordvaneError(
+                f"NPMI lies between -1 and 1, so {spelled('phrase_threshold')} cannot be {self.threshold:g}."
+            )
+
+    @property
+    def threshold(self) -> float:
+        return _THRESHOLDS[self.phrase_score] if self.phrase_threshold is None else self.phrase_threshold
+
 
 JOINER = "_"
 

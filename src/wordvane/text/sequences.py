@@ -9,7 +9,7 @@ import numpy as np
 
 from wordvane.arrays import Array, Ids, Longs
 from wordvane.errors import WordvaneError
-from wordvane.kernels import items as kernels
+from wordvane.kernels import pieces as kernels
 from wordvane.kernels.pieces import DOCUMENT_END
 from wordvane.options import spelled
 from wordvane.text.encoder import Lexicon

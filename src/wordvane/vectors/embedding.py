@@ -223,7 +223,7 @@ def _means(ids: Ids, starts: Longs, weights: Floats | None, matrix: Floats, extr
     if weights is None and not len(extra) and len(ids) <= len(out) and (sizes := np.diff(starts)).max(initial=0) <= 1:
         out[sizes == 1] = matrix[ids]  # single words, as from embedding_matrix, need no Numba
     elif len(ids) >= KERNEL_WORDS:
-        from wordvane.kernels.means import weighted_means
+        from wordvane.kernels.queries import weighted_means
 
         factors = np.ones(len(ids), np.float32) if weights is None else weights
         weighted_means(ids, starts, factors, sealed(matrix), sealed(extra), np.empty(matrix.shape[1]), out)

@@ -199,7 +199,7 @@ class Sketch:
 
     def ceilings(self, direction: Floats) -> Floats:
         """For each row, a number that its cosine with a unit vector cannot exceed."""
-        from wordvane.kernels.sketch import rounded_dots
+        from wordvane.kernels.queries import rounded_dots
 
         sizes, dim = np.abs(direction), len(direction)
         scale = min(32_000 / sizes.max(initial=1e-9), 2**30 / _LEVELS / sizes.sum(initial=1e-9))  # to int16; to int32
@@ -224,7 +224,7 @@ def build_in_background(matrix: Floats, inverse_norms: Floats, deliver: Callable
         with _BUILDING, suppress(MemoryError, _CancelledError):  # queries then go on without a sketch
             sketch = Sketch(matrix, inverse_norms, check)
             check()
-            from wordvane.kernels.sketch import rounded_dots
+            from wordvane.kernels.queries import rounded_dots
 
             rounded_dots(np.zeros((2, _PADDING), np.int8), np.zeros(_PADDING, np.int16), np.empty(2, np.float32))
             deliver(sketch)

@@ -240,8 +240,8 @@ class _Numbering:
         return encode(iter(self.blocks.pop, None), word_ids)
 
     def _encode(self, texts: list[str]) -> Numbered:
-        from wordvane.kernels.bigrams import join_pairs
         from wordvane.kernels.pieces import DOCUMENT_END, LINE_END
+        from wordvane.kernels.stream import join_pairs
         from wordvane.text.encoder import RECORD_END, Block
 
         data = RECORD_END.join([*(text.encode("utf-8", "surrogatepass") for text in texts), b""])

@@ -9,12 +9,12 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from functools import cached_property
-from typing import Any, NoReturn, Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from wordvane.arrays import Array, Longs, sealed
+from wordvane.arrays import Array, Longs, WordList, sealed
 from wordvane.errors import UnknownWordError, WordvaneError
 from wordvane.text.phrases import JOINER, Phrases
 from wordvane.text.tokenizer import Key, Splitter, Tokenizer, plain_keys
@@ -37,25 +37,6 @@ def _collation_key(word: str) -> str:
 def as_item(word: Key) -> Key:
     """The integer that a text spells, or else the word as it is."""
     return int(word) if isinstance(word, str) and _INTEGER.fullmatch(word) else word
-
-
-class WordList(list[Key]):
-    """A list that cannot be changed in place, since that would give words the vectors of other words."""
-
-    __slots__ = ()
-
-    def _refuse(self, *_: object, **__: object) -> NoReturn:
-        raise WordvaneError(
-            "words is read-only, since its order is that of the rows. Use sorted(vectors.words) or "
-            "list(vectors.words) for a copy, and wordvane.Vectors(words, matrix) for other vectors."
-        )
-
-    append = clear = extend = insert = pop = remove = reverse = sort = _refuse
-    __setitem__ = __delitem__ = __iadd__ = __imul__ = _refuse
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        """A copy or a pickle is a plain list."""
-        return list, (), None, iter(self)
 
 
 def _in_row_order(words: Iterable[object]) -> Iterable[object]:

@@ -13,14 +13,13 @@ from typing import TYPE_CHECKING, NamedTuple, TypeVar
 import numpy as np
 
 from wordvane.arrays import Array, Ids, Longs, sealed
-from wordvane.backends.cluster.crew import Crew
+from wordvane.backends.cluster.pool import WorkerPool
 from wordvane.backends.cluster.shards import ClientText, ShardedText, ShardStore
-from wordvane.backends.cluster.vocabulary import ShardedCorpus, vocabulary_ids
+from wordvane.backends.cluster.vocabulary import ShardedIds, vocabulary_ids
 from wordvane.backends.cluster.worker import WorkerState
 from wordvane.kernels.cooccurrence import Cells
 from wordvane.kernels.pieces import DOCUMENT_END
 from wordvane.machine import return_freed_memory
-from wordvane.methods.blocks.objective import Objective
 from wordvane.progress import Event
 from wordvane.text import stream
 from wordvane.text.cooccurrence import (
@@ -36,6 +35,7 @@ from wordvane.text.cooccurrence import (
 )
 from wordvane.text.corpus import Corpus
 from wordvane.text.tokenizer import Key
+from wordvane.training.blocks import Objective
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -126,16 +126,17 @@ class ClusterCounter:
         pairs: for each row, an upper bound on the pairs that it counts.
     """
 
-    def __init__(self, pool: Crew, corpus: Corpus, window: Window) -> None:
+    def __init__(self, pool: WorkerPool, corpus: Corpus, window: Window) -> None:
         self._pool, self._corpus, self._window = pool, corpus, window
-        self._text: ShardedText = corpus.text if isinstance(corpus, ShardedCorpus) else ClientText(pool, corpus.ids)
+        stream = corpus.stream
+        self._text: ShardedText = stream.text if isinstance(stream, ShardedIds) else ClientText(pool, corpus.ids)
 
     def prepare(self, objective: Objective | None = None) -> None:
         """Load the text, or the objective's sample of it, and gather the totals that every worker must count with."""
         pool, corpus = self._pool, self._corpus
         self._text.load()
         pool.run.report(Event("Counting", 0, corpus.tokens, "words"))
-        vocabulary = corpus.words if isinstance(corpus, ShardedCorpus) else None
+        vocabulary = None if corpus.is_local else corpus.words
         surveys = pool.run_each([partial(_prepare, vocabulary, len(corpus.words), objective)] * len(pool), large=True)
         self._whole = Survey(reduce(np.add, (own.counts for own in surveys)), max(own.longest_line for own in surveys))
         self._windows = Windows(self._whole, *self._window)
@@ -189,7 +190,7 @@ def _scaled(unit: float, _: WorkerState, band: range, cells: Cells) -> tuple[ran
     return band, cells._replace(sums=cells.sums[:0]), cells.sums * unit
 
 
-def cluster_matrix(pool: Crew, corpus: Corpus, *, window: int, side: Side, weighting: Weighting) -> "csr_array":
+def cluster_matrix(pool: WorkerPool, corpus: Corpus, *, window: int, side: Side, weighting: Weighting) -> "csr_array":
     """The co-occurrence matrix, counted on the workers and gathered on the client."""
     counter = ClusterCounter(pool, corpus, Window(window, side, weighting))
 

@@ -19,7 +19,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from importlib import import_module
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, TextIO
 
 from wordvane.errors import WordvaneError, file_errors, import_extra
 
@@ -89,8 +89,8 @@ def local_cluster(threads: Sequence[int], temp_dir: Path | None = None) -> Itera
         yield client
 
 
-def _end_with_parent(folder: Path) -> None:
-    sys.stdin.read()
+def _end_with_parent(parent: TextIO, folder: Path) -> None:
+    parent.read()
     shutil.rmtree(folder, ignore_errors=True)
     os._exit(0)
 
@@ -112,8 +112,12 @@ def _worker_main(threads: int, folder: Path) -> None:
     import_module("wordvane.backends.cluster.trainer")  # while the parent starts the scheduler
     gc.freeze()
     gc.enable()
-    address = sys.stdin.readline().strip()
-    watcher = threading.Thread(target=_end_with_parent, args=[folder], daemon=True)
+    # On Windows, loading a library such as SciPy's waits for a thread that is blocked on standard input itself.
+    parent = os.fdopen(os.dup(0))
+    with Path(os.devnull).open() as nothing:
+        os.dup2(nothing.fileno(), 0)
+    address = parent.readline().strip()
+    watcher = threading.Thread(target=_end_with_parent, args=[parent, folder], daemon=True)
     watcher.start()
     if address:
         with suppress(asyncio.CancelledError):

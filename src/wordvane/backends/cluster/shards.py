@@ -17,7 +17,7 @@ from distributed import get_worker
 from distributed.protocol.pickle import dumps
 
 from wordvane.arrays import Ids, Longs
-from wordvane.backends.cluster.crew import Crew, Task
+from wordvane.backends.cluster.pool import Task, WorkerPool
 from wordvane.backends.cluster.worker import WorkerState
 from wordvane.errors import WordvaneError, file_errors
 from wordvane.kernels.pieces import DOCUMENT_END, LINE_END
@@ -25,7 +25,7 @@ from wordvane.machine import return_freed_memory
 from wordvane.options import spelled
 from wordvane.progress import Event
 from wordvane.run import Run
-from wordvane.spilling import Shelf
+from wordvane.spilling import SpillStore
 from wordvane.text.corpus import checksum_of
 from wordvane.text.encoder import Block
 from wordvane.text.files import BLOCK_BYTES, STANDARD_INPUT, find_files, read_utf8, whole_lines
@@ -193,7 +193,7 @@ class ShardStore:
     """
 
     def __init__(self, run: Run) -> None:
-        self._run, self._buffers = run, Shelf(min(MOST_BYTES_IN_MEMORY, run.memory // 16), run.temp_dir)
+        self._run, self._buffers = run, SpillStore(min(MOST_BYTES_IN_MEMORY, run.memory // 16), run.temp_dir)
         self._pieces: dict[int, list[int]] = {}
         self.word_counts = WordCounts(run.memory)
 
@@ -224,7 +224,7 @@ class ShardedText(ABC):
     It is split only once, so that the result does not depend on which workers are left to hold the shards.
     """
 
-    def __init__(self, pool: Crew) -> None:
+    def __init__(self, pool: WorkerPool) -> None:
         self.pool, self._generation = pool, 0
 
     def load(self) -> None:
@@ -245,7 +245,7 @@ def _put(shard: int | None, ids: Ids, state: WorkerState) -> None:
 class ClientText(ShardedText):
     """A corpus that the client has read, and sends to the workers."""
 
-    def __init__(self, pool: Crew, ids: Ids) -> None:
+    def __init__(self, pool: WorkerPool, ids: Ids) -> None:
         super().__init__(pool)
         self._ids = ids
         self._shards: list[Ids] = []
@@ -279,8 +279,10 @@ class ShardSummary(NamedTuple):
     are_items: bool
 
 
-def _read(number: int, shard: Shard, reading: Reading, state: WorkerState, *_: object) -> ShardSummary:
+def _read(number: int, shard: Shard, reading: Reading, as_text: bool, state: WorkerState, *_: object) -> ShardSummary:
     found = _read_shard(shard, reading, state.run, get_worker().address)
+    if as_text:
+        found = found._replace(words=list(map(str, found.words)))
     summary = ShardSummary(len(found.ids), checksum_of(found.ids), found.words[:1], found.tokenizer, found.are_items)
     state.get(ShardStore).add(number, found)
     del found
@@ -303,10 +305,11 @@ class FileText(ShardedText):
         summaries: one for each shard that has words.
     """
 
-    def __init__(self, pool: Crew, files: list[Path], reading: Reading) -> None:
+    def __init__(self, pool: WorkerPool, files: list[Path], reading: Reading) -> None:
         super().__init__(pool)
         self._files, self._reading = files, reading
         self._shards: list[Shard] = []
+        self._as_text = False  # whether integer ids are read as text
         self.summaries: list[ShardSummary] = []
         try:
             dumps(reading)
@@ -321,6 +324,9 @@ class FileText(ShardedText):
         found = self._read_all(self._reading)
         if len({shard.tokenizer.kind for shard in found}) > 1:
             raise WordvaneError(BOTH_KINDS)
+        if self._reading.items and len({type(word) for shard in found for word in shard.example}) > 1:
+            self._as_text = True  # the ids of some shards happen to be all digits
+            found = self._read_all(self._reading)
         plain_keys(word for shard in found for word in shard.example)
         if len({shard.tokenizer for shard in found}) > 1:
             found = self._read_all(replace(self._reading, segment=False))
@@ -338,7 +344,9 @@ class FileText(ShardedText):
         for worker, own in enumerate(self.pool.assign([shard.size for shard in self._shards])):
             before: tuple[int, ...] = ()
             for number in sorted(own):
-                tasks[number] = Task(worker, partial(_read, number, self._shards[number], reading), before)
+                tasks[number] = Task(
+                    worker, partial(_read, number, self._shards[number], reading, self._as_text), before
+                )
                 before = (number,)
 
         def report(done: int) -> None:

@@ -16,17 +16,15 @@ import numpy as np
 
 from wordvane.arrays import Array, Floats, Longs, Mask
 from wordvane.backends.cluster.counting import ClusterCounter, Window
-from wordvane.backends.cluster.crew import Crew, Task
+from wordvane.backends.cluster.pool import Task, WorkerPool
 from wordvane.backends.cluster.worker import WorkerState
 from wordvane.errors import WordvaneError
 from wordvane.kernels.cooccurrence import Cells
-from wordvane.methods.blocks.cells import Blocks
-from wordvane.methods.blocks.objective import Objective, Visit
-from wordvane.methods.blocks.trainer import fresh_weights, released_weights
-from wordvane.methods.trainer import Trainer
 from wordvane.options import spelled
 from wordvane.run import Run
 from wordvane.text.corpus import Corpus
+from wordvane.training.blocks import Blocks, Objective, Visit, fresh_weights, released_weights
+from wordvane.training.trainer import Trainer
 
 Rows = dict[int, Floats]  # the weights of some groups, by group
 
@@ -221,7 +219,7 @@ def _end_sweep(number: int, state: WorkerState, *contexts: Rows) -> Array:
 class ClusterTrainer(Trainer):
     """Runs each sweep as one step and one task graph. The client's weights are a copy, refreshed when they are read."""
 
-    def __init__(self, pool: Crew, method: Any, corpus: Corpus, frozen: Mask | None) -> None:
+    def __init__(self, pool: WorkerPool, method: Any, corpus: Corpus, frozen: Mask | None) -> None:
         self._pool, self._generation = pool, 0
         summary = _CorpusSummary(range(len(corpus.words)), corpus.counts, corpus.tokens, corpus.lines)
         objective = self._objective = pool.with_recovery(partial(self._new_objective, method, summary, frozen))

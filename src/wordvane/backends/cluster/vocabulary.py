@@ -6,25 +6,31 @@ the words that are kept.
 
 import zlib
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 from zlib_ng.zlib_ng import crc32_combine
 
-from wordvane.arrays import Ids, Longs, sealed
-from wordvane.backends.cluster.crew import Crew
+from wordvane.arrays import Ids, Longs
+from wordvane.backends.cluster.pool import WorkerPool
 from wordvane.backends.cluster.shards import FileText, ShardStore, WordCounts, shared_files
 from wordvane.backends.cluster.worker import WorkerState
-from wordvane.errors import WordvaneError
 from wordvane.progress import Event
-from wordvane.run import Run
-from wordvane.text.corpus import Corpus
+from wordvane.text.corpus import (
+    Corpus,
+    CorpusData,
+    RemoteIds,
+    check_trainable,
+    read_corpus,
+    report_vocabulary,
+    vocabulary_size,
+    with_min_count,
+)
 from wordvane.text.options import Reading
-from wordvane.text.regrouping import NO_KNOWN_PAIR, with_vocabulary
 from wordvane.text.sources import Source
-from wordvane.text.tokenizer import Key, Tokenizer, plain_keys
+from wordvane.text.tokenizer import Key, Tokenizer
 
 _RARE_EXAMPLES = 2  # for messages
 
@@ -55,11 +61,6 @@ class _RankedShard(NamedTuple):
     paired: bool  # whether a line has two words of the vocabulary
 
 
-class _Outcome(NamedTuple):
-    paired: bool
-    rare_words: int
-
-
 def _split(workers: int, state: WorkerState) -> list[_Counts]:
     word_counts = state.get(ShardStore).word_counts
     words = word_counts.words
@@ -81,9 +82,9 @@ def _merge(state: WorkerState, parts: Sequence[_Counts]) -> tuple[Longs, Longs]:
 
 
 def vocabulary_ids(vocabulary: Sequence[Key], words: Sequence[Key]) -> Ids:
-    """Each word's index in the vocabulary. A word that is not in it gets the vocabulary's size."""
-    places = dict(zip(vocabulary, range(len(vocabulary)), strict=True))
-    return np.fromiter((places.get(word, len(places)) for word in words), np.int32, len(words))
+    """Each word's index in the vocabulary, or the vocabulary's size. 7 and "7" are one word."""
+    places = dict(zip(map(str, vocabulary), range(len(vocabulary)), strict=True))
+    return np.fromiter((places.get(word, len(places)) for word in map(str, words)), np.int32, len(words))
 
 
 def _look_up(vocabulary: Sequence[Key], state: WorkerState) -> Ids:
@@ -121,70 +122,79 @@ def _rank_shards(size: int, state: WorkerState, answers: Sequence[Ids]) -> list[
     return found
 
 
-class ShardedCorpus(Corpus):
-    """A corpus whose ids and rare words stay on the workers. Its other attributes are those of a `Corpus`."""
+@dataclass(frozen=True)
+class ShardedIds(RemoteIds):
+    """The ids of a text that the workers have read. Its rare words stay there too, and `rare_words` counts them."""
 
-    def __init__(self, text: FileText, reading: Reading) -> None:
-        self.text, self.reading, run = text, reading, text.pool.run
-        run.report(Event("Reading", 0, None, "words"))
-        outcome = text.pool.with_recovery(self._reduce)
-        self._check(outcome.paired)
-        self._report(outcome.rare_words, run)
+    text: FileText
+    length: int
+    checksum: int
+    rare_words: int
 
-    def _reduce(self, vocabulary: Sequence[Key] | None = None) -> _Outcome:
-        """Merge the workers' counts and set this corpus's attributes. Without a vocabulary, choose one by count."""
-        text, pool = self.text, self.text.pool
-        text.load()
-        workers, are_items = len(pool), all(shard.are_items for shard in text.summaries)
-        self._take(self.reading, are_items=are_items)
-        self.tokenizer = text.summaries[0].tokenizer if text.summaries else Tokenizer()
-
-        merged = pool.all_to_all([partial(_split, workers)] * workers, [_merge] * workers)
-        edges = np.cumsum([len(counts) for counts, _ in merged])[:-1]
-        counts, firsts = map(np.concatenate, zip(*merged, strict=True))
-        del merged
-        order, ranks = np.lexsort((firsts, -counts)), np.empty(len(counts), np.int32)
-        if vocabulary is None:
-            size = self._vocabulary_size(counts)
-            ranks[order] = np.arange(len(order))
-        else:
-            size = len(vocabulary)
-            ranks = np.concatenate(pool.run_each([partial(_look_up, vocabulary)] * workers, large=True))
-            others = order[ranks[order] == size]
-            ranks[others] = size + np.arange(len(others))
-
-        named = size + _RARE_EXAMPLES
-        spelt = pool.run_each([partial(_take_ranks, own, named) for own in np.split(ranks, edges)], large=True)
-        words: Any = np.full(named, None, object)
-        words[ranks[ranks < named]] = np.array([word for some in spelt for word in some], object)
-        kept = np.zeros(size, np.int64)
-        kept[ranks[ranks < size]] = counts[ranks < size]
-        self.words, self.counts = words[:size].tolist() if vocabulary is None else list(vocabulary), sealed(kept)
-        self.rare_words = [word for word in words[size:] if word is not None]
-
-        numbered = pool.all_to_all([_send_ranks] * workers, [partial(_rank_shards, size)] * workers)
-        shards, checksum = sorted(shard for some in numbered for shard in some), 0
-        for shard in shards:
-            checksum = crc32_combine(checksum, shard.checksum, 4 * shard.ids)
-        ids, self.lines = sum(shard.ids for shard in shards), sum(shard.lines for shard in shards)
-        self.tokens = ids - self.lines
-        self.fingerprint = self._fingerprint(ids, checksum)
-        return _Outcome(any(shard.paired for shard in shards), int((ranks >= size).sum()))
+    def with_vocabulary(self, corpus: Corpus, vocabulary: Sequence[Key]) -> Corpus:
+        return self.text.pool.with_recovery(partial(_reduce, self.text, corpus.reading, vocabulary))
 
 
-@with_vocabulary.register
-def _with_vocabulary(corpus: ShardedCorpus, vocabulary: Sequence[Key], _: Run) -> Corpus:
-    plain_keys([*vocabulary, corpus.words[0]])
-    result = corpus.draft()
-    if not corpus.text.pool.with_recovery(partial(result._reduce, vocabulary)).paired:
-        raise WordvaneError(NO_KNOWN_PAIR)
-    return result
+def _reduce(text: FileText, reading: Reading, vocabulary: Sequence[Key] | None = None) -> Corpus:
+    """Merge the workers' counts into a corpus. Without a vocabulary, choose one by count."""
+    text.load()
+    pool, workers = text.pool, len(text.pool)
+    are_items = bool(text.summaries) and all(shard.are_items for shard in text.summaries)
+    reading = with_min_count(reading, are_items=are_items)
+    tokenizer = replace(text.summaries[0].tokenizer, items=are_items) if text.summaries else Tokenizer()
+
+    merged = pool.all_to_all([partial(_split, workers)] * workers, [_merge] * workers)
+    edges = np.cumsum([len(counts) for counts, _ in merged])[:-1]
+    counts, firsts = map(np.concatenate, zip(*merged, strict=True))
+    del merged
+    order, ranks = np.lexsort((firsts, -counts)), np.empty(len(counts), np.int32)
+    if vocabulary is None:
+        size = vocabulary_size(counts, reading)
+        ranks[order] = np.arange(len(order))
+    else:
+        size = len(vocabulary)
+        ranks = np.concatenate(pool.run_each([partial(_look_up, vocabulary)] * workers, large=True))
+        others = order[ranks[order] == size]
+        ranks[others] = size + np.arange(len(others))
+
+    named = size + _RARE_EXAMPLES
+    spelt = pool.run_each([partial(_take_ranks, own, named) for own in np.split(ranks, edges)], large=True)
+    words: Any = np.full(named, None, object)
+    words[ranks[ranks < named]] = np.array([word for some in spelt for word in some], object)
+    kept = np.zeros(named, np.int64)
+    kept[ranks[ranks < named]] = counts[ranks < named]
+    examples = [word for word in words[size:] if word is not None]
+
+    numbered = pool.all_to_all([_send_ranks] * workers, [partial(_rank_shards, size)] * workers)
+    shards, checksum = sorted(shard for some in numbered for shard in some), 0
+    for shard in shards:
+        checksum = crc32_combine(checksum, shard.checksum, 4 * shard.ids)
+    data = CorpusData(
+        words=words[:size].tolist() if vocabulary is None else list(vocabulary),
+        counts=kept[:size],
+        rare_words=examples,
+        rare_counts=kept[size : size + len(examples)],
+        stream=ShardedIds(text, sum(shard.ids for shard in shards), checksum, int((ranks >= size).sum())),
+        lines=sum(shard.lines for shard in shards),
+        has_pairs=any(shard.paired for shard in shards),
+        empty_records=np.zeros(0, np.int64),
+        reading=reading,
+        tokenizer=tokenizer,
+    )
+    return Corpus(data)
 
 
-def read_corpus(pool: Crew, source: Source, reading: Reading, run: Run) -> Corpus:
+def read_on_workers(pool: WorkerPool, source: Source, reading: Reading, *, check: bool = True) -> Corpus:
     """Have the workers read the files. A source that only this process can reach is read here, and sent later."""
     files, source = shared_files(source)
     if files is None:
         pool.with_recovery(lambda: None)  # refuses an unusable cluster before the reading
-        return Corpus.read(source, reading, run)
-    return ShardedCorpus(FileText(pool, files, reading), reading)
+        return read_corpus(source, reading, pool.run, check=check)
+    text = FileText(pool, files, reading)
+    pool.run.report(Event("Reading", 0, None, "words"))
+    corpus = pool.with_recovery(partial(_reduce, text, reading))
+    if check:
+        check_trainable(corpus)
+    assert isinstance(corpus.stream, ShardedIds)
+    report_vocabulary(corpus, corpus.stream.rare_words, pool.run)
+    return corpus

@@ -13,12 +13,11 @@ import triton
 import triton.language as tl
 
 from wordvane.arrays import Array, Floats, Ids
-from wordvane.devices import torch_device
 from wordvane.errors import WordvaneError
 from wordvane.kernels.simd import round_up
-from wordvane.methods.trainer import Trainer
 from wordvane.options import spelled
-from wordvane.run import Run
+from wordvane.run import Run, torch_device
+from wordvane.training.trainer import Trainer
 
 WORKING_BYTES = 1 << 30  # on the GPU, for the steps under way
 

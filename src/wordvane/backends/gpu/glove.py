@@ -15,11 +15,11 @@ import triton.language as tl
 from wordvane.arrays import Array, Mask
 from wordvane.backends.gpu.device import WORKING_BYTES, Gpu, GpuTrainer, add_to_rows, load_rows
 from wordvane.kernels import glove
-from wordvane.methods.blocks.cells import count_blocks
+from wordvane.methods.glove import GloVe
 from wordvane.methods.glove.objective import GloVeObjective
-from wordvane.methods.glove.options import GloVe
 from wordvane.run import Run
 from wordvane.text.corpus import Corpus
+from wordvane.training.blocks import count_blocks
 
 MOST_PROGRAMS_PER_MULTIPROCESSOR = 4
 BATCH = tl.constexpr(16)

@@ -17,10 +17,10 @@ import triton.language as tl
 from wordvane.arrays import Floats, Ids, Mask, sealed
 from wordvane.backends.gpu.device import Gpu, GpuTrainer, add_to_rows, load_rows
 from wordvane.kernels import tile
-from wordvane.kernels.chance import CERTAIN, alias_table
+from wordvane.kernels.random import CERTAIN, alias_table
 from wordvane.kernels.simd import round_up
 from wordvane.kernels.windows import shuffle_lines
-from wordvane.methods.word2vec.options import CBOW, Word2Vec
+from wordvane.methods.word2vec import Word2Vec
 from wordvane.methods.word2vec.sampling import Sampling, randomize
 from wordvane.run import Run
 from wordvane.text.corpus import Corpus
@@ -203,7 +203,7 @@ class GpuWord2VecTrainer(GpuTrainer):
         self.sampling = sampling = Sampling(method, corpus)
         self.ids, self.cbow, self._shuffled = (
             corpus.ids,
-            isinstance(method, CBOW),
+            method.is_cbow,
             sampling.room_to_shuffle(corpus.ids, run),
         )
         self.epochs, self.work, self.adds_context = method.epochs, corpus.tokens, bool(method.add_context)

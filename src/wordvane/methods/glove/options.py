@@ -3,23 +3,17 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, ClassVar, Literal
 
-from wordvane.methods.method import IterativeMethod
 from wordvane.options import option
+from wordvane.training.iterative import BlockMethod
 
 if TYPE_CHECKING:
-    from wordvane.arrays import Mask
-    from wordvane.methods.blocks.objective import Objective
-    from wordvane.methods.trainer import Trainer
-    from wordvane.run import Run
-    from wordvane.text.corpus import Corpus
+    pass
 
 
 @dataclass(frozen=True, kw_only=True)
-class GloVe(IterativeMethod):
-    """GloVe: dot products and biases, fitted to the logarithms of co-occurrence counts."""
-
-    name: ClassVar[str] = "glove"
+class GloVeOptions(BlockMethod):
     blends: ClassVar[bool] = True
+    off_when_frozen: ClassVar[tuple[str, ...]] = ("add_context",)
 
     window: int = option(10, "Words on each side that count as context.", at_least=1, at_most=10_000)
     side: Literal["left", "right", "both"] = option("both", "Count the words before a word, after it, or both.")
@@ -35,13 +29,3 @@ class GloVe(IterativeMethod):
     @property
     def adds_context(self) -> bool:
         return self.add_context
-
-    def trainer(self, corpus: "Corpus", run: "Run", frozen: "Mask | None" = None) -> "Trainer":
-        from wordvane.methods.blocks.trainer import BlockTrainer
-
-        return BlockTrainer(self.on_blocks(corpus, run.seed, frozen), corpus, run)
-
-    def on_blocks(self, corpus: "Corpus", seed: int, frozen: "Mask | None") -> "Objective":
-        from wordvane.methods.glove.objective import GloVeObjective
-
-        return GloVeObjective(self, len(corpus.words), seed, frozen)

@@ -3,30 +3,27 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, ClassVar
 
+from wordvane.methods.neural.model import LanguageModel
 from wordvane.methods.neural.options import HLBLOptions, LanguageOptions, NNLMOptions, RNNLMOptions
+from wordvane.training.model import Model
 
 if TYPE_CHECKING:
     from wordvane.arrays import Mask
-    from wordvane.methods.model import Model
-    from wordvane.methods.trainer import Trainer
     from wordvane.run import Run
     from wordvane.text.corpus import Corpus
+    from wordvane.training.trainer import Trainer
 
 
 @dataclass(frozen=True, kw_only=True)
 class LanguageMethod(LanguageOptions):
     """A method that trains a neural language model with PyTorch."""
 
+    model_type: ClassVar[type[Model]] = LanguageModel
+
     def trainer(self, corpus: "Corpus", run: "Run", frozen: "Mask | None" = None) -> "Trainer":
         from wordvane.methods.neural.trainer import trainer_for
 
         return trainer_for(self, corpus, run, frozen)
-
-    @classmethod
-    def model_type(cls) -> type["Model"]:
-        from wordvane.methods.neural.model import LanguageModel
-
-        return LanguageModel
 
 
 @dataclass(frozen=True, kw_only=True)

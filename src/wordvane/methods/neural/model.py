@@ -9,17 +9,16 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from wordvane.arrays import Array, Floats
-from wordvane.devices import torch_device
 from wordvane.errors import WordvaneError
 from wordvane.methods.held_out import HeldOut, read_held_out
-from wordvane.methods.model import Model
 from wordvane.methods.neural.batches import Text
 from wordvane.methods.neural.options import END, MARKS, UNKNOWN, HLBLOptions, LanguageOptions
 from wordvane.methods.neural.tree import check_tree
 from wordvane.options import checked
 from wordvane.progress import Event, Report
-from wordvane.run import RunOptions
+from wordvane.run import RunOptions, torch_device
 from wordvane.text.tokenizer import Key, Splitter
+from wordvane.training.model import Model
 from wordvane.vectors.file import Contents
 from wordvane.vectors.search import best_rows
 from wordvane.vectors.texts import Numbered, as_tokens, clean_texts, number_texts

@@ -8,8 +8,8 @@ from abc import abstractmethod
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, ClassVar, Literal, Self
 
-from wordvane.methods.method import IterativeMethod
 from wordvane.options import option
+from wordvane.training.iterative import IterativeMethod
 
 if TYPE_CHECKING:
     from wordvane.text.corpus import Corpus

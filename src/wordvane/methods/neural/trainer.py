@@ -1,23 +1,23 @@
 """The trainer that the language models share."""
 
 import math
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import torch
 
 from wordvane.arrays import Array, Longs, Mask
-from wordvane.devices import torch_device
 from wordvane.methods.neural.batches import Text, batches_for
 from wordvane.methods.neural.networks import Network, Tensor, network_of, torch_settings, with_one
 from wordvane.methods.neural.options import HEAD, MARKS, UNKNOWN, HLBLOptions, LanguageOptions, RNNLMOptions, tails
 from wordvane.methods.neural.tree import Paths, grafted, grow_tree, random_tree
-from wordvane.methods.trainer import Trainer, damaged_state
-from wordvane.run import Run
+from wordvane.run import Run, torch_device
 from wordvane.text.corpus import Corpus
+from wordvane.training.model import ModelParts
+from wordvane.training.trainer import Trainer, damaged_state
 
 if TYPE_CHECKING:
-    from wordvane.methods.model import Model
+    from wordvane.training.model import Model
 
 _VECTOR_STD = 0.05
 _VECTOR_SQUARES, _OUTPUT_SQUARES = 2.0, 10.0  # AdaGrad's sums at the start, which damp a row's first steps
@@ -116,9 +116,9 @@ class LanguageTrainer(Trainer):
         except (LookupError, ValueError) as error:
             raise damaged_state(error) from error
 
-    def model_parts(self, weights: dict[str, Array], *, exact: bool) -> dict[str, Any]:
+    def model_parts(self, weights: dict[str, Array], *, exact: bool) -> ModelParts:
         parameters = {name: weights.pop(name) for name in ("marks", "tree", *self.shapes) if name in weights}
-        return {"matrix": weights.pop("word"), "parameters": parameters, "state": weights}
+        return ModelParts(weights.pop("word"), parameters=parameters, state=weights)
 
     def advance(self, epoch: int, steps: range) -> Array:
         if epoch != self.shuffled_for:

@@ -1,6 +1,5 @@
 """Find the senses of a corpus's words from a sample of their occurrences, and label every occurrence."""
 
-import copy
 import itertools
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -237,8 +236,10 @@ def relabel(corpus: Corpus, inventory: Inventory, run: Run) -> Corpus:
         np.add.at(counts, labels[labels >= 0], 1)
         spool.append(labels)
         run.report(Event("Labelling", spool.size * corpus.tokens // len(corpus.ids), corpus.tokens, "words", detail))
-    result = copy.copy(corpus)
-    vars(result).pop("fingerprint", None)
-    result.words, result.rare_words, result.ids = list(range(size)), [size], sealed(spool.finish())
-    result.counts, result.rare_counts = sealed(counts[:size]), sealed(counts[size:])
-    return result
+    return corpus.replace(
+        words=list(range(size)),
+        counts=counts[:size],
+        rare_words=[size],
+        rare_counts=counts[size:],
+        stream=spool.finish(),
+    )

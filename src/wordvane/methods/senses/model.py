@@ -8,9 +8,9 @@ import numpy as np
 
 from wordvane.arrays import Array, Floats, Longs
 from wordvane.errors import WordvaneError
-from wordvane.methods.model import Model
 from wordvane.options import checked, spelled
 from wordvane.text.tokenizer import Key, Splitter
+from wordvane.training.model import Model
 from wordvane.vectors.embedding import split_text
 from wordvane.vectors.file import Contents
 from wordvane.vectors.search import best_rows, inverse, unit

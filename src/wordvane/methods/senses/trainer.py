@@ -1,7 +1,7 @@
 """Two runs of skip-gram as one: the first on words, and the second on senses."""
 
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -9,18 +9,18 @@ from wordvane.arrays import Array, Floats, Longs, Mask
 from wordvane.errors import WordvaneError
 from wordvane.methods.senses.discovery import SenseLimits, find_senses, relabel, sense_rows, shifted
 from wordvane.methods.senses.model import Inventory, SenseModel
-from wordvane.methods.trainer import Trainer
-from wordvane.methods.word2vec.options import SkipGram
+from wordvane.methods.word2vec import SkipGram
 from wordvane.options import spelled
 from wordvane.run import Run
 from wordvane.text.corpus import Corpus
+from wordvane.training.model import ModelParts
+from wordvane.training.trainer import Trainer
 
 if TYPE_CHECKING:
-    from wordvane.methods.model import Model
+    from wordvane.training.model import Model
 
-_INITIAL_SHIFT = (
-    0.8  # how far a sense is shifted towards its contexts at first; training alone would hardly move a rare one
-)
+# How far a sense is shifted towards its contexts at first. Training alone would hardly move a rare one.
+_INITIAL_SHIFT = 0.8
 
 
 @dataclass(frozen=True)
@@ -120,7 +120,7 @@ class SenseTrainer(Trainer):
     def release(self) -> dict[str, Array]:
         return self.inner.release()
 
-    def model_parts(self, weights: dict[str, Array], *, exact: bool) -> dict[str, Any]:
+    def model_parts(self, weights: dict[str, Array], *, exact: bool) -> ModelParts:
         if not (split := self.split):
             return super().model_parts(weights, exact=exact)
         of_senses = {name: values[split.rows] for name, values in weights.items()}
@@ -128,9 +128,5 @@ class SenseTrainer(Trainer):
         of_words = {name: np.require(rows[:words], None, ["C", "W"]) for name, rows in weights.items()}
         for name, values in of_words.items():
             values[split.inventory.owners] = split.means(of_senses[name])
-        return {
-            "matrix": of_words["word"],
-            "context_vectors": of_words["context"],
-            "parameters": vars(split.inventory) | {"vectors": of_senses["word"], "counts": split.counts},
-            "state": {"sense_contexts": of_senses["context"]},
-        }
+        parameters = vars(split.inventory) | {"vectors": of_senses["word"], "counts": split.counts}
+        return ModelParts(of_words["word"], of_words["context"], parameters, {"sense_contexts": of_senses["context"]})

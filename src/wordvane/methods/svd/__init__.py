@@ -17,9 +17,9 @@ from wordvane.options import refuse_rest
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
-    from wordvane.methods.model import Model
     from wordvane.run import Run
     from wordvane.text.corpus import Corpus
+    from wordvane.training.model import Model
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -13,15 +13,15 @@ from wordvane.arrays import Array, Floats, Mask
 from wordvane.errors import WordvaneError
 from wordvane.kernels.cooccurrence import Cells
 from wordvane.kernels.sparse import Band, Scaling, keep_positive
-from wordvane.methods.model import Model
 from wordvane.methods.svd.matrix import BandedMatrix, StoredBand, store_band
 from wordvane.methods.svd.options import CountOptions, Formula
 from wordvane.methods.svd.solver import require_memory, reserve, unsigned_svd, with_fixed_signs
 from wordvane.options import spelled
 from wordvane.run import Run
-from wordvane.spilling import Shelf
+from wordvane.spilling import SpillStore
 from wordvane.text.cooccurrence import RESULT_SHARE, Counter
 from wordvane.text.corpus import Corpus
+from wordvane.training.model import Model, ModelParts, trained_model
 
 _NOISE = 1e-5  # of a row's length: a shorter projection is rounding error
 _FILTERS = f"{spelled('contexts')}, {spelled('ignore_commonest')} and {spelled('stop_words')}"
@@ -44,7 +44,7 @@ def context_width(contexts: Mask) -> int:
     return int(np.flatnonzero(contexts).max(initial=0)) + 1
 
 
-def _counted(counter: Counter, contexts: Mask, shelf: Shelf, limit: int) -> BandedMatrix:
+def _counted(counter: Counter, contexts: Mask, shelf: SpillStore, limit: int) -> BandedMatrix:
     select = _applier(Formula(counter.unit, contexts), len(contexts), len(contexts))
 
     def finish(rows: range, cells: Cells) -> StoredBand:
@@ -76,7 +76,7 @@ def weighted_matrix(method: CountOptions, corpus: Corpus, limit: int, run: Run) 
     assert method.window is not None
     run = replace(run, memory=run.memory // 2)  # what counting frees is not all there for the solver to take
     contexts, share = method.context_mask(corpus), int(run.memory * RESULT_SHARE)
-    raw, weighted = Shelf(share, run.temp_dir), Shelf(limit, run.temp_dir)
+    raw, weighted = SpillStore(share, run.temp_dir), SpillStore(limit, run.temp_dir)
     try:
         counter = partial(Counter, corpus, run, window=method.window, weighting=method.weighting)
         counts = _side_by_side([_counted(counter(side=side), contexts, raw, share) for side in method.sides])
@@ -139,7 +139,8 @@ def fit(method: CountOptions, corpus: Corpus, run: Run) -> Model:
     if sides.shape != words.shape or len(method.sides) > 1:
         blocks, sides = sides.reshape(-1, width, dim), np.zeros(words.shape, np.float32)
         blocks.sum(0, out=sides[:width])
-    return Model.trained(method, corpus, run, words, context_vectors=sides, parameters={"singular_values": values})
+    parts = ModelParts(words, sides, {"singular_values": values})
+    return trained_model(method, corpus, run, parts, counts=corpus.counts)
 
 
 def _check_sizes(dim: int, words: int, contexts: int, sides: int) -> None:

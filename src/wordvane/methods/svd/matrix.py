@@ -16,7 +16,7 @@ from wordvane.arrays import Array, Floats, Longs
 from wordvane.kernels.simd import LINE, aligned_zeros
 from wordvane.kernels.sparse import Band, Margins, add_gram_product, add_margins, multiply
 from wordvane.run import Run
-from wordvane.spilling import Shelf
+from wordvane.spilling import SpillStore
 from wordvane.text.documents import even_cuts
 
 _STRIPE_ROWS = 4096
@@ -30,7 +30,7 @@ class StoredBand(NamedTuple):
     lengths: Longs  # of the rows
 
 
-def store_band(band: Band, shelf: Shelf) -> StoredBand:
+def store_band(band: Band, shelf: SpillStore) -> StoredBand:
     """Pack a band into the store, which may write it to disk."""
     # Pages of its own go back to the system when it is freed. malloc would keep them for the thread.
     size = band.columns.nbytes + band.values.nbytes
@@ -56,7 +56,7 @@ class BandedMatrix:
         return cls(matrix.shape, matrix.indptr.astype(np.int64), edges, lambda _: (matrix.indices, matrix.data), held)
 
     @classmethod
-    def from_stored(cls, shelf: Shelf, limit: int, bands: Sequence[StoredBand], columns: int) -> "BandedMatrix":
+    def from_stored(cls, shelf: SpillStore, limit: int, bands: Sequence[StoredBand], columns: int) -> "BandedMatrix":
         """Join stored bands, of which at most `limit` bytes are in memory."""
 
         def fetch(at: int) -> tuple[Array, Floats]:

@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, ClassVar, Literal, NamedTuple, Self
 import numpy as np
 
 from wordvane.arrays import Array, Floats
-from wordvane.methods.method import Method
 from wordvane.options import option
 from wordvane.text.stop_words import check_stop_words, known_stop_words
 from wordvane.text.tokenizer import Key
+from wordvane.training.model import Method
 
 if TYPE_CHECKING:
     from wordvane.arrays import Mask

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, ClassVar
 
-from wordvane.methods.model import Model
 from wordvane.methods.topics.model import LSAModel, MixtureModel
 from wordvane.methods.topics.options import LDAOptions, LSAOptions, PLSAOptions
+from wordvane.training.model import Model
 
 if TYPE_CHECKING:
     from wordvane.run import Run
@@ -17,10 +17,7 @@ class LSA(LSAOptions):
     """Latent semantic analysis (LSA or LSI): the truncated SVD of the weighted term-document matrix."""
 
     name: ClassVar[str] = "lsa"
-
-    @classmethod
-    def model_type(cls) -> type[Model]:
-        return LSAModel
+    model_type: ClassVar[type[Model]] = LSAModel
 
     def fit(self, corpus: "Corpus", run: "Run") -> Model:
         from wordvane.methods.topics.trainer import fit_lsa, pruned
@@ -33,10 +30,7 @@ class PLSA(PLSAOptions):
     """Probabilistic latent semantic analysis: maximum-likelihood topics and mixtures, fitted by EM."""
 
     name: ClassVar[str] = "plsa"
-
-    @classmethod
-    def model_type(cls) -> type[Model]:
-        return MixtureModel
+    model_type: ClassVar[type[Model]] = MixtureModel
 
     def fit(self, corpus: "Corpus", run: "Run") -> Model:
         from wordvane.methods.topics.trainer import fit_plsa, pruned
@@ -59,10 +53,7 @@ class LDA(LDAOptions):
     """
 
     name: ClassVar[str] = "lda"
-
-    @classmethod
-    def model_type(cls) -> type[Model]:
-        return MixtureModel
+    model_type: ClassVar[type[Model]] = MixtureModel
 
     def fit(self, corpus: "Corpus", run: "Run") -> Model:
         from wordvane.methods.topics.trainer import fit_lda, pruned

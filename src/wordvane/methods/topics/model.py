@@ -12,12 +12,12 @@ import numpy as np
 from wordvane.arrays import Array, Floats, Longs
 from wordvane.errors import WordvaneError
 from wordvane.methods.held_out import HeldOut, read_held_out
-from wordvane.methods.model import Model
 from wordvane.methods.topics.options import LDAOptions, TopicOptions
 from wordvane.options import checked, spelled
 from wordvane.progress import Event, Report, reporting
 from wordvane.text.documents import weigh
 from wordvane.text.tokenizer import Key, Splitter
+from wordvane.training.model import Model
 from wordvane.vectors.embedding import Coverage, Weights, text_rows
 from wordvane.vectors.file import Contents
 from wordvane.vectors.search import best_rows

@@ -8,11 +8,11 @@ import numpy as np
 
 from wordvane.arrays import Longs, Mask
 from wordvane.errors import WordvaneError
-from wordvane.methods.method import Method
 from wordvane.options import option, spelled
 from wordvane.text.documents import TermWeighting, document_frequencies, number_of_documents
 from wordvane.text.stop_words import check_stop_words, known_stop_words
 from wordvane.text.tokenizer import Key
+from wordvane.training.model import Method
 
 if TYPE_CHECKING:
     from wordvane.text.corpus import Corpus
@@ -28,6 +28,7 @@ _PRIOR_SHARE = 0.06  # of an average document's length: the sum of topic_prior o
 class TopicOptions(Method):
     """The options that all topic models share. `dim` is the number of topics."""
 
+    dim: int = option(100, "The number of topics.", at_least=1, at_most=10_000)
     term_weighting: TermWeighting = option(
         "log-entropy", "How a word's count in a document is weighted. 'count' lets function words weigh the most."
     )

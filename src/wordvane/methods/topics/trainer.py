@@ -6,7 +6,6 @@ No sum depends on that division, so any number of threads gives the same bits.
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 from scipy.linalg import qr
@@ -18,19 +17,18 @@ from wordvane.errors import WordvaneError
 from wordvane.kernels.simd import round_up
 from wordvane.kernels.target import LANES
 from wordvane.kernels.topics import MIN_COUNT, Batch, gather, infer, update
-from wordvane.methods.loop import Loop
-from wordvane.methods.model import Model
 from wordvane.methods.svd.solver import require_memory, truncated_svd
 from wordvane.methods.topics.inference import document_terms, documents_per_chunk, new_batch, padded, padded_zeros
 from wordvane.methods.topics.options import FILTERS, LDAOptions, LSAOptions, PLSAOptions, TopicOptions
-from wordvane.methods.trainer import Trainer
 from wordvane.options import spelled
 from wordvane.progress import Event
 from wordvane.run import Run
 from wordvane.spilling import Spool
 from wordvane.text.corpus import Corpus
 from wordvane.text.documents import document_counts, even_cuts, weigh, word_weights
-from wordvane.text.regrouping import NO_KNOWN_PAIR, with_vocabulary
+from wordvane.training.loop import Loop
+from wordvane.training.model import Model, ModelParts, trained_model
+from wordvane.training.trainer import Trainer
 
 _PRODUCTS_PER_CHUNK = 1 << 26  # keeps Ctrl-C prompt
 _PRODUCTS_PER_TASK = 1 << 19  # less work than this is done sooner than handed to a thread
@@ -178,8 +176,8 @@ class _TopicTrainer(Trainer):
     def release(self) -> dict[str, Array]:
         return self.topics.release(self.word_prior)
 
-    def model_parts(self, weights: dict[str, Array], *, exact: bool) -> dict[str, Any]:
-        return {"matrix": weights.pop("word"), "parameters": weights}
+    def model_parts(self, weights: dict[str, Array], *, exact: bool) -> ModelParts:
+        return ModelParts(weights.pop("word"), parameters=weights)
 
 
 class LDATrainer(_TopicTrainer):
@@ -244,13 +242,10 @@ def pruned(method: TopicOptions, corpus: Corpus, run: Run) -> Corpus:
     kept = method.vocabulary_mask(corpus)
     if kept.all():
         return corpus
-    vocabulary = [corpus.words[row] for row in np.flatnonzero(kept).tolist()]
-    try:
-        return with_vocabulary(corpus, vocabulary, run)
-    except WordvaneError as error:
-        if str(error) != NO_KNOWN_PAIR:
-            raise
-        raise WordvaneError(f"No line has two of the words that {FILTERS} leave. Keep more words.") from None
+    corpus = corpus.with_vocabulary([corpus.words[row] for row in np.flatnonzero(kept).tolist()], run)
+    if not corpus.has_pairs:
+        raise WordvaneError(f"No line has two of the words that {FILTERS} leave. Keep more words.")
+    return corpus
 
 
 def fit_lda(method: LDAOptions, corpus: Corpus, run: Run) -> Model:
@@ -290,4 +285,5 @@ def fit_lsa(method: LSAOptions, corpus: Corpus, run: Run) -> Model:
         "shares": (values**2 / squares).astype(np.float32),
         "singular_values": values,
     }
-    return Model.trained(method, corpus, run, basis * values**method.power, parameters=parameters)
+    parts = ModelParts(basis * values**method.power, parameters=parameters)
+    return trained_model(method, corpus, run, parts, counts=corpus.counts)

@@ -1,1 +1,94 @@
-"""Skip-gram and CBOW."""
+"""word2vec: skip-gram and CBOW, with or without subwords."""
+
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, ClassVar, Self
+
+import numpy as np
+
+from wordvane.errors import WordvaneError
+from wordvane.methods.word2vec.model import Word2VecModel
+from wordvane.methods.word2vec.options import Word2VecOptions
+from wordvane.options import option, spelled
+from wordvane.training.iterative import BlockMethod
+from wordvane.training.model import Model
+
+if TYPE_CHECKING:
+    from wordvane.arrays import Mask
+    from wordvane.run import Run
+    from wordvane.text.corpus import Corpus
+    from wordvane.training.blocks import Objective
+    from wordvane.training.trainer import Trainer
+
+
+@dataclass(frozen=True, kw_only=True)
+class Word2Vec(Word2VecOptions):
+    """Skip-gram or CBOW."""
+
+    model_type: ClassVar[type[Model]] = Word2VecModel
+
+    def trainer(self, corpus: "Corpus", run: "Run", frozen: "Mask | None" = None) -> "Trainer":
+        from wordvane.methods.word2vec.softmax_trainer import SoftmaxTrainer
+        from wordvane.methods.word2vec.trainer import TileTrainer
+
+        mask = np.zeros(len(corpus.words), bool) if frozen is None else frozen
+        return (SoftmaxTrainer if self.objective == "softmax" else TileTrainer)(self, corpus, run, mask)
+
+
+@dataclass(frozen=True, kw_only=True)
+class SkipGram(Word2Vec, BlockMethod):
+    """word2vec's skip-gram: each word predicts the words around it.
+
+    Examples:
+        >>> import wordvane
+        >>> method = wordvane.SkipGram(dim=8, window=2)
+        >>> wordvane.train(["the cat sat on the mat"] * 20, method, progress=False).method.window
+        2
+    """
+
+    name: ClassVar[str] = "skipgram"
+    is_cbow: ClassVar[bool] = False
+    rates: ClassVar[dict[str, float]] = {"negative": 0.04, "hierarchical": 0.025, "softmax": 0.04, "subwords": 0.025}
+    adds_context_by_default: ClassVar[bool] = False
+
+    reproducible: bool = option(False, "Give the same vectors for a seed at any number of threads, at some cost.")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.reproducible and (self.subwords or self.objective != "negative"):
+            raise WordvaneError(f"{spelled('reproducible')} needs --objective negative, and no subwords.")
+
+    def unsupported_on_cluster(self) -> str | None:
+        if self.objective != "negative":
+            return f"{spelled('objective')} {self.objective}"
+        return spelled("subwords") if self.subwords else spelled("reproducible") if self.reproducible else None
+
+    def resolve(self, corpus: "Corpus") -> Self:
+        return self.resolve_on_blocks(corpus) if self.reproducible else super().resolve(corpus)
+
+    def resolve_on_blocks(self, corpus: "Corpus") -> Self:
+        """Pairs drawn from counts teach less than pairs in the order of the text do, so they get more epochs."""
+        resolved = super().resolve(corpus)
+        assert resolved.epochs is not None
+        return replace(resolved, epochs=self.epochs or 2 * resolved.epochs)
+
+    def trainer(self, corpus: "Corpus", run: "Run", frozen: "Mask | None" = None) -> "Trainer":
+        if not self.reproducible:
+            return super().trainer(corpus, run, frozen)
+        from wordvane.training.blocks import BlockTrainer
+
+        return BlockTrainer(self.on_blocks(corpus, run.seed, frozen), corpus, run)
+
+    def on_blocks(self, corpus: "Corpus", seed: int, frozen: "Mask | None") -> "Objective":
+        from wordvane.methods.word2vec.objective import SkipGramObjective
+
+        return SkipGramObjective(self, corpus, seed, frozen)
+
+
+@dataclass(frozen=True, kw_only=True)
+class CBOW(Word2Vec):
+    """word2vec's continuous bag of words: the mean of the words around a place predicts the word there."""
+
+    name: ClassVar[str] = "cbow"
+    is_cbow: ClassVar[bool] = True
+    rates: ClassVar[dict[str, float]] = {"negative": 0.05, "hierarchical": 0.04, "softmax": 0.15, "subwords": 0.05}
+    adds_context_by_default: ClassVar[bool] = True

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from wordvane.arrays import Array
 from wordvane.errors import WordvaneError
-from wordvane.methods.word2vec.softmax import Links, backward, forward
+from wordvane.methods.word2vec.outputs import Links, backward, forward
 from wordvane.options import checked, spelled
 from wordvane.text.tokenizer import Tokenizer
 

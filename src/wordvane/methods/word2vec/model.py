@@ -7,19 +7,18 @@ import numpy as np
 
 from wordvane.arrays import Array, Floats, Ids, Longs
 from wordvane.errors import WordvaneError
-from wordvane.methods.model import Model
-from wordvane.methods.word2vec import tree
-from wordvane.methods.word2vec.options import CBOW, Word2Vec
-from wordvane.methods.word2vec.softmax import forward
+from wordvane.methods.word2vec.options import Word2VecOptions
+from wordvane.methods.word2vec.outputs import forward, log_probabilities, word_paths
 from wordvane.options import checked
 from wordvane.text.tokenizer import Key, Splitter
+from wordvane.training.model import Model
 from wordvane.vectors.embedding import split_text
 from wordvane.vectors.search import best_rows
 from wordvane.vectors.vectors import Ranking
 
 
 class Word2VecModel(Model):
-    method: Word2Vec
+    method: Word2VecOptions
 
     def predict(self, context: Key | Iterable[Key], *, topn: int = 10, tokenizer: Splitter | None = None) -> Ranking:
         """The likeliest words in a context, which is a text or a list of words, with their probabilities.
@@ -33,7 +32,7 @@ class Word2VecModel(Model):
             raise WordvaneError("predict needs at least one word of context.")
         known = [word for word in words if word in self or (self.subwords and self.subwords.vectors([str(word)]).any())]
         inputs = np.array([self._input_vector(word) for word in known or words], np.float64)
-        hidden = inputs.mean(axis=0, keepdims=True) if isinstance(self.method, CBOW) else inputs
+        hidden = inputs.mean(axis=0, keepdims=True) if self.method.is_cbow else inputs
         probabilities = self._probabilities(hidden.astype(np.float32)).mean(axis=0)
         rows = best_rows(probabilities, checked("topn", topn, int, at_least=1), ())
         return [(self.keys[row], float(probabilities[row])) for row in rows.tolist()]
@@ -46,11 +45,11 @@ class Word2VecModel(Model):
 
     @cached_property
     def _paths(self) -> tuple[Longs, Ids]:
-        return tree.word_paths(self.parameters["tree"])
+        return word_paths(self.parameters["tree"])
 
     def _probabilities(self, hidden: Floats) -> Array:
         if self.context_vectors is None:
-            return np.exp([tree.log_probabilities(*self._paths, self.state["nodes"] @ vector) for vector in hidden])
+            return np.exp([log_probabilities(*self._paths, self.state["nodes"] @ vector) for vector in hidden])
         probabilities = forward(hidden, self.context_vectors).probabilities
         if self.method.negative_exponent is None or self.counts is None:
             return probabilities

@@ -7,9 +7,9 @@ from scipy.sparse import csr_array
 
 from wordvane.arrays import Array, Floats, Ids, Longs
 from wordvane.errors import WordvaneError
-from wordvane.kernels.chance import random_bits
 from wordvane.kernels.ngrams import USES_TO_CONVERGE, Parts
-from wordvane.methods.word2vec.options import Word2Vec
+from wordvane.kernels.random import random_bits
+from wordvane.methods.word2vec.options import Word2VecOptions
 from wordvane.options import spelled
 from wordvane.text.tokenizer import Key
 from wordvane.vectors.subwords import Subwords, ngram_buckets
@@ -47,7 +47,7 @@ class Ngrams:
     word w's own term, and with it the n-grams that no other word has.
     """
 
-    def __init__(self, method: Word2Vec, words: list[Key], uses_in_slice: Array, threads: int = 1) -> None:
+    def __init__(self, method: Word2VecOptions, words: list[Key], uses_in_slice: Array, threads: int = 1) -> None:
         if not isinstance(words[0], str):
             raise WordvaneError(f"Integer items have no spelling, so {spelled('subwords')} cannot apply.")
         assert method.shortest_ngram

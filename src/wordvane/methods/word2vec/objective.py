@@ -7,19 +7,19 @@ import numpy as np
 
 from wordvane.arrays import Array, Floats, Ids, Longs, Mask, sealed
 from wordvane.kernels import pairs
-from wordvane.kernels.blocks import ROWS
-from wordvane.kernels.chance import alias_table
 from wordvane.kernels.cooccurrence import Cells
+from wordvane.kernels.random import alias_table
+from wordvane.kernels.registers import ROWS
 from wordvane.kernels.simd import LINE, round_up
 from wordvane.kernels.target import LANES
 from wordvane.kernels.tile import new_tile
 from wordvane.kernels.windows import shuffle_lines, thin
-from wordvane.methods.blocks.objective import Dealt, Objective, Visit
-from wordvane.methods.word2vec.options import SkipGram
+from wordvane.methods.word2vec.options import Word2VecOptions
 from wordvane.methods.word2vec.sampling import Sampling, randomize
 from wordvane.run import Run
 from wordvane.text.corpus import Corpus
 from wordvane.text.stream import id_spool
+from wordvane.training.blocks import GroupBlocks, Objective, Visit
 
 _PAIRS_A_VISIT = 1 << 17  # on average, at most
 _PRODUCTS_A_STEP = 1 << 33  # keeps Ctrl-C prompt
@@ -34,7 +34,7 @@ def _seed(*place: int) -> int:
 class SkipGramObjective(Objective):
     cell, side = pairs.CELL, "both"
 
-    def __init__(self, method: SkipGram, corpus: Corpus, seed: int, frozen: Mask | None) -> None:
+    def __init__(self, method: Word2VecOptions, corpus: Corpus, seed: int, frozen: Mask | None) -> None:
         assert method.epochs is not None
         self.seed, self.size, self.tokens = seed, len(corpus.words), corpus.tokens
         self.dim, self.epochs, self.adds_context = method.dim, method.epochs, bool(method.add_context)
@@ -70,12 +70,12 @@ class SkipGramObjective(Objective):
         self.noise_shares = np.array([part.sum() for part in noise])
         self.noise_tables = [alias_table(part if part.any() else part + 1) for part in noise]
 
-    def deal(self, group: int, counts: Cells, unit: float) -> Dealt:
+    def deal(self, group: int, counts: Cells, unit: float) -> GroupBlocks:
         scale = unit / (self.copies * self.sweeps * (self.window if self.weighting == "ramp" else 1))
         out = np.empty(len(counts.sums) + (len(counts.starts) - 1) * self.groups, pairs.CELL)
         edges = np.zeros(self.groups + 1, np.int64)
         pairs.deal(*counts, scale, self.noise_shares, edges, np.zeros(self.groups, np.int64), out)
-        return Dealt(out, edges, 0.0)
+        return GroupBlocks(out, edges, 0.0)
 
     def initialize(self, words: Floats, contexts: Floats) -> dict[str, Array]:
         randomize(words[:, : self.dim], self.seed)

@@ -6,15 +6,11 @@ from typing import TYPE_CHECKING, ClassVar, Literal, Self
 import numpy as np
 
 from wordvane.errors import WordvaneError
-from wordvane.methods.method import IterativeMethod
 from wordvane.options import option, spelled
+from wordvane.training.iterative import IterativeMethod
 
 if TYPE_CHECKING:
-    from wordvane.arrays import Longs, Mask
-    from wordvane.methods.blocks.objective import Objective
-    from wordvane.methods.model import Model
-    from wordvane.methods.trainer import Trainer
-    from wordvane.run import Run
+    from wordvane.arrays import Longs
     from wordvane.text.corpus import Corpus
 
 _THINNED_ABOVE = 2.618  # times `sample`: the frequency from which word2vec's rule drops tokens
@@ -40,15 +36,19 @@ def _automatic_sample(counts: "Longs") -> float:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Word2Vec(IterativeMethod):
+class Word2VecOptions(IterativeMethod):
+    """The options that skip-gram and CBOW share."""
+
+    is_cbow: ClassVar[bool]
     rates: ClassVar[dict[str, float]]  # the default learning rate for each objective, and with subwords
     adds_context_by_default: ClassVar[bool]
     structure: ClassVar[tuple[str, ...]] = ("objective", "subwords", *_SUBWORD_DEFAULTS)
     blends: ClassVar[bool] = True
+    off_when_frozen: ClassVar[tuple[str, ...]] = ("add_context",)
 
     window: int | Literal["all"] = option(
         5,
-        "Words on each side that count as context. For skipgram and cbow, 'all' takes the whole line in any order.",
+        "Words on each side that count as context. 'all' takes the whole line in any order.",
         at_least=1,
         at_most=10_000,
     )
@@ -68,9 +68,7 @@ class Word2Vec(IterativeMethod):
     negative_exponent: float | None = option(
         None, "Noise words are drawn by their count to this power. Default: 0.75.", at_least=-2, at_most=2
     )
-    add_context: bool | None = option(
-        None, "Add each word's context vector to its word vector. Default: for cbow and glove."
-    )
+    add_context: bool | None = option(None, "Add each word's context vector to its word vector. Default: for cbow.")
     subwords: bool = option(False, "Learn character n-grams too, so that unseen and misspelt words get vectors.")
     shortest_ngram: int | None = option(None, "Characters in the shortest n-gram. Default: 3.", at_least=1, at_most=32)
     longest_ngram: int | None = option(None, "Characters in the longest n-gram. Default: 6.", at_least=1, at_most=32)
@@ -118,62 +116,3 @@ class Word2Vec(IterativeMethod):
         if earlier > corpus.tokens:  # context vectors from the smaller text would outweigh the pretrained vectors
             automatic["add_context"] = False
         return replace(self, **{name: value for name, value in automatic.items() if getattr(self, name) is None})  # type: ignore[arg-type]
-
-    def trainer(self, corpus: "Corpus", run: "Run", frozen: "Mask | None" = None) -> "Trainer":
-        from wordvane.methods.word2vec.softmax_trainer import SoftmaxTrainer
-        from wordvane.methods.word2vec.tile_trainer import TileTrainer
-
-        mask = np.zeros(len(corpus.words), bool) if frozen is None else frozen
-        return (SoftmaxTrainer if self.objective == "softmax" else TileTrainer)(self, corpus, run, mask)
-
-    @classmethod
-    def model_type(cls) -> type["Model"]:
-        from wordvane.methods.word2vec.model import Word2VecModel
-
-        return Word2VecModel
-
-
-@dataclass(frozen=True, kw_only=True)
-class SkipGram(Word2Vec):
-    """word2vec's skip-gram: each word predicts the words around it."""
-
-    name: ClassVar[str] = "skipgram"
-    rates: ClassVar[dict[str, float]] = {"negative": 0.04, "hierarchical": 0.025, "softmax": 0.04, "subwords": 0.025}
-    adds_context_by_default: ClassVar[bool] = False
-
-    reproducible: bool = option(False, "Give the same vectors for a seed at any number of threads, at some cost.")
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        if self.reproducible and (self.subwords or self.objective != "negative"):
-            raise WordvaneError(f"{spelled('reproducible')} needs --objective negative, and no subwords.")
-
-    def resolve(self, corpus: "Corpus") -> Self:
-        return self.resolve_on_blocks(corpus) if self.reproducible else super().resolve(corpus)
-
-    def resolve_on_blocks(self, corpus: "Corpus") -> Self:
-        """Pairs drawn from counts teach less than pairs in the order of the text do, so they get more epochs."""
-        resolved = super().resolve(corpus)
-        assert resolved.epochs is not None
-        return replace(resolved, epochs=self.epochs or 2 * resolved.epochs)
-
-    def trainer(self, corpus: "Corpus", run: "Run", frozen: "Mask | None" = None) -> "Trainer":
-        if not self.reproducible:
-            return super().trainer(corpus, run, frozen)
-        from wordvane.methods.blocks.trainer import BlockTrainer
-
-        return BlockTrainer(self.on_blocks(corpus, run.seed, frozen), corpus, run)
-
-    def on_blocks(self, corpus: "Corpus", seed: int, frozen: "Mask | None") -> "Objective":
-        from wordvane.methods.word2vec.objective import SkipGramObjective
-
-        return SkipGramObjective(self, corpus, seed, frozen)
-
-
-@dataclass(frozen=True, kw_only=True)
-class CBOW(Word2Vec):
-    """word2vec's continuous bag of words: the mean of the words around a place predicts the word there."""
-
-    name: ClassVar[str] = "cbow"
-    rates: ClassVar[dict[str, float]] = {"negative": 0.05, "hierarchical": 0.04, "softmax": 0.15, "subwords": 0.05}
-    adds_context_by_default: ClassVar[bool] = True

@@ -1,4 +1,4 @@
-"""What word2vec leaves to chance or to a schedule, wherever it is trained."""
+"""word2vec's sub-sampling, noise distribution, learning rates and random start, which every back end shares."""
 
 import math
 
@@ -7,10 +7,10 @@ from numpy.typing import ArrayLike
 
 from wordvane.arrays import Array, Floats, Ids
 from wordvane.errors import WordvaneError
-from wordvane.kernels.blocks import ROWS
-from wordvane.kernels.chance import CERTAIN
+from wordvane.kernels.random import CERTAIN
+from wordvane.kernels.registers import ROWS
 from wordvane.kernels.windows import Keep
-from wordvane.methods.word2vec.options import Word2Vec
+from wordvane.methods.word2vec.options import Word2VecOptions
 from wordvane.options import spelled
 from wordvane.run import Run
 from wordvane.text.corpus import Corpus
@@ -32,7 +32,7 @@ class Sampling:
         noise: each word's share of the noise.
     """
 
-    def __init__(self, method: Word2Vec, corpus: Corpus) -> None:
+    def __init__(self, method: Word2VecOptions, corpus: Corpus) -> None:
         assert method.sample is not None
         assert method.learning_rate is not None
         counts, self.rate, self.negative = corpus.counts, method.learning_rate, method.negative or 0

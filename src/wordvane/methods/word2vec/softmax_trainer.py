@@ -7,13 +7,13 @@ from threadpoolctl import ThreadpoolController
 
 from wordvane.arrays import Array, Floats, Longs, Mask
 from wordvane.errors import WordvaneError
-from wordvane.kernels.merging import merge_changes
+from wordvane.kernels.replicas import merge_changes
 from wordvane.kernels.tile import CAP
 from wordvane.kernels.windows import new_passage, passage_of
-from wordvane.methods.word2vec.options import Word2Vec
+from wordvane.methods.word2vec.options import Word2VecOptions
+from wordvane.methods.word2vec.outputs import Links, backward, forward
 from wordvane.methods.word2vec.sampling import randomize
-from wordvane.methods.word2vec.slices import Lesson, SliceTrainer
-from wordvane.methods.word2vec.softmax import Links, backward, forward
+from wordvane.methods.word2vec.trainer import Batch, SliceTrainer
 from wordvane.options import spelled
 from wordvane.run import Run
 from wordvane.text.corpus import Corpus
@@ -26,7 +26,7 @@ _FEWEST_STEPS = 32  # an epoch of a tiny corpus is still many batches
 
 
 class SoftmaxTrainer(SliceTrainer):
-    def __init__(self, method: Word2Vec, corpus: Corpus, run: Run, frozen: Mask) -> None:
+    def __init__(self, method: Word2VecOptions, corpus: Corpus, run: Run, frozen: Mask) -> None:
         size = len(corpus.words)
         if size > _MOST_WORDS:
             raise WordvaneError(
@@ -46,15 +46,15 @@ class SoftmaxTrainer(SliceTrainer):
         self.offset_weights = (np.ones_like(ramp) if self.sampling.fixed_window else ramp).astype(np.float32)
 
     def advance(self, epoch: int, steps: range) -> Array:
-        lesson = self.lesson(epoch, steps)
+        batch = self.batch(epoch, steps)
         with self.blas.limit(limits=1):
-            return np.array(self.run.map(lambda step: self._learn(lesson, step), range(len(steps)))).reshape(-1, 2)
+            return np.array(self.run.map(lambda step: self._learn(batch, step), range(len(steps)))).reshape(-1, 2)
 
-    def _cases(self, lesson: Lesson, step: int) -> tuple[Links, Links] | None:
+    def _cases(self, batch: Batch, step: int) -> tuple[Links, Links] | None:
         """The inputs and the targets of the slice's positions that have a context, if any has."""
-        start, passage = int(lesson.starts[step]), new_passage(self.slice_length, self.window)
-        stop = min(start + self.slice_length, len(lesson.ids))
-        first, last, size = passage_of(lesson.ids, start, stop, self.window, self.sampling.keep, lesson.seed, passage)
+        start, passage = int(batch.starts[step]), new_passage(self.slice_length, self.window)
+        stop = min(start + self.slice_length, len(batch.ids))
+        first, last, size = passage_of(batch.ids, start, stop, self.window, self.sampling.keep, batch.seed, passage)
         centres = np.arange(first, last)
         around = centres[:, None] + self.offsets
         inside = (around >= 0) & (around < size) & (passage.lines[around] == passage.lines[centres, None])
@@ -72,8 +72,8 @@ class SoftmaxTrainer(SliceTrainer):
         sides = Links.of(np.arange(len(own)), own, np.ones(len(own), np.float32)), Links.of(cases, context, weights)
         return sides[::-1] if self.cbow else sides
 
-    def _learn(self, lesson: Lesson, step: int) -> tuple[float, float]:
-        if not (cases := self._cases(lesson, step)):
+    def _learn(self, batch: Batch, step: int) -> tuple[float, float]:
+        if not (cases := self._cases(batch, step)):
             return 0.0, 0.0
         (sources, targets), inputs, outputs = cases, self.weights["word"], self.weights["context"]
         # Other threads move the rows meanwhile. The sum of many batches' changes would overshoot.
@@ -81,10 +81,10 @@ class SoftmaxTrainer(SliceTrainer):
         with np.errstate(all="ignore"):  # the loop reports divergence
             passed = forward(sources.weights @ own_inputs, own_outputs)
             loss, (error, hidden_gradient, output_gradient) = passed.loss(targets), backward(passed, targets)
-            sizes, rate = np.abs(error, out=error), lesson.rates[step]
+            sizes, rate = np.abs(error, out=error), batch.rates[step]
             input_errors = sizes @ np.full_like(sizes[0], 0.5) @ sources.weights
-            input_rates = rate * ~self.frozen[sources.words]
-            _descend(inputs, sources.words, own_inputs, sources.weights.T @ hidden_gradient, input_errors, input_rates)
+            free, input_gradient = ~self.frozen[sources.words], sources.weights.T @ hidden_gradient
+            _descend(inputs, sources.words[free], own_inputs[free], input_gradient[free], input_errors[free], rate)
             output_errors = np.ones_like(sizes[:, 0]) @ sizes
             _descend(outputs, np.arange(len(outputs)), own_outputs, output_gradient, output_errors, rate)
         return loss, float(targets.weights.sum())

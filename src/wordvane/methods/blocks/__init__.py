@@ -1,1 +1,0 @@
-"""Training on blocks of counts that share no row, which threads and machines can do at once without locks."""

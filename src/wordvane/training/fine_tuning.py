@@ -1,0 +1,257 @@
+"""Fine-tune an earlier model or pretrained vectors on new text."""
+
+import zlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from wordvane.arrays import Array, Floats, Longs, Mask
+from wordvane.errors import WordvaneError
+from wordvane.options import spelled
+from wordvane.run import Run
+from wordvane.text.corpus import MIN_COUNT, Corpus, joined_vocabulary
+from wordvane.text.tokenizer import Key
+from wordvane.training.blending import Blend, blend_of, guess_new_words
+from wordvane.training.iterative import IterativeMethod
+from wordvane.training.loop import Loop
+from wordvane.training.model import Model, ModelParts
+from wordvane.training.trainer import Trainer, damaged_state, word_vectors
+from wordvane.vectors.vectors import Vectors
+
+_UNCOUNTED = "uncounted"  # in a model's state: occurrences behind its vectors that are not in its `counts`
+_UNBLENDED = "unblended."  # likewise: the trained rows before blending, from which a run resumes
+_CORE_WORDS, _TAIL_EXPONENT = 5000, 1.5  # Zipf's law holds for the commonest words, and then counts fall faster
+
+
+@dataclass(frozen=True)
+class Start:
+    """Starting vectors, matched with a corpus. The arrays have an entry for each word of the corpus.
+
+    Attributes:
+        rows: its row in `vectors`, or -1.
+        evidence: how often it was seen before; at least 1 if it has a row.
+        counts: those of the model to be made, if they are known.
+        held: the frozen rows of `vectors`.
+    """
+
+    vectors: Vectors
+    corpus: Corpus
+    rows: Longs
+    evidence: Longs
+    counts: Longs | None
+    held: list[int]
+
+    @property
+    def frozen(self) -> Mask:
+        return np.isin(self.rows, self.held)
+
+
+def _estimated_counts(vectors: Vectors, rows: Longs, new: Longs) -> Longs:
+    """Published files list the commonest words first, down to a count of about 5."""
+    size = len(vectors)
+    ranks = np.arange(1.0, size + 1)
+    if vectors.keys.are_sorted:
+        # A sorted file says nothing about frequency, so the corpus ranks its words.
+        ranks[np.argsort(-np.bincount(rows[rows >= 0], new[rows >= 0], size), kind="stable")] = ranks.copy()
+    in_tail = np.maximum(ranks, min(_CORE_WORDS, size))
+    return np.asarray(MIN_COUNT * (size / in_tail) ** _TAIL_EXPONENT * in_tail / ranks, np.int64)
+
+
+def _start(vectors: Vectors, corpus: Corpus, rows: Longs, held: list[int], *, whole: bool) -> Start:
+    """With the `whole` vocabulary, counts add up. Otherwise they are the corpus's."""
+
+    def matched(counts: Longs) -> Longs:
+        return np.where(rows >= 0, counts[rows], 0)
+
+    evidence = vectors.counts
+    if isinstance(vectors, Model) and (uncounted := vectors.state.get(_UNCOUNTED)) is not None:
+        if uncounted.shape != (len(vectors),) or uncounted.dtype != np.int64:
+            raise damaged_state(f"{_UNCOUNTED} has the shape {uncounted.shape} and the type {uncounted.dtype}")
+        evidence = uncounted if evidence is None else evidence + uncounted
+    if evidence is None:
+        evidence = _estimated_counts(vectors, rows, corpus.counts)
+    counts: Longs | None = corpus.counts
+    if whole:
+        counts = None if vectors.counts is None else corpus.counts + matched(vectors.counts)
+    return Start(vectors, corpus, rows, matched(np.maximum(evidence, 1)), counts, held)
+
+
+def _frozen_rows(vectors: Vectors, freeze: Sequence[Key] | None) -> list[int]:
+    return list(range(len(vectors))) if freeze is None else [vectors.index(vectors.as_key(word)) for word in freeze]
+
+
+def _rows_in(vectors: Vectors, words: Sequence[Key]) -> Longs:
+    return np.array([-1 if (row := vectors.find(vectors.as_key(word))) is None else row for word in words], np.int64)
+
+
+def start_of_pretrained(
+    vectors: Vectors, corpus: Corpus, run: Run, freeze: Sequence[Key] | None, *, keep_vocabulary: bool
+) -> Start:
+    """`freeze` lists words, which join the vocabulary however rare they are. None stands for all that match."""
+    held, rows = _frozen_rows(vectors, freeze), _rows_in(vectors, corpus.words)
+    if not (rows >= 0).any():
+        raise WordvaneError(f"No word of the corpus, such as {corpus.words[0]!r}, is among the pretrained vectors.")
+    if keep_vocabulary:
+        corpus = corpus.with_vocabulary(joined_vocabulary(vectors.words, corpus.words, corpus.words[0]), run)
+        rows = np.append(np.arange(len(vectors)), _rows_in(vectors, corpus.words[len(vectors) :]))
+    elif missing := [] if freeze is None else np.setdiff1d(held, rows).tolist():
+        vocabulary = joined_vocabulary(corpus.words, vectors.keys.at(missing), corpus.words[0])
+        corpus = corpus.with_vocabulary(vocabulary, run)
+        rows = np.append(rows, missing)
+    start = _start(vectors, corpus, rows, held, whole=keep_vocabulary)
+    found, left_out = rows[rows >= 0], len(vectors) - len(np.unique(rows[rows >= 0]))
+    run.remark(
+        f"{len(found):,} of {len(rows):,} words start from pretrained vectors, and {start.frozen.sum():,} are frozen."
+        + (f" The other {left_out:,} pretrained words are left out; --keep-vocabulary keeps them." if left_out else "")
+    )
+    return start
+
+
+def start_of_model(model: Model, corpus: Corpus, freeze: Sequence[Key] | None) -> Start:
+    """The corpus's vocabulary begins with the model's. `freeze` lists words, or is None for all the model's."""
+    rows = np.append(np.arange(len(model)), np.full(len(corpus.words) - len(model), -1))
+    return _start(model, corpus, rows, _frozen_rows(model, freeze), whole=True)
+
+
+def _checksum(matrix: Floats, frozen: Sequence[int]) -> str:
+    return f"{zlib.crc32(np.sort(frozen).astype(np.int64).data, zlib.crc32(matrix.data)):08x}"
+
+
+class FineTuner(Trainer):
+    """A trainer that holds its starting weights, and whose models are a blend of those and the trained ones.
+
+    Args:
+        inner: the trainer, with the starting weights in place.
+        start: what it started from.
+    """
+
+    def __init__(self, inner: Trainer, start: Start) -> None:
+        self.inner, self.start, self.frozen = inner, start, start.frozen
+        self.blends: dict[str, Blend] = {}
+        self.uncounted = start.evidence + start.corpus.counts - (0 if start.counts is None else start.counts)
+        # The context vectors of frozen words go on learning, and would show in the sum.
+        self.frozen_vectors = start.vectors.matrix[start.rows[self.frozen]] if inner.adds_context else None
+        self._follow()
+
+    def _follow(self) -> None:
+        inner = self.inner
+        self.epochs, self.steps, self.work, self.unit = inner.epochs, inner.steps, inner.work, inner.unit
+        self.worst_loss, self.adds_context = inner.worst_loss, inner.adds_context
+
+    def anchor(self, *, contexts: bool) -> None:
+        """Blend with the weights as they are now, by each word's earlier count and that in the corpus."""
+        corpus, old, frozen = self.start.corpus, self.start.evidence, self.frozen
+        olds, news, held = map(self.inner.counts_by_row, (old, corpus.counts, frozen))
+        for name, now in news.items():
+            if contexts or not name.startswith("context"):
+                changing, fixed = (now > 0) | (name in self.inner.dense), (held[name] > 0) & (name == "word")
+                drifts = name in ("word", "context")
+                self.blends[name] = blend_of(self.weights[name], olds[name], now, changing, fixed, drifts=drifts)
+        if "word" in self.blends:  # n-grams need no guess, and make a better one
+            self._anchor_new_words(corpus, old)
+
+    def _anchor_new_words(self, corpus: Corpus, old: Longs) -> None:
+        """A few occurrences cannot fix a whole vector, so a new word is blended with a guess."""
+        names, rows = ("word", "context")[: 1 + self.adds_context], np.flatnonzero((old == 0) & (corpus.counts > 0))
+        guesses, worth = guess_new_words(corpus, old, [self.weights[name] for name in names])
+        for name, guess in zip(names, guesses, strict=True):
+            blend = self.blends[name]
+            _, at, chosen = np.intersect1d(blend.rows, rows, assume_unique=True, return_indices=True)
+            blend.start[at], counts = guess[chosen], corpus.counts[rows[chosen]]
+            blend.shares[at] = counts / (counts + worth[chosen])
+
+    @property
+    def weights(self) -> dict[str, Array]:  # type: ignore[override]
+        return self.inner.weights
+
+    def prepare(self, epoch: int) -> None:
+        self.inner.prepare(epoch)
+        self._follow()
+
+    def advance(self, epoch: int, steps: range) -> Array:
+        losses = self.inner.advance(epoch, steps)
+        self._follow()
+        return losses
+
+    def bytes_to_save(self) -> int:
+        copies = sum(self.weights[name].nbytes + blend.start.nbytes for name, blend in self.blends.items())
+        return self.inner.bytes_to_save() + copies
+
+    def release(self) -> dict[str, Array]:
+        return self.inner.release()
+
+    def restore(self, model: Model) -> None:
+        """Resume from a checkpoint of this run."""
+        self.inner.restore(model)
+        self._follow()
+        for name, blend in self.blends.items():
+            if (unblended := model.state.get(_UNBLENDED + name)) is not None:  # earlier versions did not blend
+                if unblended.shape != blend.start.shape:
+                    raise damaged_state(f"{_UNBLENDED}{name} has the shape {unblended.shape}")
+                self.weights[name][blend.rows] = unblended
+
+    def model_parts(self, weights: dict[str, Array], *, exact: bool) -> ModelParts:
+        unblended = {_UNBLENDED + name: weights[name][blend.rows] for name, blend in self.blends.items() if exact}
+        for name, blend in self.blends.items():
+            weights[name] = np.require(weights[name], requirements="W")
+            blend.apply(weights[name])
+        parts = self.inner.model_parts(weights, exact=exact)
+        parts.state |= unblended
+        if self.uncounted.any():
+            parts.state[_UNCOUNTED] = self.uncounted
+        if self.frozen_vectors is not None:
+            parts.matrix[self.frozen] = self.frozen_vectors
+        return parts
+
+    def model_counts(self, corpus: Corpus) -> Longs | None:
+        return self.start.counts
+
+
+def _fine_tuner(
+    method: IterativeMethod, trainer: Trainer, start: Start, run: Run, *, blend_contexts: bool
+) -> FineTuner:
+    tuner = FineTuner(trainer, start)
+    if method.blends:
+        run.require_room(8 * int(np.count_nonzero(start.corpus.counts)) * method.dim, "A copy of the starting vectors")
+        tuner.anchor(contexts=blend_contexts)
+    return tuner
+
+
+def check_pretrained(method: IterativeMethod, vectors: Vectors) -> None:
+    """Refuse vectors that the method cannot start from."""
+    if vectors.dim != method.dim:
+        raise WordvaneError(
+            f"The pretrained vectors have {vectors.dim} dimensions, but {spelled('dim')} is {method.dim}."
+        )
+
+
+def check_update(method: IterativeMethod, model: Model) -> None:
+    """Refuse resolved options with which the model cannot be trained further."""
+    method.require_same(model, ("method", "dim", *method.structure))
+    if model.dim != method.dim:
+        raise WordvaneError(
+            f"The model was trained with {method.dim} dimensions, but was then given a matrix with {model.dim}. "
+            f"To start from that matrix, use {spelled('pretrained')}."
+        )
+
+
+def from_pretrained(method: IterativeMethod, trainer: Trainer, start: Start, run: Run) -> Loop:
+    found = np.flatnonzero(start.rows >= 0)
+    vectors = start.vectors.matrix[start.rows[found]]
+    if trainer.adds_context:  # so that the sum starts as the pretrained vector
+        trainer.weights["context"][found] = 0
+    trainer.place(found, vectors)
+    # Context vectors have nothing to forget, and matter to the blend only if they are a part of the finished vectors.
+    tuner = _fine_tuner(method, trainer, start, run, blend_contexts=trainer.adds_context)
+    return Loop(method, start.corpus, run, tuner, origin={"pretrained": _checksum(vectors, start.held)})
+
+
+def from_model(method: IterativeMethod, trainer: Trainer, start: Start, run: Run) -> Loop:
+    model = start.vectors
+    assert isinstance(model, Model)
+    trainer.restore(model)
+    if "word" in model.state:  # which knows nothing of a matrix that was assigned since
+        trainer.place(np.arange(len(model)), word_vectors(model))
+    tuner = _fine_tuner(method, trainer, start, run, blend_contexts=True)
+    return Loop(method, start.corpus, run, tuner, origin={"updated": _checksum(model.matrix, start.held)})
