@@ -7,7 +7,8 @@ from cyclopts import Parameter
 
 from wordvane.api.files import as_vectors
 from wordvane.cli.flags import with_load_flags
-from wordvane.cli.output import Json, print_json, print_note, print_table, printable
+from wordvane.cli.labels import NO_LABELS, LabelFlags, Labels
+from wordvane.cli.output import Json, print_json, print_note, print_table
 from wordvane.errors import WordvaneError
 from wordvane.text.options import Reading
 from wordvane.text.tokenizer import Key
@@ -21,12 +22,15 @@ Among = Annotated[Path | None, Parameter(help="A file with a word on each line. 
 ListEncoding = Annotated[str, Parameter(help="Encoding of that file.")]
 
 
-def ranking_records(ranking: Ranking) -> list[dict[str, object]]:
-    return [{"word": word, "score": score} for word, score in ranking]
+_UNLABELLED = Labels()
 
 
-def print_ranking(ranking: Ranking, indent: str = "") -> None:
-    print_table([(word, f"{score:.4f}") for word, score in ranking], indent)
+def ranking_records(ranking: Ranking, labels: Labels = _UNLABELLED) -> list[dict[str, object]]:
+    return [{"word": word, "score": score, **labels.fields(word)} for word, score in ranking]
+
+
+def print_ranking(ranking: Ranking, indent: str = "", labels: Labels = _UNLABELLED) -> None:
+    print_table([(word, f"{score:.4f}", *labels.cells(word)) for word, score in ranking], indent)
 
 
 def _listed(vectors: Vectors, file: Path | None, encoding: str) -> list[Key] | None:
@@ -52,26 +56,28 @@ def similar(
     odd_one_out: Annotated[bool, Parameter(negative=(), help="Name the word that is least like the others.")] = False,
     encoding: ListEncoding = "utf-8",
     json: Json = False,
+    labels: LabelFlags = NO_LABELS,
 ) -> None:
     if bool(words) == every_word:
         raise WordvaneError("Name a word to look up, or pass --all, but not both: wordvane similar MODEL WORD...")
     if odd_one_out and (every_word or among):
         raise WordvaneError("--odd-one-out chooses among the words that you type. Leave out --all and --among.")
     vectors = as_vectors(model)
+    titles = labels.read(vectors)
     keys = vectors.words if every_word else [vectors.as_key(word) for word in words]
     if odd_one_out:
         odd = vectors.odd_one_out(keys)
-        print_json({"word": odd}) if json else print(printable(odd))
+        print_json({"word": odd, **titles.fields(odd)}) if json else print_table([(odd, *titles.cells(odd))])
         return
     found = vectors.most_similar_each(keys, topn=topn, among=_listed(vectors, among, encoding))
     rankings = dict(zip(words or keys, found, strict=True))
     if json:
-        print_json({word: ranking_records(ranking) for word, ranking in rankings.items()})
+        print_json({word: ranking_records(ranking, titles) for word, ranking in rankings.items()})
         return
     for word, ranking in rankings.items():
-        if len(rankings) > 1:
-            print(printable(word))
-        print_ranking(ranking, "  " if len(rankings) > 1 else "")
+        if headed := len(rankings) > 1 or bool(titles):
+            print_table([(word, *titles.cells(vectors.as_key(word)))])
+        print_ranking(ranking, "  " if headed else "", titles)
 
 
 @with_load_flags
@@ -87,14 +93,16 @@ def analogy(
     among: Among = None,
     encoding: ListEncoding = "utf-8",
     json: Json = False,
+    labels: LabelFlags = NO_LABELS,
 ) -> None:
     vectors = as_vectors(model)
+    titles = labels.read(vectors)
     keys = (vectors.as_key(word) for word in (a, b, c))
     ranking = vectors.analogy(*keys, topn=topn, rule=rule, among=_listed(vectors, among, encoding))
     if json:
-        print_json(ranking_records(ranking))
+        print_json(ranking_records(ranking, titles))
     else:
-        print_ranking(ranking)
+        print_ranking(ranking, labels=titles)
 
 
 @with_load_flags
