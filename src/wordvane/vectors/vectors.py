@@ -1,6 +1,7 @@
 """Word vectors, and the queries that they answer."""
 
 import math
+from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, SupportsIndex
 
@@ -8,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from wordvane.arrays import Floats, Longs, sealed
-from wordvane.errors import WordvaneError
+from wordvane.errors import UnknownWordError, WordvaneError
 from wordvane.options import checked, spelled
 from wordvane.storage import PathLike
 from wordvane.text.phrases import Phrases
@@ -21,6 +22,7 @@ from wordvane.vectors.query import Query, Term, as_list, as_vector, weighted_ter
 from wordvane.vectors.search import Space
 from wordvane.vectors.subwords import Subwords
 from wordvane.vectors.texts import Texts
+from wordvane.vectors.transport import movers_distance
 from wordvane.vectors.vocabulary import KEY_TYPES, Keys, Vocabulary
 
 Ranking = list[tuple[Key, float]]
@@ -31,6 +33,11 @@ _ROUNDING = 1e-12  # the most that rounding leaves of terms that cancel, as a sh
 
 def _checked_topn(topn: int) -> int:
     return topn if type(topn) is int and topn > 0 else int(checked("topn", topn, int, at_least=1))
+
+
+def _cosine(x: Floats, y: Floats) -> float:
+    lengths = math.sqrt(float(x.dot(x)) * float(y.dot(y)))
+    return max(-1.0, min(float(x.dot(y)) / lengths, 1.0)) if lengths else 0.0
 
 
 class Vectors(Vocabulary, GensimHints):
@@ -111,16 +118,59 @@ class Vectors(Vocabulary, GensimHints):
         Returns:
             Plain `Vectors`, without a model's settings or training state.
         """
+        words = self.keys if rows is None else self.keys.at(rows.tolist())
+        return self._derived(words, matrix, self.counts if rows is None or self.counts is None else self.counts[rows])
+
+    def _derived(
+        self, words: list[Key] | Keys, matrix: Floats, counts: Longs | None, norms: Floats | None = None
+    ) -> "Vectors":
         made = Vectors(
-            self.keys if rows is None else self.keys.at(rows.tolist()),
+            words,
             sealed(matrix),
-            counts=self.counts if rows is None or self.counts is None else self.counts[rows],
+            counts=counts,
+            norms=norms,
             tokenizer=self.tokenizer,
             splitter=self.splitter,
             phrases=self.phrases,
         )
         made.subwords, made.mapped = self.subwords, self.mapped if self.subwords else None
         return made
+
+    def with_vectors(self, words: Iterable[Key], matrix: ArrayLike, *, replace: bool = False) -> "Vectors":
+        """Make new vectors that have these words and some more. These vectors stay as they are.
+
+        Args:
+            words: the words to add, as they are written. They follow the present ones, with a count of 0.
+            matrix: a row for each of `words`.
+            replace: with True, a word that is already here keeps its row and gets the new vector.
+
+        Returns:
+            Plain `Vectors`, without a model's settings or training state.
+
+        Raises:
+            WordvaneError: if a word is already here, and `replace` is False.
+
+        Examples:
+            >>> import wordvane
+            >>> wordvane.Vectors(["cat"], [[4, 3]]).with_vectors(["dog"], [[3, 4]]).similarity("cat", "dog")
+            0.96
+        """
+        self.verify()
+        keys = Keys(words)
+        if not len(keys) and not np.size(matrix):
+            return self.with_matrix(self.matrix)
+        added = Vectors(keys, matrix)
+        if added.dim != self.dim:
+            raise WordvaneError(f"The new vectors have {added.dim} dimensions, but these have {self.dim}.")
+        new = [word for word in added.words if self.keys.find(word) is None]
+        if len(new) < len(added) and not checked("replace", replace, bool):
+            known = next(word for word in added.words if self.keys.find(word) is not None)
+            raise WordvaneError(f"{known!r:.60} already has a vector. Leave it out, or pass replace=True.")
+        keys, padding = Keys([*self.words, *new]), (0, len(new))
+        rows, norms = np.pad(self.matrix, (padding, (0, 0))), np.pad(self.norms, padding)
+        places = [keys.rows[word] for word in added.words]
+        rows[places], norms[places] = added.matrix, added.norms
+        return self._derived(keys, rows, None if self.counts is None else np.pad(self.counts, padding), norms)
 
     @property
     def matrix(self) -> Floats:
@@ -336,8 +386,89 @@ class Vectors(Vocabulary, GensimHints):
                     raise self._unknown(term)
         x = self._vector(a) if isinstance(a, KEY_TYPES) else as_vector(a, self.keys, self.dim)
         y = self._vector(b) if isinstance(b, KEY_TYPES) else as_vector(b, self.keys, self.dim)
-        lengths = math.sqrt(float(x.dot(x)) * float(y.dot(y)))
-        return max(-1.0, min(float(x.dot(y)) / lengths, 1.0)) if lengths else 0.0
+        return _cosine(x, y)
+
+    def _bag(self, words: Iterable[Key]) -> tuple[Floats, Longs]:
+        """The vectors of the different words of a list, and their counts. Words that have no vector are skipped."""
+        if isinstance(words, _ONE_WORD) or not isinstance(words, Iterable):
+            raise WordvaneError(f"Pass a list of words, not {words!r:.40}. Split a text first, as with text.split().")
+        try:
+            tally = Counter(iter(words))
+        except TypeError:
+            raise WordvaneError("Pass a list of words, not a list of lists or of vectors.") from None
+        rows, counts = [], []
+        for word, count in tally.items():
+            try:
+                rows.append(self._vector(word))
+            except UnknownWordError:
+                continue
+            counts.append(count)
+        return np.array(rows, np.float32).reshape(-1, self.dim), np.array(counts, np.int64)
+
+    def n_similarity(self, a: Iterable[Key], b: Iterable[Key]) -> float:
+        """Compute the cosine similarity of the mean vectors of two lists of words.
+
+        Args:
+            a: a list of words. Those that have no vector are skipped.
+            b: another.
+
+        Returns:
+            A number from -1 to 1. It is 0 if no word of a list has a vector.
+
+        Examples:
+            >>> import wordvane
+            >>> vectors = wordvane.Vectors(["cat", "dog", "pet"], [[4, 3], [3, 4], [1, 1]])
+            >>> round(vectors.n_similarity(["cat", "dog"], ["pet", "zebra"]), 2)
+            1.0
+        """
+        return _cosine(*(counts @ rows for rows, counts in (self._bag(a), self._bag(b))))
+
+    def word_movers_distance(self, a: Iterable[Key], b: Iterable[Key], *, normalize: bool = True) -> float:
+        """Compute how far the words of one text must move, on average, to become those of another.
+
+        This needs the `wmd` extra.
+
+        Args:
+            a: a list of words. Those that have no vector are skipped.
+            b: another.
+            normalize: whether the vectors are scaled to length 1 first.
+
+        Returns:
+            The distance, which is 0 for the same words in any order. It is `inf` if no word of a list has a vector.
+
+        Examples:
+            >>> import wordvane
+            >>> vectors = wordvane.Vectors(["cat", "dog"], [[0, 3], [4, 0]])
+            >>> vectors.word_movers_distance(["cat", "dog"], ["dog"], normalize=False)
+            2.5
+        """
+        (x, x_counts), (y, y_counts) = self._bag(a), self._bag(b)
+        if not len(x) or not len(y):
+            return math.inf
+        if checked("normalize", normalize, bool):
+            x, y = search.unit(x), search.unit(y)
+        return movers_distance(x, x_counts, y, y_counts)
+
+    def rank(self, word: Key, other: Key) -> int:
+        """Find the place of `other` among the neighbours of `word`.
+
+        Args:
+            word: the word whose neighbours are counted.
+            other: a word of the vocabulary.
+
+        Returns:
+            1 for the nearest neighbour: one more than the number of words that are nearer than `other`.
+
+        Examples:
+            >>> import wordvane
+            >>> wordvane.Vectors(["cat", "dog", "car"], [[4, 3], [3, 4], [-4, 3]]).rank("cat", "car")
+            2
+        """
+        row, (cosines,) = self.index(other), self._checked_space().cosines([search.unit(self._vector(word))], None)
+        if (own := self.find(word)) == row:
+            return 1
+        nearer = cosines > cosines[row]
+        return 1 + int(np.count_nonzero(nearer)) - (own is not None and bool(nearer[own]))
 
     def analogy(
         self, a: Key, b: Key, c: Key, *, topn: int = 10, rule: search.Rule = "add", among: Iterable[Key] | None = None
