@@ -4,14 +4,15 @@ import codecs
 import io
 import math
 import os
+import re
 import stat
 import tempfile
 import warnings
 import zipfile
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Future
-from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path, PurePosixPath
 from typing import IO, Literal
@@ -39,6 +40,8 @@ FREELY_UNPACKED, MOST_EXPANSION = 128_000_000, 200
 
 _ASCII = bytes(range(128))
 _NOTICES = ("readme", "license", "licence", "copying", "notice")
+_PACKED = re.compile(r"\.(gz|bz2|xz|zst)$")
+_ARRAY_BESIDE = re.compile(r"(.+?)(\.(wv|dv|docvecs|trainables|vocabulary))?\.\w+\.np[yz]")  # as gensim names them
 _BYTES_A_WORD = 150  # a string, and its places in a list and a dict
 _UNCHECKED_BYTES = 1 << 26
 ENCODING_OPTION = "encoding (--model-encoding)"  # in most commands, --encoding is that of a text
@@ -109,10 +112,13 @@ class Source:
         head: its first block.
         text_start: the offset in the head after any byte order mark.
         size: its length, if it is a plain file on a disk.
+        own_name: its file name, or its name in the zip.
+        members: the names in the zip that holds it, if one does.
     """
 
     def __init__(self, path: Path, name: str, file: IO[bytes], options: LoadOptions, run: Run) -> None:
         self.path, self.name, self.options, self.run = path, name, options, run
+        self.own_name, self.members = path.name, list[str]()
         self._file, self.head = file, file.read(BLOCK_BYTES)
         self.text_start = len(codecs.BOM_UTF8) * self.head.startswith(codecs.BOM_UTF8)
         self._most_bytes = max(FREELY_UNPACKED, MOST_EXPANSION * path.stat().st_size) if path.is_file() else math.inf
@@ -163,6 +169,17 @@ class Source:
             file.seek(0)
             yield file
 
+    def beside(self, endings: Sequence[str]) -> "AbstractContextManager[Source] | None":
+        """Open the first file in the same folder or zip that has this file's name and one of the endings."""
+        if not self.path.is_file():
+            return None
+        for name in (stem + ending for stem in (self.own_name, _PACKED.sub("", self.own_name)) for ending in endings):
+            if name in self.members:
+                return open_source(self.path, replace(self.options, member=name), self.run)
+            if not self.members and (path := self.path.parent / name).is_file():
+                return open_source(path, replace(self.options, member=None), self.run)
+        return None
+
     def fault(self, cause: str) -> WordvaneError:
         return WordvaneError(f"{self.name} {cause}")
 
@@ -187,7 +204,9 @@ def open_source(path: Path, options: LoadOptions, run: Run) -> Iterator[Source]:
             except (zipfile.BadZipFile, RuntimeError, ValueError) as error:
                 raise _unreadable_zip(source, error) from error
             try:
-                yield Source(path, f"{name!r} in {source.name}", inner, options, run)
+                packed = Source(path, f"{name!r} in {source.name}", inner, options, run)
+                packed.own_name, packed.members = name, archive.namelist()
+                yield packed
             except zipfile.BadZipFile as error:
                 raise _unreadable_zip(source, error) from error
 
@@ -200,6 +219,8 @@ def _choose_member(source: Source, names: list[str], member: str | None) -> str:
     files = [name for name in names if not name.endswith("/") and not PurePosixPath(name).name.startswith(".")]
     if member is None:
         matches = [name for name in files if not PurePosixPath(name).name.lower().startswith(_NOTICES)]
+        owners = set(matches)
+        matches = [name for name in matches if not ((array := _ARRAY_BESIDE.fullmatch(name)) and array[1] in owners)]
     else:
         matches = [member] if member in names else [name for name in files if PurePosixPath(name).name == member]
     if len(matches) == 1:
@@ -209,6 +230,12 @@ def _choose_member(source: Source, names: list[str], member: str | None) -> str:
     listed = ", ".join(map(repr, files[:20])) + (", ..." if len(files) > 20 else "")
     cause = f"holds {len(files):,} files" if member is None else f"has no single file named {member!r}"
     raise source.fault(f"{cause}. Choose with {spelled('member')} among {listed}.")
+
+
+def check_room(size: int) -> None:
+    """Raise MemoryError in time. Linux promises any amount, and kills the process that then uses it."""
+    if size > _UNCHECKED_BYTES and (left := machine.memory_left()) is not None and size > left:
+        raise MemoryError
 
 
 def shown(raw: bytes) -> str:
@@ -325,10 +352,7 @@ class Rows(KeptWords):
             self._store(start, kept)
 
     def _grow(self, size: int, dim: int) -> None:
-        more = (size - len(self._matrix)) * (4 * dim + _BYTES_A_WORD)
-        # Linux promises any amount, and kills the process that then uses it.
-        if more > _UNCHECKED_BYTES and (left := machine.memory_left()) is not None and more > left:
-            raise MemoryError
+        check_room((size - len(self._matrix)) * (4 * dim + _BYTES_A_WORD))
         if len(self._matrix):
             self._matrix.resize((size, dim), refcheck=False)
         else:

@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import Literal
 
 from wordvane.errors import WordvaneError, file_errors
-from wordvane.formats import fasttext, parquet, projector, spacy, static, table, word2vec
+from wordvane.formats import fasttext, gensim, parquet, projector, spacy, static, table, word2vec
+from wordvane.formats.gensim_objects import EXPORT_ADVICE
 from wordvane.formats.reading import LoadOptions, Source, open_source
 from wordvane.formats.word2vec import COMPRESSED
 from wordvane.formats.writing import check_folder
@@ -76,6 +77,7 @@ FORMATS = {
     "static": Format(static.recognise, static.read, static.write, files=static.FILES, places=static.PLACES),
     "wordvane": Format(_is_model, _read_model, _write_model, (".safetensors",)),
     "fasttext": Format(fasttext.recognise, fasttext.read),
+    "gensim": Format(gensim.recognise, gensim.read),
     "parquet": Format(parquet.recognise, parquet.read, parquet.write, (".parquet",)),
     "spacy": Format(spacy.recognise, spacy.read, places=spacy.PLACES),
     "projector": Format(
@@ -91,10 +93,7 @@ FORMATS = {
 
 _REFUSED = {
     rb"\Z": "is empty.",
-    rb"\x80[\x02-\x05]|ccopy_reg\n|\(dp\d": (
-        "is a pickle, which could run code, so it was not read. If gensim saved it and you trust it, load it "
-        'there and export it: model.wv.save_word2vec_format("vectors.bin", binary=True).'
-    ),
+    rb"ccopy_reg\n|\(dp\d": f"is a pickle of protocol 0 or 1, which is not read. {EXPORT_ADVICE}",
     rb"\xff\xfe|\xfe\xff": "is UTF-16 text. Save it again as UTF-8.",
     rb".{257}ustar[\0 ]": "is a tar archive. Unpack it, and load the file inside.",
 }
