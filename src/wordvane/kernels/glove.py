@@ -41,7 +41,7 @@ BIAS, BIAS_SQUARES, VECTOR_SQUARES, FROZEN = range(4)
 # and no cell waits for the one before it.
 BATCH = 8
 
-# Places in the scratch space, each with a float for every cell of a batch.
+# Offsets in the scratch space, each with a float for every cell of a batch.
 _DOT, _WEIGHT, _WORD_NORM, _CONTEXT_NORM, _WORD_STEP, _CONTEXT_STEP, _WORD_BIAS_STEP, _CONTEXT_BIAS_STEP = range(
     0, 8 * LINE, LINE
 )
@@ -116,7 +116,7 @@ def _choose_steps(scratch: Floats, most_gain: float) -> None:
     word, context = load(scratch, _WORD_STEP), load(scratch, _CONTEXT_STEP)
     gain = fma(word, load(scratch, _CONTEXT_NORM), mul(context, load(scratch, _WORD_NORM)))
     scale = div(splat(most_gain), maximum(mul(gain, load(scratch, _WEIGHT)), splat(most_gain)))
-    # Biases are held back alike. If they fitted other weights than the vectors do, the two would drift apart.
+    # The biases' steps are limited alike. If they fitted other weights than the vectors do, the two would drift apart.
     for place in (_WORD_STEP, _CONTEXT_STEP, _WORD_BIAS_STEP, _CONTEXT_BIAS_STEP):
         store(scratch, place, mul(load(scratch, place), scale))
 

@@ -1,7 +1,7 @@
 """Skip-gram on one block of counts: draw pairs from its cells, and train on them with noise from its own contexts.
 
 A block lists each of its words as a head and then the word's cells. A cell holds how many pairs a visit should draw
-from it. A head holds how many pairs' worth of noise the word should meet here. That follows all of the word's pairs
+from it. A head holds how many pairs' worth of noise the word should get here. That follows all of the word's pairs
 and not those of this block, which keeps the objective word2vec's.
 """
 

@@ -142,7 +142,7 @@ def expand_pieces(pieces: Ids, only: Ids, starts: Longs, words: Ids, out: Ids) -
     return size
 
 
-PAD = -2  # the number of the item that fills up short sequences
+PAD = -2  # the number of the item that pads short sequences
 _BIAS = 3  # added to the numbers in the tables, so that 0 means unused
 _AHEAD = 16
 

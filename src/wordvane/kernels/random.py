@@ -1,4 +1,4 @@
-"""Random numbers that depend on a seed and a place alone, so that any thread draws the same ones."""
+"""Random numbers that depend on only a seed and a position, so that any thread draws the same ones."""
 
 import numpy as np
 
@@ -6,12 +6,12 @@ from wordvane.arrays import Array, Longs
 from wordvane.kernels.jit import inline, kernel
 from wordvane.kernels.simd import prefetch_to_read
 
-CERTAIN = 1 << 31  # a chance is an integer out of this
+CERTAIN = 1 << 31  # a probability is an integer out of this
 
 
 @inline
 def random_bits(seed: int, place: int) -> np.uint64:
-    """SplitMix64's output at any place in its sequence."""
+    """SplitMix64's output at any position in its sequence."""
     bits = np.uint64(seed) + np.uint64(place) * np.uint64(0x9E3779B97F4A7C15)
     bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)

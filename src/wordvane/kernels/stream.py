@@ -17,7 +17,7 @@ _AHEAD = 24
 def count_and_tidy(ids: Ids, pending: int, counts: Longs, out: Ids, empty: Longs) -> tuple[int, int, int, int]:
     """Count the words and copy them to `out`, with one end mark (the strongest) for each run of marks.
 
-    A mark is written only when a word follows. `pending` is the mark still owed, or 0. The numbers of the records
+    A mark is written only when a word follows. `pending` is the unwritten mark, or 0. The numbers of the records
     that have no word go to `empty`. Returns the size of `out`, the new `pending`, the records, and the empty ones.
     """
     size = records = empties = 0
@@ -60,7 +60,7 @@ def renumber(ids: Ids, new_ids: Ids, vocabulary: int) -> tuple[int, bool]:
 
 @kernel
 def spell_out(ids: Ids, at: int, text: Bytes, starts: Longs, enough: int, out: Bytes) -> tuple[int, int]:
-    """Write words from ids[at] on until `out` has `enough` bytes. Returns their number, and the next place."""
+    """Write words from ids[at] on until `out` has `enough` bytes. Returns their number, and the next position."""
     size = 0
     while at < len(ids) and size < enough:
         start, stop = starts[np.uint64(ids[at])], starts[np.uint64(ids[at] + 1)]
@@ -75,7 +75,7 @@ def spell_out(ids: Ids, at: int, text: Bytes, starts: Longs, enough: int, out: B
 
 @kernel
 def collect_pairs(ids: Ids, low: int, high: int, size: int, out: Longs) -> int:
-    """List the pairs whose first id is in [low, high) and whose second is in [0, size). `out` has a spare place."""
+    """List the pairs whose first id is in [low, high) and whose second is in [0, size). `out` has one spare element."""
     count = 0
     for at in range(1, len(ids)):
         first, second = np.int64(ids[np.uint64(at - 1)]), np.int64(ids[np.uint64(at)])
@@ -89,7 +89,7 @@ def join_pairs(ids: Ids, start: int, stop: int, sieve: Mask, keys: Longs, joined
     """Copy ids[start:stop], with joined[i] for the pair keys[i], greedily from the left.
 
     `keys` ascend, and `sieve` is true at each key modulo its length. Returns the size of `out`, and
-    where to go on, which is past `stop` if a pair lay across it.
+    where to continue, which is past `stop` if a pair spans it.
     """
     size, at = 0, start
     while at < stop:
