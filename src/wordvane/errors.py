@@ -12,7 +12,7 @@ class WordvaneError(Exception):
 
 
 class UnknownWordError(WordvaneError, KeyError):
-    """A word that has no vector."""
+    """An out-of-vocabulary word, for which there is no vector."""
 
     def __init__(self, word: object, suggest: Callable[[], Sequence[object]] = list) -> None:
         super().__init__(word)
@@ -31,12 +31,12 @@ class UnknownWordError(WordvaneError, KeyError):
 
 
 class DivergedError(WordvaneError):
-    """Training made the vectors worse instead of better."""
+    """Training diverged: the weights are not finite, or the loss is far above that of untrained weights."""
 
 
 @contextmanager
 def file_errors(action: str, path: str | os.PathLike[str]) -> Iterator[None]:
-    """Report the system's complaint as `Cannot <action> <path>: <reason>.`"""
+    """Report an operating system error as `Cannot <action> <path>: <reason>.`"""
     try:
         yield
     except OSError as error:

@@ -1,4 +1,4 @@
-"""The processors and the memory that this process may use."""
+"""The CPU cores and the memory that this process may use."""
 
 import ctypes
 import math
@@ -13,7 +13,7 @@ _UNKNOWN_MEMORY = 8 << 30
 
 
 def _matches(path: Path, pattern: str) -> list[str]:
-    """What `pattern` finds in one of Linux's files; nothing on other systems or where no limit is set."""
+    """The matches of `pattern` in one of Linux's files; nothing on other systems or where no limit is set."""
     try:
         return re.findall(pattern, path.read_text(errors="surrogateescape"), re.MULTILINE)
     except OSError:
@@ -44,7 +44,7 @@ def _processor_quotas() -> list[int]:
 
 
 def cores() -> int:
-    """The processors available, within a container's quota."""
+    """The number of CPU cores available, within a container's quota."""
     count = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
     return min([count, *_processor_quotas()])
 
@@ -55,7 +55,7 @@ def memory_left() -> int | None:
     for limit in _numbers(_PROC / "self/limits", r"^Max address space +(\d+)"):
         rooms.append(limit - 1024 * sum(_numbers(_PROC / "self/status", r"^VmSize:\s+(\d+)")))
     for group in _control_groups("memory"):
-        # A group's own figure for its use includes cached files, which make way.
+        # A group's own figure for its use includes cached files, which can be evicted.
         for name, used in (("memory.max", "(?:anon|shmem)"), ("memory.limit_in_bytes", "total_(?:rss|shmem)")):
             for limit in _numbers(group / name):
                 rooms.append(limit - sum(_numbers(group / "memory.stat", rf"^{used} (\d+)")))

@@ -26,7 +26,7 @@ Report = Callable[[Event], None]
 
 
 def tell(text: str) -> None:
-    """Write a line to standard error. The work goes on if nobody reads that any more."""
+    """Write a line to standard error. A closed or broken stream is ignored."""
     if sys.stderr:
         with suppress(OSError, ValueError):  # the second is for a closed stream
             sys.stderr.write(text + "\n")

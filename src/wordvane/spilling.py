@@ -19,7 +19,7 @@ def _place(folder: Path | None) -> str:
 
 
 def check_folder(folder: Path) -> None:
-    """Fail now, not when the memory is full."""
+    """Check that temporary files can be written, before any work needs them."""
     with file_errors("spill data to", _place(folder)):
         tempfile.TemporaryFile(dir=folder).close()
 
@@ -48,7 +48,7 @@ class Spool:
         start, self.size = self.size, self.size + len(values)
         if self.size <= self._most:
             if self.size > len(self._memory):
-                # Pages that are never touched cost nothing, so growing in great strides saves copies for free.
+                # Pages that are never touched cost nothing, so growing in large steps saves copies.
                 held, self._memory = self._memory[:start], np.empty(min(16 * self.size, self._most), self._memory.dtype)
                 self._memory[:start] = held
             self._memory[start : self.size] = values
@@ -82,7 +82,7 @@ class SpillStore:
         self._lock = threading.Lock()
 
     def put(self, data: Bytes) -> int:
-        """Take the bytes over, and return the number to ask for them by."""
+        """Take ownership of the bytes, and return their key in the store."""
         with self._lock:
             self._room -= len(data)
             self._items.append(data if self._room >= 0 else self._spill(data))
@@ -109,7 +109,7 @@ class SpillStore:
         return data
 
     def clear(self) -> None:
-        """Give the memory and the disk space back now."""
+        """Free the memory and the disk space."""
         self._items.clear()
         if self._file is not None:
             _discard(self._file)

@@ -102,7 +102,7 @@ def _put_in_place(draft: Path, target: Path) -> None:
 
 
 def check_writable(path: PathLike) -> None:
-    """Fail now, not after the work whose result goes to `path`."""
+    """Check that `path` can be written, before the work that produces its contents."""
     with file_errors("write", path), _draft(_replaceable(path)) as draft:
         draft.write_bytes(b"\0")  # a full disk still takes an empty file
 
@@ -120,7 +120,7 @@ def check_apart(output: PathLike, inputs: Iterable[PathLike]) -> None:
 
 @contextmanager
 def atomic_write(path: PathLike) -> Iterator[Path]:
-    """Give a temporary path to open and fill, which then replaces `path` in one step. Its name means nothing."""
+    """Give a temporary path to open and fill, which then replaces `path` in one step. Its name is arbitrary."""
     with file_errors("write", path), _draft(target := _replaceable(path)) as draft:
         with suppress(OSError):  # there may be no earlier file, and some file systems have no modes
             shutil.copymode(target, draft)
@@ -130,7 +130,7 @@ def atomic_write(path: PathLike) -> Iterator[Path]:
 
 
 def save_file(tensors: Mapping[str, Array], path: Path, metadata: Mapping[str, str]) -> None:
-    """As safetensors' own, which needs contiguous copies of the arrays and a temporary file with a name."""
+    """Write a safetensors file. The library's own function needs contiguous copies and a named temporary file."""
     codes = {np.dtype(dtype): code for code, dtype in _DTYPES.items()}
     # With the widest items first, every tensor is aligned.
     ordered = sorted(tensors.items(), key=lambda item: (-item[1].itemsize, item[0]))
@@ -197,7 +197,7 @@ class Tensors(dict[str, Array]):
 def map_file(file: BinaryIO) -> Bytes:
     """A file's bytes, mapped read-only.
 
-    This is no `np.memmap`, since joblib's workers would open that again by its name, which may be another file by then.
+    It is not an `np.memmap`, which joblib's workers would open again by its name when that may be another file.
     """
     return np.frombuffer(memory_maps.mmap(file.fileno(), 0, access=memory_maps.ACCESS_READ), np.uint8)
 

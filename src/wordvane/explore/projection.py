@@ -1,4 +1,4 @@
-"""From many dimensions to two. Words are compared by cosine, so their lengths are set aside."""
+"""Project vectors to two dimensions. Words are compared by cosine, so their lengths are ignored."""
 
 from typing import Literal
 
@@ -35,7 +35,7 @@ def tsne(rows: Floats, seed: int) -> Array:
     start = pca(rows)[0]
     if len(rows) < 4 or not start.any():
         return start
-    # A little noise parts words with equal vectors, and gives the seed its say.
+    # A little noise separates words with equal vectors, and makes the layout depend on the seed.
     start = 1e-4 * (start / start.std() + np.random.default_rng(seed).normal(0, 0.1, start.shape))
     solver = import_extra("sklearn.manifold", "explore").TSNE(
         perplexity=min(30, len(rows) / 2.5),
@@ -59,7 +59,7 @@ def along_arrows(rows: Floats, arrows: list[tuple[int, int]]) -> Array:
 
 
 def turned_to_match(points: Array, rows: list[int], targets: Array) -> Array:
-    """The points turned or mirrored so that some of their rows lie most like `targets`."""
+    """The points, rotated or reflected so that some of their rows best match `targets`."""
     if len(rows) < 3:
         return points
     left, _, right = np.linalg.svd((points[rows] - points[rows].mean(axis=0)).T @ (targets - targets.mean(axis=0)))

@@ -1,6 +1,6 @@
 """The explorer's web page: its answers as JSON, and a server that listens on loopback only.
 
-Words travel as text, since JavaScript would round a large integer.
+Words are sent as strings, since JavaScript would round a large integer.
 """
 
 import itertools
@@ -182,7 +182,7 @@ class Explorer:
         return list(dict.fromkeys(word for words in in_turn for word in words if word is not None))[:_COMPLETIONS]
 
     def spellings(self, typed: str) -> list[list[str]]:
-        """Each model's nearest spellings. They take longer than a search, so the page asks for them apart."""
+        """Each model's nearest spellings. They take longer than a search, so the page asks for them separately."""
         return [list(map(str, shown.vectors.keys.nearest_spellings(typed))) for shown in self._views.values()]
 
     def view(self, typed: Sequence[str]) -> View:

@@ -55,7 +55,7 @@ class Windows:
         return Batch(np.where(np.logical_or.accumulate(inputs == END, axis=1), END, inputs), tokens[:, 0])
 
     def shuffle(self, rng: np.random.Generator) -> None:
-        """Choose a stride that reaches every place once, which needs no list of them."""
+        """Choose a stride that reaches every position once, which needs no list of them."""
         size = len(self.text)
         self.first, self.stride = int(rng.integers(size)), int(size * rng.uniform(0.3, 0.45))
         while math.gcd(self.stride, size) != 1:

@@ -45,7 +45,7 @@ class Distribution(NamedTuple):
     words: Array  # a probability for each of the model's words, in their order
     unknown: float  # of all other words together
     end: float  # of the line
-    unknown_words: list[Key]  # those of the given text that the model could only read as "some other word"
+    unknown_words: list[Key]  # the out-of-vocabulary words of the given text
 
 
 class Surprise(NamedTuple):

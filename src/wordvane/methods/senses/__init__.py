@@ -16,13 +16,13 @@ if TYPE_CHECKING:
     from wordvane.training.trainer import Trainer
 
 _SKIPGRAM_OPTIONS = ("dim", "window", "epochs", "learning_rate", "sample", "negative")
-# A sense has few occurrences. At the full rate it would forget what all of its word's have taught.
+# A sense has few occurrences. At the full rate it would forget what was learnt from all of its word's occurrences.
 _SECOND_RATE = 0.1
 
 
 @dataclass(frozen=True, kw_only=True)
 class Senses(IterativeMethod):
-    """Multiple prototypes: train skip-gram, cluster each word's contexts, and train on with a vector for each."""
+    """Multiple prototypes: train skip-gram, cluster each word's contexts, then train a vector for each."""
 
     name: ClassVar[str] = "senses"
     model_type: ClassVar[type[Model]] = SenseModel

@@ -48,7 +48,7 @@ class SenseLimits(NamedTuple):
 
 def _k_means(contexts: Floats, clusters: int) -> tuple[Floats, Floats]:
     """Spherical k-means. Returns a row of 0s and 1s for each cluster's members, and the sum of their contexts."""
-    informative = contexts.any(axis=2)  # a word alone on its line says nothing
+    informative = contexts.any(axis=2)  # a word alone on its line has no context
     firsts = np.linspace(0, (informative.sum(axis=1) - 1).clip(0), clusters, axis=1).astype(int)
     firsts = np.take_along_axis(np.argsort(~informative, kind="stable"), firsts, 1)
     sums = np.take_along_axis(contexts, firsts[..., None], 1)
@@ -65,7 +65,7 @@ def shifted(vectors: Floats, offsets: Floats) -> Floats:
 
 
 def _merge(sums: Floats, above: float, *tallies: Floats) -> None:
-    """Add up each word's two most alike clusters, in place, while the cosine of their sums is above the bar."""
+    """Add up each word's two most alike clusters, in place, while the cosine of their sums is above the threshold."""
     while True:
         directions = unit(sums)
         cosines = np.triu(directions @ directions.mT, 1).reshape(len(sums), -1)
@@ -125,7 +125,7 @@ class _Clustering:
         real = _if_several(np.hstack([real, sizes[:, -1:] >= np.maximum(_GENERAL_SHARE * total, _FEWEST_OCCURRENCES)]))
         sizes *= real
 
-        # Unlike contexts need not be unlike meanings: "large" has the same neighbours in any subject.
+        # Different contexts need not mean different senses: "large" has the same neighbours in any subject.
         offsets = sums[real] / sizes[real, None] - (contexts.sum(axis=1) / total.clip(1))[np.nonzero(real)[0]]
         meanings = np.zeros_like(sums)
         meanings[real] = sizes[real, None] * self._neighbourhoods(words[np.nonzero(real)[0]], offsets)

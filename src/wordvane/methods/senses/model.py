@@ -18,7 +18,7 @@ from wordvane.vectors.vectors import Ranking
 
 Sentence = str | Iterable[Key]
 
-# What a context is. Saved centres depend on these.
+# The definition of a context. Saved centres depend on these.
 WINDOW = 5
 DOCUMENT_REACH = 100  # words on each side; further off, a long document has changed its subject
 DOCUMENT_WEIGHT = 1.0
@@ -43,7 +43,7 @@ class Inventory:
     centres: Floats
 
     def describe(self, before: Longs, after: Longs, word: int) -> Floats:
-        """The context of a word between these rows, of which -1 is unknown. Zeros if none of them says anything."""
+        """The context of a word between these rows, of which -1 is unknown. Zeros if none has any weight."""
 
         def direction(reach: int) -> Floats:
             rows = np.concatenate([before[-reach:], after[:reach]])

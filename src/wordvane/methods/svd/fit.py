@@ -74,7 +74,7 @@ def _side_by_side(parts: list[BandedMatrix]) -> BandedMatrix:
 def weighted_matrix(method: CountOptions, corpus: Corpus, limit: int, run: Run) -> Iterator[BandedMatrix]:
     """A row for each word, and a block of columns for each of the method's sides. Past `limit` bytes it is on disk."""
     assert method.window is not None
-    run = replace(run, memory=run.memory // 2)  # what counting frees is not all there for the solver to take
+    run = replace(run, memory=run.memory // 2)  # malloc keeps some of what counting frees, so the solver cannot use it
     contexts, share = method.context_mask(corpus), int(run.memory * RESULT_SHARE)
     raw, weighted = SpillStore(share, run.temp_dir), SpillStore(limit, run.temp_dir)
     try:

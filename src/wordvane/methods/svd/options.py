@@ -80,7 +80,7 @@ def root_probabilities(words: Array) -> Formula:
 class CountOptions(Method):
     """The options that all methods of the SVD family share."""
 
-    too_common: ClassVar[float] = 1.0  # the share of the text above which a word is by default no context
+    too_common: ClassVar[float] = 1.0  # the share of the text above which a word is not used as a context by default
 
     window: int | None = option(
         None, "Words on each side that count as context. Default: more for a small corpus.", at_least=1, at_most=10_000

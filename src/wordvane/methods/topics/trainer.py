@@ -181,7 +181,7 @@ class _TopicTrainer(Trainer):
 
 
 class LDATrainer(_TopicTrainer):
-    """After each batch of documents, the topics move a falling step towards what that batch suggests."""
+    """After each batch of documents, the topics move a decreasing step towards what that batch suggests."""
 
     def __init__(self, method: LDAOptions, corpus: Corpus, run: Run) -> None:
         assert method.epochs is not None
@@ -277,7 +277,7 @@ def fit_lsa(method: LSAOptions, corpus: Corpus, run: Run) -> Model:
             f"The documents repeat each other, and have only {np.count_nonzero(values):,} independent topics, "
             f"not {method.dim:,}. Lower {spelled('dim')}, or use more varied text."
         )
-    # A topic is listed by its words, so its strongest word counts in its favour.
+    # A topic is listed by its words, so its sign is chosen to make its strongest word positive.
     basis *= np.where(basis.max(axis=0) >= -0.999 * basis.min(axis=0), np.float32(1), np.float32(-1))
     parameters = {
         "basis": basis,
