@@ -2,7 +2,7 @@ PYTHON ?= python3
 NEWEST_PYTHON ?= python3.14
 BIN := .venv/bin
 
-.PHONY: demo test test-lowest test-newest lint keywords
+.PHONY: demo test test-lowest test-newest lint keywords docs
 
 demo: .venv/core
 	$(BIN)/wordvane demo
@@ -31,6 +31,10 @@ lint: .venv/lint
 
 keywords: .venv/lint
 	$(BIN)/python scripts/keywords.py
+
+# The manual and the reference as a site, which starts at site/index.html. Any warning fails the build.
+docs: .venv/docs
+	$(BIN)/sphinx-build --quiet --fail-on-warning --fresh-env --conf-dir docs --doctree-dir .venv/doctrees . site
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

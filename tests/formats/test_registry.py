@@ -1,6 +1,5 @@
 """Whatever is exported loads again."""
 
-import doctest
 import inspect
 import json
 from typing import get_args
@@ -65,10 +64,3 @@ def test_signatures_show_every_option_with_its_default(function, options):
     parameters = inspect.signature(function).parameters
     assert {name: parameters[name].default for name in options.names()} == options().as_dict()
     assert [name for name in parameters if f"{name}: " not in function.__doc__] == []
-
-
-@pytest.mark.parametrize("function", [wordvane.load, wordvane.export, wordvane.evaluate])
-def test_the_examples_in_docstrings_run(function):
-    (example,) = doctest.DocTestFinder().find(function)
-    result = doctest.DocTestRunner().run(example)
-    assert result.attempted > result.failed == 0

@@ -1,7 +1,6 @@
 """An argument means what it seems to mean, or is refused."""
 
 import copy
-import doctest
 import operator
 import pickle
 import random
@@ -175,17 +174,3 @@ def test_other_names_and_assignments(vectors):
         _ = vectors.matirx
     with pytest.raises(AttributeError, match="Use matrix"):
         vectors.vectors = vectors.matrix * 2
-
-
-@pytest.mark.parametrize(
-    "name", ["Vectors", "Model", "Coverage", "align", "embedding_matrix", "to_gensim", "to_torch", "TextVectorizer"]
-)
-def test_the_examples_in_the_docstrings_run(name):
-    if extra := {"to_gensim": "gensim", "to_torch": "torch", "TextVectorizer": "sklearn"}.get(name):
-        require_module(extra)
-    public = getattr(wordvane, name)
-    runner, owners = doctest.DocTestRunner(), getattr(public, "__mro__", [public])
-    for owner in [owner for owner in owners if owner.__module__.startswith("wordvane")]:
-        for example in doctest.DocTestFinder().find(owner, globs={}):
-            runner.run(example)
-    assert (runner.failures, runner.tries > 0) == (0, True)
