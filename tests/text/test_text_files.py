@@ -58,7 +58,7 @@ def test_a_damaged_archive_is_named(read, write, suffix):
     ("content", "options"),
     [
         (TEXT.encode(), {}),
-        (gzip.compress(TEXT.encode()), {}),
+        (gzip.compress(TEXT.encode(), mtime=0), {}),
         ("id,text\n1,The café sat\n2,over there".encode(), {"column": "text"}),
         (b'{"text": "The caf\\u00e9 sat"}\n{"text": "over there"}', {}),
     ],
