@@ -76,7 +76,7 @@ def _best_answers(vocabulary: FoldedVocabulary, questions: Longs, ceilings: Floa
     return answers
 
 
-def _correct(vocabulary: FoldedVocabulary, questions: Longs, accepted: Sequence[Answers], rule: Rule) -> Mask:
+def are_correct(vocabulary: FoldedVocabulary, questions: Longs, accepted: Sequence[Answers], rule: Rule) -> Mask:
     """Whether each question is answered correctly. Its columns are the rows of a, b and c and a place in `accepted`."""
     matrix, spellings = vocabulary.matrix, defaultdict(list)
     for place in np.flatnonzero(np.isin(vocabulary.representatives, [row for rows in accepted for row in rows])):
@@ -95,7 +95,7 @@ def _correct(vocabulary: FoldedVocabulary, questions: Longs, accepted: Sequence[
 
 
 def _look_up(vocabulary: FoldedVocabulary, test: AnalogySet) -> tuple[Longs, list[Answers]]:
-    """The questions and the accepted answers as `_correct` takes them, with -1 for an unknown word."""
+    """The questions and the accepted answers as `are_correct` takes them, with -1 for an unknown word."""
 
     @cache
     def known(cell: str) -> Answers:
@@ -133,7 +133,7 @@ def score_analogies(vocabulary: FoldedVocabulary, test: AnalogySet, rule: Rule) 
     rows, accepted = _look_up(vocabulary, test)
     answered: Mask = np.asarray((rows >= 0).all(axis=1))
     correct = np.zeros(len(rows), bool)
-    correct[answered] = _correct(vocabulary, rows[answered], accepted, rule)
+    correct[answered] = are_correct(vocabulary, rows[answered], accepted, rule)
     numbers = {name: number for number, name in enumerate(dict.fromkeys(test.sections))}
     sections = np.array([numbers[name] for name in test.sections])
 

@@ -34,8 +34,9 @@ class Loop:
     losses: list[float] = field(default_factory=list)
     origin: dict[str, str] = field(default_factory=dict)  # what the weights started from, unless it was random
     settled: bool = True  # whether the weights are those of `position`
+    loss_total: float = 0.0  # of all the cases that this loop has counted
 
-    def finish(self, should_stop: Callable[[], bool] = bool) -> Model:
+    def train(self, should_stop: Callable[[], bool] = bool) -> None:
         """Train to the last epoch, or until `should_stop`, which is asked after every burst, says so."""
         trainer, burst = self.trainer, 1
         trainer.advance(self.position.epoch, range(0))  # compiling is not progress, and can be interrupted at once
@@ -53,6 +54,11 @@ class Loop:
             self._report()
             if should_stop():
                 break
+
+    def finish(self, should_stop: Callable[[], bool] = bool) -> Model:
+        """Train as `train` does, and give the trainer's weights to a model."""
+        self.train(should_stop)
+        trainer = self.trainer
         if self.losses and self.losses[-1] > trainer.worst_loss:
             raise self._diverged()
         self.settled = False
@@ -64,6 +70,7 @@ class Loop:
             total, cases = total + step_total, cases + step_cases
         if not math.isfinite(total):
             raise self._diverged()
+        self.loss_total += total - self.position.loss_sum
         if steps.stop < self.trainer.steps:
             self.position = Position(epoch, steps.stop, total, cases)
         else:

@@ -1,16 +1,17 @@
 """The options of skip-gram and CBOW, and their automatic values."""
 
+import copy
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, ClassVar, Literal, Self
 
 import numpy as np
 
+from wordvane.arrays import Longs
 from wordvane.errors import WordvaneError
 from wordvane.options import option, spelled
 from wordvane.training.iterative import IterativeMethod
 
 if TYPE_CHECKING:
-    from wordvane.arrays import Longs
     from wordvane.text.corpus import Corpus
 
 _THINNED_ABOVE = 2.618  # times `sample`: the frequency from which word2vec's rule drops tokens
@@ -28,7 +29,7 @@ def automatic_epochs(corpus: "Corpus", earlier_tokens: int = 0) -> int:
     return min(max(round(min(by_size, by_density)), 5), 100)
 
 
-def _automatic_sample(counts: "Longs") -> float:
+def _automatic_sample(counts: Longs) -> float:
     """Thin only the words that make up the commoner half of the text, and so nothing in an even distribution."""
     shares = np.sort(counts)[::-1] / counts.sum()
     median = shares[np.searchsorted(shares.cumsum(), 0.5)]
@@ -45,6 +46,7 @@ class Word2VecOptions(IterativeMethod):
     structure: ClassVar[tuple[str, ...]] = ("objective", "subwords", *_SUBWORD_DEFAULTS)
     blends: ClassVar[bool] = True
     off_when_frozen: ClassVar[tuple[str, ...]] = ("add_context",)
+    fixed_counts: ClassVar[Longs | None] = None  # no option: see `with_fixed_counts`
 
     window: int | Literal["all"] = option(
         5,
@@ -102,8 +104,20 @@ class Word2VecOptions(IterativeMethod):
     def adds_context(self) -> bool:
         return bool(self.add_context)
 
-    def all_counts(self, corpus: "Corpus") -> "Longs":
+    def with_fixed_counts(self, counts: Longs) -> Self:
+        """A copy that takes its sub-sampling, noise and tree from these counts, whatever the corpus is."""
+        method = copy.copy(self)
+        object.__setattr__(method, "fixed_counts", counts)
+        return method
+
+    def output_counts(self, corpus: "Corpus") -> Longs:
+        """The counts that the noise and the Huffman tree follow."""
+        return corpus.counts if self.fixed_counts is None else self.fixed_counts
+
+    def all_counts(self, corpus: "Corpus") -> Longs:
         """How often each word has been seen, in the corpus and before it."""
+        if self.fixed_counts is not None:
+            return self.fixed_counts
         return corpus.counts if self.earlier_counts is None else corpus.counts + self.earlier_counts
 
     def resolve(self, corpus: "Corpus") -> Self:

@@ -30,7 +30,10 @@ class Sampling:
         chances: of each word to survive sub-sampling, out of CERTAIN. `keep` has them for kernels.
         uses: how often each word survives in an epoch.
         noise: each word's share of the noise.
+        rate: the first learning rate. It falls in a straight line to `last_rate`, or else to nearly 0.
     """
+
+    last_rate: float | None = None
 
     def __init__(self, method: Word2VecOptions, corpus: Corpus) -> None:
         assert method.sample is not None
@@ -53,6 +56,7 @@ class Sampling:
         self.keep = Keep(without_repeated_end(self.chances), len(counts))
         if self.uses.sum() < min(counts.sum() / 1000, 2):  # a few words given as an update may all be skipped by chance
             raise WordvaneError(f"{spelled('sample')} {method.sample:g} would skip every word. Raise it, or give 0.")
+        counts = method.output_counts(corpus)
         noise = np.where(counts > 0, np.maximum(counts, 1.0) ** (method.negative_exponent or 0), 0)
         self.noise = noise / noise.sum()
 
@@ -65,6 +69,8 @@ class Sampling:
         return math.ceil(shared * ROWS / _NOISE_LIFETIME - 0.25)
 
     def rates(self, progress: ArrayLike) -> Floats:
+        if self.last_rate is not None:
+            return np.asarray(self.rate + np.multiply(progress, self.last_rate - self.rate), np.float32)
         return np.asarray(self.rate * np.maximum(np.subtract(1, progress), 1e-4), np.float32)
 
     def room_to_shuffle(self, ids: Ids, run: Run) -> Ids | None:

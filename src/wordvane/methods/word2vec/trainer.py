@@ -101,7 +101,9 @@ class TileTrainer(SliceTrainer):
         products = (stride + _ROW_COST) * (2 * sampling.window + shared) * (1 if method.negative else _TYPICAL_PATH)
         self.cut(min(_SLICE_LENGTH, round_up(_PRODUCTS_A_SLICE // products + 1, ROWS)))
 
-        output_uses = self._prepare_noise(fresh) if method.negative else self._prepare_tree(corpus.counts)
+        output_uses = (
+            self._prepare_noise(fresh) if method.negative else self._prepare_tree(method.output_counts(corpus))
+        )
         self.ngrams = Ngrams(method, corpus.words, uses / self.steps, run.threads) if method.subwords else None
         inputs = len(self.ngrams.terms) if self.ngrams else len(corpus.words)
 
