@@ -28,6 +28,11 @@ _ENTRY = re.compile(rb"[^\0]*+\0.{9}|.+", re.DOTALL)  # a word, its count and it
 _SUPERVISED = 3
 _LINE_END = b"</s>"  # only the oldest files give it n-grams
 _WORDS_A_BLOCK = 4096
+# The header in fastText's own layout. floret's differs from "lrUpdateRate" on.
+_ARGUMENTS = (
+    *("dim", "ws", "epoch", "minCount", "neg", "wordNgrams", "loss", "model", "bucket", "minn", "maxn"),
+    *("lrUpdateRate", "t", "ntokens"),
+)
 _REMEMBERED_VALUES = 1 << 23
 _COMPOSING = threading.Lock()  # or each thread that asks would make a matrix of its own
 
@@ -100,7 +105,20 @@ class _Cursor:
         return self.take(4 * shape[0] * dim, what).view("<f4").reshape(shape)
 
 
+class Whole(NamedTuple):
+    """A file's vectors, and what further training needs."""
+
+    vectors: Vectors
+    arguments: dict[str, float]  # by fastText's names
+    own: Floats  # each word's own input row
+    outputs: Floats
+
+
 def read(source: Source) -> Vectors:
+    return read_whole(source).vectors
+
+
+def read_whole(source: Source) -> Whole:
     path, options = source.path, source.options
     mapped = MappedFile(path) if options.mmap and source.size and path.is_file() else None
     with source.on_disk() as file:
@@ -116,7 +134,7 @@ def read(source: Source) -> Vectors:
         raise source.fault("is a quantised fastText model (.ftz). Load the .bin or .vec file that it was made from.")
     inputs = cursor.matrix(settings.words + settings.buckets, settings.dim, "the input matrix")
     cursor.take(1 if version else 0, "the output matrix")
-    cursor.matrix(None, settings.dim, "the output matrix")
+    outputs = cursor.matrix(None, settings.dim, "the output matrix")
 
     decoder = WordDecoder(source.name, options.encoding)
     words = decoder.decode([entry[:-10] for entry in entries])
@@ -138,7 +156,9 @@ def read(source: Source) -> Vectors:
         plain = _LINE_END if version else None
         vectors = FastTextVectors(vocabulary.keys(), _Parts(spellings, rows, inputs, subwords, plain), counts)
     vectors.mapped = mapped
-    return vectors
+    start = 8 if version else 0
+    arguments = dict(zip(_ARGUMENTS, struct.unpack_from("<12id12xq", data.data, start), strict=True))
+    return Whole(vectors, arguments, inputs[: settings.words], outputs)
 
 
 class _Parts(NamedTuple):
