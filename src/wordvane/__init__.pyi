@@ -5,6 +5,8 @@ from .api.corpora import cooccurrences as cooccurrences
 from .api.corpora import join_phrases as join_phrases
 from .api.corpora import word_documents as word_documents
 from .api.evaluating import evaluate as evaluate
+from .api.fetching import fetch as fetch
+from .api.fetching import list_pretrained as list_pretrained
 from .api.files import export as export
 from .api.files import load as load
 from .api.training import train as train

@@ -78,6 +78,14 @@ COMMANDS = {
         "Find the documents of an index that match a query.",
         ('index.safetensors "why do cats purr" --topn 5', "index.safetensors --queries questions.txt -o found.csv"),
     ),
+    "fetch": Command(
+        "fetch:fetch",
+        _USE,
+        "List well-known pretrained vectors, or download some by name.",
+        ("",),
+        "With a name, it prints the path of the file, which other commands take:\n"
+        '  wordvane similar "$(wordvane fetch glove-wiki-gigaword-100)" cat',
+    ),
     "convert": Command("convert:convert", _USE, "Write vectors in another format.", ("model.safetensors model.bin",)),
     "wordnet": Command(
         "wordnet:wordnet",

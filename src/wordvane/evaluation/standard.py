@@ -1,11 +1,11 @@
 """The standard English sets. Most state no licence, so they are fetched by checksum and not shipped."""
 
-import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
-from wordvane.errors import WordvaneError, file_errors
+from wordvane.downloads import DownloadError, cache_folder, download, has_checksum
+from wordvane.errors import WordvaneError
 from wordvane.evaluation.sets import AnalogySet, SimilaritySet, read_set
 from wordvane.vectors.alignment import frequency_ranks
 from wordvane.vectors.vectors import Vectors
@@ -64,47 +64,20 @@ def looks_english(vectors: Vectors) -> bool:
     return 3 * sum(ranks is None or ranks.item(row) < _EVERYDAY_WITHIN for row in rows) >= 2 * len(_EVERYDAY)
 
 
-def cache_folder() -> Path:
-    import pooch
-
-    return Path(os.environ.get("WORDVANE_SETS") or pooch.os_cache("wordvane") / "sets").expanduser()
-
-
-def _present(standard: Standard, folder: Path) -> bool:
-    import pooch
-
-    path = folder / standard.file
-    with file_errors("read", path):
-        return path.is_file() and pooch.file_hash(str(path)) == standard.sha256
-
-
 def standard_sets(remark: Callable[[str], None]) -> list[AnalogySet | SimilaritySet]:
     """Read the sets from the cache, after fetching those that are missing or changed."""
-    import pooch
-
-    folder = cache_folder()
-    missing = [standard for standard in SETS if not _present(standard, folder)]
+    folder = cache_folder("sets", "WORDVANE_SETS")
+    missing = [standard for standard in SETS if not has_checksum(folder / standard.file, f"sha256:{standard.sha256}")]
     for place, standard in enumerate(missing):
         remark(f"Fetching {standard.name} into {folder}")
-        logger = pooch.get_logger()
-        was_disabled, logger.disabled = logger.disabled, True
         try:
-            pooch.retrieve(ADDRESS + standard.place, f"sha256:{standard.sha256}", standard.file, folder)
-        except (OSError, ValueError) as error:
-            raise _unavailable(missing[place:], folder, error) from error
-        finally:
-            logger.disabled = was_disabled
+            download(ADDRESS + standard.place, f"sha256:{standard.sha256}", folder / standard.file)
+        except DownloadError as error:
+            raise _unavailable(missing[place:], folder, str(error)) from error
     return [read_set(folder / standard.file, name=standard.name) for standard in SETS]
 
 
-def _unavailable(missing: list[Standard], folder: Path, error: Exception) -> WordvaneError:
-    response = getattr(error, "response", None)
-    if response is not None:
-        cause = f"the server answered {response.status_code}"
-    elif isinstance(error, OSError):
-        cause = error.strerror or "no connection"
-    else:
-        cause = "the download has the wrong checksum"
+def _unavailable(missing: list[Standard], folder: Path, cause: str) -> WordvaneError:
     changed = "; the copy there has the wrong checksum" if (folder / missing[0].file).exists() else ""
     files = " ; ".join(f"{standard.file} from {ADDRESS}{standard.place}" for standard in missing)
     return WordvaneError(

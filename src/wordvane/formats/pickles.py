@@ -256,12 +256,12 @@ class Parser:
         if type(target) is Record:
             target.entries = target.entries or []
             target.entries += values
-        elif type(target) is not kind:
-            raise ValueError(f"it adds entries to something that is no {kind.__name__}")
-        elif kind is list:
+        elif kind is list and isinstance(target, list):
             target += values
-        else:
+        elif kind is dict and isinstance(target, dict):
             target.update(zip(map(_as_key, values[::2]), values[1::2], strict=True))
+        else:
+            raise ValueError(f"it adds entries to something that is no {kind.__name__}")
 
 
 def _too_deep() -> ValueError:

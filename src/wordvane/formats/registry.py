@@ -10,6 +10,7 @@ from typing import Literal
 
 from wordvane.errors import WordvaneError, file_errors
 from wordvane.formats import fasttext, gensim, parquet, projector, spacy, static, table, word2vec
+from wordvane.formats.catalogue import CATALOGUE
 from wordvane.formats.gensim_objects import EXPORT_ADVICE
 from wordvane.formats.reading import LoadOptions, Source, open_source
 from wordvane.formats.word2vec import COMPRESSED
@@ -113,6 +114,11 @@ def _file_in(folder: Path) -> Path:
 def read(path: Path, options: LoadOptions, run_options: RunOptions) -> Vectors:
     """Read a file or a folder in whichever format it has."""
     with file_errors("read", path):
+        if str(path) in CATALOGUE and not path.exists():
+            raise WordvaneError(
+                f"There is no file {path}, and loading never downloads. For the pretrained vectors of that name, call "
+                f'wordvane.fetch("{path}"), or run `wordvane fetch {path}`, which prints the path of their file.'
+            )
         # Our own file opens without the threads and decompressors that the others need.
         if options.member is None and path.is_file() and is_tensor_file(path):
             return _open_model(path, options)
