@@ -87,7 +87,8 @@ class Subwords:
         known = self.used.take(rows, mode="clip") == buckets if len(self.used) else rows < 0
         return known, rows[known] if self.shared is None else self.shared[rows[known]].astype(np.int64)
 
-    def _sum(self, word: bytes) -> tuple[Floats, int]:
+    def sum_of(self, word: bytes) -> tuple[Floats, int]:
+        """`sums` for one word."""
         _, rows = self._rows_of(np.array(word_buckets(word, self.shortest, self.longest, self.buckets), np.int64))
         return np.add.reduce(self.matrix[rows]), len(rows)
 
@@ -98,7 +99,7 @@ class Subwords:
         # Both ways give the same bits, but NumPy would add a single column in another order.
         if sum(map(len, words)) <= _FEW_BYTES and self.matrix.shape[1] > 1:
             for place, word in enumerate(words):
-                sums[place], sizes[place] = self._sum(word)
+                sums[place], sizes[place] = self.sum_of(word)
             return sums, sizes
         for start in range(0, len(words), _WORDS_A_BLOCK):
             owners, rows = self.rows(words[start : start + _WORDS_A_BLOCK])
@@ -118,7 +119,7 @@ class Subwords:
     def vector(self, word: str) -> Floats:
         """`vectors` for one word, with less to set up."""
         if len(encoded := self._encoded(word)) <= _FEW_BYTES:
-            total, size = self._sum(encoded)
+            total, size = self.sum_of(encoded)
             if math.isfinite(total.dot(total)):
                 return total / np.float32(size or 1)
         return np.asarray(self.vectors([word])[0])
