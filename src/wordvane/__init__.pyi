@@ -21,6 +21,7 @@ from .explore.plots import plot_analogies as plot_analogies
 from .explore.plots import plot_comparison as plot_comparison
 from .explore.plots import plot_loss as plot_loss
 from .explore.plots import plot_map as plot_map
+from .methods.doc2vec import Doc2Vec as Doc2Vec
 from .methods.glove import GloVe as GloVe
 from .methods.neural import HLBL as HLBL
 from .methods.neural import NNLM as NNLM

@@ -81,33 +81,33 @@ class TrainKeywords(CorpusKeywords, total=False):
     phrases: bool
     """Join pairs such as 'new york' first."""
     dim: int
-    """[skipgram, cbow, glove, svd, ppmi, hal, coals, hellinger, senses, nnlm, hlbl] Numbers in each vector. Default:
-    100. [lsa, plsa, lda] The number of topics. Default: 100. [rnnlm] Numbers in each vector, and in the state.
-    Default: 192."""
+    """[skipgram, cbow, glove, svd, ppmi, hal, coals, hellinger, senses, doc2vec, nnlm, hlbl] Numbers in each vector.
+    Default: 100. [lsa, plsa, lda] The number of topics. Default: 100. [rnnlm] Numbers in each vector, and in the
+    state. Default: 192."""
     window: int | Literal["all"] | None
     """[skipgram, cbow] Words on each side that count as context. 'all' takes the whole line in any order. Default:
     5. [glove] Words on each side that count as context. Default: 10. [svd, ppmi, hal, coals, hellinger] Words on
     each side that count as context. Default: more for a small corpus. [senses] Words on each side that count as
-    context. Default: 5."""
+    context. Default: 5. [doc2vec] With train_words, the words on each side that count as context. Default: 5."""
     fixed_window: bool
     """[skipgram, cbow] Weigh the whole window alike, instead of favouring near words."""
     epochs: int | None
-    """[skipgram, cbow, plsa, lda, nnlm, hlbl, rnnlm] Passes over the corpus. Default: more for a smaller corpus.
-    [glove] Passes over the counts. Default: 15. [senses] Passes before the senses are found. Default: as for
-    skipgram."""
+    """[skipgram, cbow, plsa, lda, doc2vec, nnlm, hlbl, rnnlm] Passes over the corpus. Default: more for a smaller
+    corpus. [glove] Passes over the counts. Default: 15. [senses] Passes before the senses are found. Default: as
+    for skipgram."""
     learning_rate: float | None
-    """[skipgram, cbow] Step size. Default: what suits the method. [glove] Step size at the start; AdaGrad lowers it
-    for each word. Default: 0.1. [senses] Step size. Default: as for skipgram. [nnlm, hlbl, rnnlm] Step size at
-    the start. It falls to zero. Default: 1.0."""
+    """[skipgram, cbow, doc2vec] Step size. Default: what suits the method. [glove] Step size at the start; AdaGrad
+    lowers it for each word. Default: 0.1. [senses] Step size. Default: as for skipgram. [nnlm, hlbl, rnnlm] Step
+    size at the start. It falls to zero. Default: 1.0."""
     sample: float | None
-    """[skipgram, cbow] Skip some tokens of words that are more frequent than this; 0 keeps all. Default: from the
-    counts. [senses] Skip some tokens of words more frequent than this."""
+    """[skipgram, cbow, doc2vec] Skip some tokens of words that are more frequent than this; 0 keeps all. Default:
+    from the counts. [senses] Skip some tokens of words more frequent than this."""
     objective: Literal["negative", "hierarchical", "softmax"]
     """[skipgram, cbow] Negative sampling, hierarchical softmax or the exact softmax. Default: negative."""
     negative: int | None
-    """[skipgram, cbow, senses] Noise words for each true one. Default: 5."""
+    """[skipgram, cbow, senses, doc2vec] Noise words for each true one. Default: 5."""
     negative_exponent: float | None
-    """[skipgram, cbow] Noise words are drawn by their count to this power. Default: 0.75."""
+    """[skipgram, cbow, doc2vec] Noise words are drawn by their count to this power. Default: 0.75."""
     add_context: bool | None
     """[skipgram, cbow] Add each word's context vector to its word vector. Default: for cbow. [glove] Add each word's
     context vector to its word vector. Default: on."""
@@ -169,6 +169,8 @@ class TrainKeywords(CorpusKeywords, total=False):
     """[senses] The most senses that a word can have. Default: 10."""
     merge_above: float
     """[senses] Senses whose neighbours have a cosine above this are one. Raise it for finer senses. Default: 0.6."""
+    train_words: bool
+    """[doc2vec] Also train skip-gram word vectors, in the same space as the documents."""
     batch_size: int | None
     """[nnlm, hlbl, rnnlm] Words in one step. Default: more for a larger corpus."""
     dropout: float

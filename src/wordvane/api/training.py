@@ -10,6 +10,8 @@ from wordvane.api.updating import corpus_for_update, model_to_update
 from wordvane.backends.base import Backend
 from wordvane.backends.options import Placement
 from wordvane.errors import WordvaneError
+from wordvane.methods.doc2vec import Doc2Vec
+from wordvane.methods.doc2vec.model import Doc2VecModel
 from wordvane.methods.neural import LanguageMethod
 from wordvane.methods.neural.model import LanguageModel
 from wordvane.methods.registry import METHODS, MethodChoice, choose_method, method_named, names_of, with_preset_epochs
@@ -95,6 +97,14 @@ def train(
     update: None = None,
     **options: Unpack["TrainKeywords"],
 ) -> SenseModel: ...
+@overload
+def train(
+    source: Source | Corpus,
+    method: Literal["doc2vec"] | Doc2Vec | type[Doc2Vec],
+    *,
+    update: None = None,
+    **options: Unpack["TrainKeywords"],
+) -> Doc2VecModel: ...
 @overload
 def train(
     source: Source | Corpus,

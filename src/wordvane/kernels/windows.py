@@ -43,7 +43,7 @@ def band(window: int, *, fixed: bool) -> Floats:
 
 
 @inline
-def _survives(ids: Ids, at: int, keep: Keep, seed: int) -> bool:
+def survives(ids: Ids, at: int, keep: Keep, seed: int) -> bool:
     word = np.uint32(ids[np.uint64(at)])  # unsigned, line ends pass the vocabulary just as rare words do
     chance = keep.chances[min(word, np.uint32(len(keep.chances) - 1))]
     return happens(random_bits(seed, at), chance) & (word < np.uint32(keep.size))
@@ -54,7 +54,7 @@ def _margin(ids: Ids, at: int, direction: int, window: int, keep: Keep, seed: in
     """How many tokens, from `at` on, hold the next `window` survivors of the line."""
     start = at
     while window > 0 and 0 <= at < len(ids) and ids[at] >= 0:
-        window -= _survives(ids, at, keep, seed)
+        window -= survives(ids, at, keep, seed)
         at += direction
     return abs(at - start)
 
@@ -77,7 +77,7 @@ def read_passage(
             word = ids[np.uint64(at)]
             line += word < 0
             passage.words[np.uint64(size)], passage.lines[np.uint64(size)] = word, line
-            size += _survives(ids, at, keep, seed)
+            size += survives(ids, at, keep, seed)
     return first, last, size
 
 
@@ -136,7 +136,7 @@ def thin(ids: Ids, start: int, stop: int, keep: Keep, seed: int, out: Ids) -> in
     size = 0
     for at in range(start, stop):
         out[np.uint64(size)] = ids[np.uint64(at)]
-        size += _survives(ids, at, keep, seed) | (ids[np.uint64(at)] < 0)
+        size += survives(ids, at, keep, seed) | (ids[np.uint64(at)] < 0)
     return size
 
 

@@ -103,13 +103,13 @@ def new_workspace(plan: Plan, base: int, due: int, longest_path: int) -> Workspa
 
 
 @inline
-def _own_row(plan: Plan, work: Workspace, copy: int) -> int:
+def own_row(plan: Plan, work: Workspace, copy: int) -> int:
     return work.base + (SCRATCH_ROWS + 2 * copy) * plan.stride
 
 
 @inline
-def _output_row(plan: Plan, work: Workspace, index: int) -> int:
-    copy = _own_row(plan, work, plan.hot_inputs + index)
+def output_row(plan: Plan, work: Workspace, index: int) -> int:
+    copy = own_row(plan, work, plan.hot_inputs + index)
     return select(index < plan.hot_outputs, copy, plan.output_base + index * plan.stride)
 
 
@@ -142,7 +142,7 @@ def _words_and_noise(plan: Plan, work: Workspace, targets: Longs, pairs: Floats,
     """List the targets, then the shared noise words, weighted to make `negative` for each case."""
     tile, count = work.tile, len(targets)
     for r in range(count):
-        tile.outputs[np.uint64(r)] = _output_row(plan, work, targets[np.uint64(r)])
+        tile.outputs[np.uint64(r)] = output_row(plan, work, targets[np.uint64(r)])
         store_weights(tile.positive, r * ROWS, load_weights(pairs, r * ROWS))
         store_weights(tile.seen, r * ROWS, load_weights(pairs, r * ROWS))
     shared = plan.shared + (count + plan.shared) % 2
@@ -162,7 +162,7 @@ def _path_nodes(plan: Plan, work: Workspace, tree: Tree, targets: Longs, pairs: 
         weights = load_weights(pairs, r * ROWS)
         for at in range(np.uint64(tree.starts[targets[r]]), np.uint64(tree.starts[targets[r] + 1])):
             node, label = tree.paths[at] >> 1, np.float32(tree.paths[at] & 1)
-            row, slot = _output_row(plan, work, node), np.uint64(node % _NODE_PLACES)
+            row, slot = output_row(plan, work, node), np.uint64(node % _NODE_PLACES)
             store_weights(tile.positive, count * ROWS, splat(0.0))
             store_weights(tile.seen, count * ROWS, splat(0.0))
             tile.outputs[np.uint64(count)] = row
@@ -193,7 +193,7 @@ def _learn_own_paths(
             continue
         first, count = tree.starts[words[start + j]], 0
         for at in range(np.uint64(first), np.uint64(tree.starts[words[start + j] + 1])):
-            tile.outputs[np.uint64(count)] = _output_row(plan, work, tree.paths[at] >> 1)
+            tile.outputs[np.uint64(count)] = output_row(plan, work, tree.paths[at] >> 1)
             tile.positive[np.uint64(count)], tile.seen[np.uint64(count)] = tree.paths[at] & 1, 1
             count += 1
         for r in range(np.uint64(count), np.uint64(count + LANES)):
@@ -204,7 +204,7 @@ def _learn_own_paths(
         coming = tree.starts[words[min(start + j + 1, size - 1)]]
         tile.upcoming[0] = work.inputs[np.uint64(start + ROWS + plan.window + j)]
         for k in range(1, _NODES_PREFETCHED + 2):
-            tile.upcoming[k] = _output_row(plan, work, tree.paths[min(coming + k - 1, len(tree.paths) - 1)] >> 1)
+            tile.upcoming[k] = output_row(plan, work, tree.paths[min(coming + k - 1, len(tree.paths) - 1)] >> 1)
         score_path(weights, plan.width, tile, j, count)
         if counted:
             summed += loss(tile, (count + ROWS - 1) // ROWS)
@@ -221,11 +221,11 @@ def _look_ahead(plan: Plan, work: Workspace, tree: Tree | None, start: int, nois
         upcoming[j] = work.inputs[np.uint64(start + ROWS + input_lead + j)]
         word = work.passage.words[np.uint64(start + ROWS + output_lead + j)]
         if tree is None:
-            upcoming[np.uint64(count)] = _output_row(plan, work, word)
+            upcoming[np.uint64(count)] = output_row(plan, work, word)
             count += 1
         elif 0 <= word < len(tree.starts) - 1:  # past the passage's end there may be anything
             for at in range(tree.starts[word], min(tree.starts[word] + _NODES_PREFETCHED, tree.starts[word + 1])):
-                upcoming[np.uint64(count)] = _output_row(plan, work, tree.paths[np.uint64(at)] >> 1)
+                upcoming[np.uint64(count)] = output_row(plan, work, tree.paths[np.uint64(at)] >> 1)
                 count += 1
     for k in range(plan.fresh):
         upcoming[np.uint64(count + k)] = work.drawn[np.uint64(noise + plan.shared + 1 + k)]
@@ -251,11 +251,11 @@ def train_slices(
 ) -> None:
     """Train on slices until the threads have taken them all. losses[i] gets (sum, cases) of slice i."""
     tile, words = work.tile, work.passage.words
-    sink, composed_base = work.base + 2 * ROWS * plan.stride, _own_row(plan, work, plan.hot_inputs + plan.hot_outputs)
+    sink, composed_base = work.base + 2 * ROWS * plan.stride, own_row(plan, work, plan.hot_inputs + plan.hot_outputs)
     following = fetch_and_increment(next_slice)
     while following < len(starts):
         task, following = following, fetch_and_increment(next_slice)
-        work.due[0] = sync_due(weights, tables.schedule, _own_row(plan, work, 0), plan.stride, work.due[0])
+        work.due[0] = sync_due(weights, tables.schedule, own_row(plan, work, 0), plan.stride, work.due[0])
         stop = min(starts[task] + plan.slice_length, len(ids))
         first, last, size = read_passage(ids, starts[task], stop, plan.window, tables.keep, seed, work.passage)
         slice_seed = np.int64(random_bits(seed + 1, starts[task]))
@@ -268,13 +268,13 @@ def train_slices(
         for at in range(np.uint64(size)):
             word = words[at]
             if parts is None:
-                work.inputs[at] = select(word < plan.hot_inputs, _own_row(plan, work, word), word * plan.stride)
+                work.inputs[at] = select(word < plan.hot_inputs, own_row(plan, work, word), word * plan.stride)
             work.receivers[at] = select(
                 tables.frozen[np.uint64(min(word, len(tables.frozen) - 1))], sink, work.inputs[at]
             )
         if noise is not None:
             for k in range(draws):
-                work.drawn[k] = _output_row(plan, work, draw(noise, random_bits(slice_seed, k)))
+                work.drawn[k] = output_row(plan, work, draw(noise, random_bits(slice_seed, k)))
 
         # A tile adds up the steps of its positions, so a run of one word multiplies the rate by the tile's size.
         # CAP keeps that finite but not accurate, since it cuts large errors more than small ones.

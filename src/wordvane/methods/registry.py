@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Literal
 
 from wordvane.errors import WordvaneError
+from wordvane.methods.doc2vec import Doc2Vec
 from wordvane.methods.glove import GloVe
 from wordvane.methods.neural import HLBL, NNLM, RNNLM
 from wordvane.methods.senses import Senses
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
     from wordvane.text.corpus import Corpus
 
 _KINDS: list[type[Method]] = [SkipGram, CBOW, GloVe, SVD, PPMI, HAL, COALS, Hellinger, LSA, PLSA, LDA, Senses]
-_KINDS += [NNLM, HLBL, RNNLM]
+_KINDS += [Doc2Vec, NNLM, HLBL, RNNLM]
 METHODS = {kind.name: kind for kind in _KINDS}
 
 

@@ -56,9 +56,7 @@ class Sampling:
         self.keep = Keep(without_repeated_end(self.chances), len(counts))
         if self.uses.sum() < min(counts.sum() / 1000, 2):  # a few words given as an update may all be skipped by chance
             raise WordvaneError(f"{spelled('sample')} {method.sample:g} would skip every word. Raise it, or give 0.")
-        counts = method.output_counts(corpus)
-        noise = np.where(counts > 0, np.maximum(counts, 1.0) ** (method.negative_exponent or 0), 0)
-        self.noise = noise / noise.sum()
+        self.noise = noise_shares(method.output_counts(corpus), method.negative_exponent or 0)
 
     def shared_noise(self, pairs: float) -> int:
         """The more negatives a word's pairs have, the more shared words it takes to stand in for them."""
@@ -75,6 +73,11 @@ class Sampling:
 
     def room_to_shuffle(self, ids: Ids, run: Run) -> Ids | None:
         return writable_copy(ids, run) if self.shuffles else None
+
+
+def noise_shares(counts: Array, exponent: float) -> Array:
+    noise = np.where(counts > 0, np.maximum(counts, 1.0) ** exponent, 0)
+    return np.asarray(noise / noise.sum())
 
 
 def without_repeated_end(values: Array) -> Array:

@@ -2,6 +2,7 @@
 
 import math
 from abc import ABC
+from collections.abc import Callable
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -105,7 +106,7 @@ class TileTrainer(SliceTrainer):
             self._prepare_noise(fresh) if method.negative else self._prepare_tree(method.output_counts(corpus))
         )
         self.ngrams = Ngrams(method, corpus.words, uses / self.steps, run.threads) if method.subwords else None
-        inputs = len(self.ngrams.terms) if self.ngrams else len(corpus.words)
+        inputs = self.input_rows(corpus)
 
         # A thread that waits for a core would sit on stale copies.
         copying = run.threads if run.threads <= machine.cores() else 1
@@ -132,6 +133,9 @@ class TileTrainer(SliceTrainer):
         )
         machine.return_freed_memory()
         self._allocate(inputs, len(output_uses))
+
+    def input_rows(self, corpus: Corpus) -> int:
+        return len(self.ngrams.terms) if self.ngrams else len(corpus.words)
 
     def _shared_noise(self) -> int:
         """How many noise words stand in for all the negatives of a tile."""
@@ -189,16 +193,24 @@ class TileTrainer(SliceTrainer):
 
         def work(thread: int) -> None:
             space, composed = self.workspaces[thread]
-            copies = (flat, tables.schedule, space.base + SCRATCH_ROWS * plan.stride, plan.stride)
-            sync_all(*copies)
             train_slices(flat, ids, plan, tables, space, *features, composed, seed, starts, rates, next_slice, losses)
-            sync_all(*copies)
+
+        self.on_threads(work, len(steps))
+        return losses
+
+    def on_threads(self, work: Callable[[int], None], steps: int) -> None:
+        """Call `work` with each thread's number, and exchange that thread's copies of hot rows before and after."""
+
+        def synchronized(thread: int) -> None:
+            base = self.workspaces[thread][0].base + SCRATCH_ROWS * self.plan.stride
+            sync_all(self.flat, self.tables.schedule, base, self.plan.stride)
+            work(thread)
+            sync_all(self.flat, self.tables.schedule, base, self.plan.stride)
 
         if steps:
-            self.run.map(work, range(min(self.run.threads, len(steps))))
+            self.run.map(synchronized, range(min(self.run.threads, steps)))
         else:
-            work(0)  # compiles, on the thread that Ctrl-C reaches
-        return losses
+            synchronized(0)  # compiles, on the thread that Ctrl-C reaches
 
     def restore(self, model: "Model") -> None:
         try:
