@@ -92,13 +92,13 @@ class TrainKeywords(CorpusKeywords, total=False):
     fixed_window: bool
     """[skipgram, cbow] Weigh the whole window alike, instead of favouring near words."""
     epochs: int | None
-    """[skipgram, cbow, plsa, lda, doc2vec, nnlm, hlbl, rnnlm] Passes over the corpus. Default: more for a smaller
-    corpus. [glove] Passes over the counts. Default: 15. [senses] Passes before the senses are found. Default: as
-    for skipgram."""
+    """[skipgram, cbow, plsa, lda, nnlm, hlbl, rnnlm] Passes over the corpus. Default: more for a smaller corpus.
+    [glove] Passes over the counts. Default: 15. [senses] Passes before the senses are found. Default: as for
+    skipgram. [doc2vec] Passes over the corpus. Default: more for a small corpus or short records."""
     learning_rate: float | None
-    """[skipgram, cbow, doc2vec] Step size. Default: what suits the method. [glove] Step size at the start; AdaGrad
-    lowers it for each word. Default: 0.1. [senses] Step size. Default: as for skipgram. [nnlm, hlbl, rnnlm] Step
-    size at the start. It falls to zero. Default: 1.0."""
+    """[skipgram, cbow] Step size. Default: what suits the method. [glove] Step size at the start; AdaGrad lowers it
+    for each word. Default: 0.1. [senses] Step size. Default: as for skipgram. [doc2vec] Step size. Default: 0.08.
+    [nnlm, hlbl, rnnlm] Step size at the start. It falls to zero. Default: 1.0."""
     sample: float | None
     """[skipgram, cbow, doc2vec] Skip some tokens of words that are more frequent than this; 0 keeps all. Default:
     from the counts. [senses] Skip some tokens of words more frequent than this."""

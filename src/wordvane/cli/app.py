@@ -59,6 +59,12 @@ COMMANDS = {
         "List the senses of a word, and tell which one a sentence means.",
         ('senses.safetensors cat --sentence "the cat sat on the mat"',),
     ),
+    "documents": Command(
+        "models:documents",
+        _QUERY,
+        "List the nearest documents of a doc2vec model, or write their vectors.",
+        ('doc2vec.safetensors 17 --text "the cat sat on the mat"', "doc2vec.safetensors -o documents.npy"),
+    ),
     "predict": Command("models:predict", _QUERY, "List the likeliest next words.", ("rnnlm.safetensors the cat",)),
     "embed": Command(
         "embed:embed",

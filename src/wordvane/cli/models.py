@@ -1,20 +1,23 @@
-"""The commands that need one kind of model: topics, senses, predict and perplexity."""
+"""The commands that need one kind of model: topics, senses, documents, predict and perplexity."""
 
 from pathlib import Path
 from typing import Annotated, Any
 
+import numpy as np
 from cyclopts import Parameter
 
-from wordvane.api.files import as_vectors
+from wordvane.api.files import as_vectors, export
 from wordvane.cli.flags import with_flags, with_load_flags
-from wordvane.cli.output import Json, print_json, print_note, print_table
-from wordvane.cli.paths import CorpusPath, corpus_files
-from wordvane.cli.query import Topn, ranking_records
+from wordvane.cli.output import Json, print_json, print_note, print_table, printable
+from wordvane.cli.paths import CorpusPath, check_output, corpus_files
+from wordvane.cli.query import Topn, print_ranking, ranking_records
 from wordvane.errors import WordvaneError
+from wordvane.methods.doc2vec.model import Doc2VecModel
 from wordvane.methods.neural.model import LanguageModel, Surprise
 from wordvane.methods.senses.model import SenseModel
 from wordvane.methods.topics.model import MixtureModel, TopicModel, TopicSurprise
 from wordvane.options import spelled
+from wordvane.storage import atomic_write
 from wordvane.text.options import FINDING_RECORDS, Reading
 
 
@@ -94,6 +97,69 @@ def senses(
     for row, chance in zip(rows, chances, strict=False):
         row.insert(2, f"{chance:4.0%}" + (" *" if chance == max(chances) else ""))
     print_table([["sense", "share", *(["here"] if chances else []), "neighbours"], *rows])
+
+
+@with_load_flags
+def documents(
+    model: Annotated[Path, Parameter(help="A model of the method doc2vec.")],
+    /,
+    *records: Annotated[int, Parameter(help="Records to look up, by their position in the corpus, from 0.")],
+    text: Annotated[list[str] | None, Parameter(help="A new text to look up. Can be repeated.")] = None,
+    topn: Annotated[int, Parameter(help="How many documents to list.")] = 10,
+    output: Annotated[
+        Path | None, Parameter(alias="-o", help="Write every document's vector to a .npy, or as convert does.")
+    ] = None,
+    json: Json = False,
+) -> None:
+    if bool(records or text) == bool(output):
+        raise WordvaneError("Give records or a --text to look up, or else -o to write all the vectors, but not both.")
+    if output:
+        check_output(output, [model])
+    loaded = as_vectors(model)
+    if not isinstance(loaded, Doc2VecModel):
+        raise WordvaneError(f"{model} has word vectors but no document vectors. Train with --method doc2vec.")
+    if output:
+        _write_documents(loaded, output)
+        saved = {"documents": len(loaded.documents), "dim": loaded.documents.dim}
+        print_json(saved) if json else print_note(f"Saved {saved['documents']:,} document vectors to {output}")
+    else:
+        _print_nearest_documents(loaded, records, text or [], topn, json=json)
+
+
+def _write_documents(model: Doc2VecModel, output: Path) -> None:
+    if output.suffix.lower() != ".npy":
+        export(model.documents, output)
+        return
+    model.verify()
+    with atomic_write(output) as temporary, temporary.open("wb") as file:
+        np.save(file, model.documents.matrix)
+
+
+def _print_nearest_documents(
+    model: Doc2VecModel, records: tuple[int, ...], texts: list[str], topn: int, *, json: bool
+) -> None:
+    size = len(model.documents)
+    for record in records:
+        if not 0 <= record < size:
+            raise WordvaneError(f"There is no record {record}. The model has the records 0 to {size - 1}.")
+    asked: list[int | str] = [*records, *texts]
+    rankings = model.documents.most_similar_each([*records, *(model.embed(texts) if texts else ())], topn=topn)
+    for query, ranking in zip(asked, rankings, strict=True):
+        if not ranking and size > 1:
+            what = "The text" if isinstance(query, str) else "The record"
+            print_note(f"{what} {query!r:.60} has no word of the vocabulary, and so no neighbours.")
+    if json:
+        print_json(
+            [
+                {"query": query, "neighbours": [{"record": record, "score": score} for record, score in ranking]}
+                for query, ranking in zip(asked, rankings, strict=True)
+            ]
+        )
+        return
+    for query, ranking in zip(asked, rankings, strict=True):
+        if len(asked) > 1:
+            print(printable(query))
+        print_ranking(ranking, "  " if len(asked) > 1 else "")
 
 
 LanguageModelFile = Annotated[Path, Parameter(help="A model of the method nnlm, hlbl or rnnlm.")]

@@ -133,7 +133,6 @@ class Doc2VecModel(Model):
         passes = checked("epochs", self.method.epochs if epochs is None else epochs, int, at_least=1, below=2**31)
         rate = checked("learning_rate", learning_rate, float | None, above=0, at_most=1e6) or self.method.learning_rate
         workers = checked("threads", threads, int | None, at_least=1, at_most=1024) or machine.cores()
-        assert rate is not None
         return self._inference.vectors(*text_rows(self, texts, tokenizer, coverage), passes, rate, workers)
 
     def describe(self) -> dict[str, Any]:

@@ -12,6 +12,16 @@ if TYPE_CHECKING:
     from wordvane.text.corpus import Corpus
 
 
+_TOKENS_A_DOCUMENT = 200  # that a document's vector needs to see, over all epochs
+
+
+def _automatic_epochs(corpus: "Corpus") -> int:
+    """About 50 for 100,000 words, 20 for a million and 8 for 10 million, but enough to fit a short document."""
+    by_size = 20 * (1e6 / corpus.tokens) ** 0.4
+    by_length = _TOKENS_A_DOCUMENT * corpus.lines / corpus.tokens
+    return min(max(round(max(by_size, by_length)), 5), 100)
+
+
 @dataclass(frozen=True, kw_only=True)
 class Doc2VecOptions(IterativeMethod):
     """The options of doc2vec."""
@@ -19,8 +29,10 @@ class Doc2VecOptions(IterativeMethod):
     structure: ClassVar[tuple[str, ...]] = ("train_words",)
     blends: ClassVar[bool] = True
 
-    epochs: int | None = option(None, "Passes over the corpus. Default: more for a smaller corpus.", at_least=1)
-    learning_rate: float | None = option(None, "Step size. Default: what suits the method.", above=0)
+    epochs: int | None = option(
+        None, "Passes over the corpus. Default: more for a small corpus or short records.", at_least=1
+    )
+    learning_rate: float = option(0.08, "Step size.", above=0)
     sample: float | None = option(
         None,
         "Skip some tokens of words that are more frequent than this; 0 keeps all. Default: from the counts.",
@@ -54,8 +66,7 @@ class Doc2VecOptions(IterativeMethod):
         words = self.skipgram().resolve(corpus)
         return replace(
             self,
-            epochs=words.epochs,
-            learning_rate=words.learning_rate,
+            epochs=self.epochs or _automatic_epochs(corpus),
             sample=words.sample,
             window=int(words.window) if self.train_words else None,
         )

@@ -109,12 +109,12 @@ class Doc2VecTrainer(TileTrainer):
             self.weights["word"][: len(model)] = model.matrix
         if self._awaits_start:
             self.earlier, self._awaits_start = documents, False
-        elif len(documents) == len(self.earlier) + self.records:
+        elif np.array_equal(model.state.get("empty_records", ()), self.corpus.empty_records):
             self.weights["documents"][:] = documents[len(self.earlier) :]
-        else:
+        else:  # which the corpus's fingerprint does not show
             raise WordvaneError(
-                f"The checkpoint has {len(documents) - len(self.earlier):,} records, and this corpus {self.records:,}. "
-                "Repeat that run with its own corpus, empty records included, or delete the checkpoint."
+                "The checkpoint's corpus had its empty records in other places, so its documents have other "
+                f"positions. Repeat that run with its own corpus, or name another {spelled('checkpoint')}."
             )
 
     def bytes_to_save(self) -> int:
@@ -131,7 +131,7 @@ class Doc2VecTrainer(TileTrainer):
         if self.options.earlier_counts is not None and not exact:
             self._infer_again(documents, Inference(parameters, self.options.negative))
         parameters["documents"] = np.concatenate([self.earlier, documents]) if len(self.earlier) else documents
-        return ModelParts(weights["word"], parameters=parameters)
+        return ModelParts(weights["word"], parameters=parameters, state={"empty_records": self.corpus.empty_records})
 
     def _infer_again(self, documents: Floats, inference: Inference) -> None:
         """Fine-tuning blends the output vectors after training, so the documents are fitted to the blended ones."""
