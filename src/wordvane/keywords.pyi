@@ -50,6 +50,24 @@ class CorpusKeywords(TypedDict, total=False):
     """How the times of events are written, such as '%d/%m/%y %H:%M'. Default: what the column shows."""
     pad: int | None
     """The integer that fills up short sequences."""
+    graph: bool | None
+    """The source is a graph, such as a list of edges. Train on its random walks, as DeepWalk and node2vec do."""
+    directed: bool | None
+    """Walk each edge only from its source to its target. Default: for a DiGraph or an asymmetric matrix."""
+    weighted: bool | None
+    """Whether a third value is the edge's weight, or is ignored. Default: what the source shows."""
+    weight: str | None
+    """The column or attribute that holds the edges' weights. Default: 'weight'."""
+    adjacency: bool | None
+    """Whether each row is a node and all its neighbours, or one edge. Default: what the source shows."""
+    walks: int | None
+    """Walks from each node. Default: 10."""
+    walk_length: int | None
+    """Nodes in a walk. Default: 80."""
+    p: float | None
+    """node2vec's return parameter: below 1, walks tend to step back. Default: 1."""
+    q: float | None
+    """node2vec's in-out parameter: below 1, walks tend to move away. Default: 1."""
     threads: int | None
     """Threads to use. Default: every core."""
     seed: int

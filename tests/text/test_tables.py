@@ -18,6 +18,7 @@ from support import require_module
 
 from wordvane import WordvaneError
 from wordvane.text import files, limits
+from wordvane.text.columns import read_with_columns
 from wordvane.text.options import Reading
 from wordvane.text.records import read_columns, read_records
 
@@ -503,3 +504,12 @@ def test_wikipedia_as_json_lines_and_as_csv(data, write):
     texts = [article["text"] for article in articles]
     assert records(write("wiki.jsonl", "".join(lines)), column="text", keep_markup=True) == texts
     assert records(write("wiki.csv", pd.DataFrame(articles).to_csv()), column="text", keep_markup=True) == texts
+
+
+def test_text_under_another_field_is_refused_beside_an_id_too(write):
+    rows = [{"id": 1, "text": "the cat sat on the mat"}, {"id": 2, "body": "the dog sat on the log"}]
+    path = write("a.jsonl", "\n".join(map(json.dumps, rows)))
+    with pytest.raises(WordvaneError, match="some have their text in 'body'"):
+        list(read_with_columns([path], Reading(column=("text",)), ["id"]))
+    kept = read_with_columns([path], Reading(column=("text",)), ["body", "id"])
+    assert list(kept) == [(rows[0]["text"], None, 1), ("", rows[1]["body"], 2)]

@@ -59,6 +59,8 @@ def _inherited(model: Model, given: dict[str, Any]) -> dict[str, Any]:
         inherited["tokenizer"] = model.splitter or "whitespace"
     elif tokenizer.kind == "tokens" and tokenizer.items and not given.keys() & FOR_TEXT:
         inherited["items"] = True
+    if "graph" in model.origin and given.get("graph") is not False:
+        inherited |= {"graph": True, **model.origin["graph"]}
     return inherited
 
 

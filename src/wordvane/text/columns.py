@@ -29,15 +29,17 @@ def read_with_columns(
             if not isinstance(table, Table):
                 raise WordvaneError(f"{label(file)} is plain text, so it has no column {others[0]!r}.")
             if table.names:
-                yield from itertools.chain.from_iterable(_rows(table, reading, others, lists))
+                yield from itertools.chain.from_iterable(_rows(table, reading, others, lists, remark))
 
 
-def _rows(table: Table, reading: Reading, others: Sequence[str], lists: bool) -> Iterator[Iterator[tuple[Any, ...]]]:
+def _rows(
+    table: Table, reading: Reading, others: Sequence[str], lists: bool, remark: Remark | None
+) -> Iterator[Iterator[tuple[Any, ...]]]:
     carried, texts = list(map(table.find, others)), table.choose(reading.column or item_column(table, reading))
     if reading.items and len(texts) > 1:
         raise WordvaneError(f"To keep the column {others[0]!r}, the items must be in one {spelled('column')}.")
-    names = list(dict.fromkeys([*texts, *carried]))  # a column may be both read and carried
-    batches = table.batches(names)
+    more = [name for name in dict.fromkeys(carried) if name not in texts]  # a column may be both read and carried
+    names, batches = [*texts, *more], table.text_batches(texts, remark, more)
     for batch in batches if reading.items is False or len(texts) > 1 else with_lists(table, texts, batches):
         cells = dict(zip(names, map(as_list, batch), strict=True))
         first = cells[texts[0]]

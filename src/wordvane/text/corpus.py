@@ -19,6 +19,7 @@ from wordvane.machine import return_freed_memory
 from wordvane.options import refuse_rest, spelled, takes_options
 from wordvane.progress import Event
 from wordvane.run import Run, RunOptions
+from wordvane.text.graphs import check_walks, read_walks
 from wordvane.text.items import as_integers
 from wordvane.text.numbering import Numbered, read_ids
 from wordvane.text.options import Reading
@@ -79,7 +80,7 @@ class Corpus(CorpusData):
 
     Args:
         source: A path, folder or glob; a table or a 2-D integer array; or an iterable of texts, of token lists or
-            of Path objects.
+            of Path objects. With `graph`, the lines are random walks on the graph that the source holds.
 
     Attributes:
         words: The vocabulary, commonest first.
@@ -212,6 +213,8 @@ def ranked_corpus(text: Numbered, reading: Reading, run: Run, phrases: Phrases |
 def check_trainable(corpus: Corpus) -> None:
     """Refuse a corpus in which no two words of the vocabulary occur together, and say why."""
     lower = f"Use more text, or lower {spelled('min_count')}."
+    if corpus.reading.graph:
+        check_walks(corpus.tokens, corpus.lines, len(corpus.words) + len(corpus.rare_words))
     if not corpus.tokens:
         raise WordvaneError(
             "The corpus has no words. It or its column is empty, or it is an iterator that was used up."
@@ -240,7 +243,7 @@ def report_vocabulary(corpus: Corpus, rare_words: int, run: Run) -> None:
 
 def read_corpus(source: Source, reading: Reading, run: Run, *, check: bool = True) -> Corpus:
     """Read as a part of a run in progress. Without `check`, the text may be too small to train on."""
-    corpus = ranked_corpus(read_ids(source, reading, run), reading, run)
+    corpus = ranked_corpus((read_walks if reading.graph else read_ids)(source, reading, run), reading, run)
     return_freed_memory()
     if check:
         check_trainable(corpus)

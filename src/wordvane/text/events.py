@@ -166,10 +166,11 @@ class Times:
         return np.concatenate(possible[0])
 
 
-class _Codes:
-    """The distinct values of a column, numbered from 1. 0 is an empty cell."""
+class Codes:
+    """The distinct values of a column, numbered from 1. 0 is an empty cell. `owner` is their use, for a message."""
 
-    def __init__(self) -> None:
+    def __init__(self, owner: str) -> None:
+        self._owner = owner
         self.values: defaultdict[object, int] = defaultdict(itertools.count(1).__next__, {None: 0})
         self._integers, self._integer_codes = IntegerNumbers(), array("i")
 
@@ -188,7 +189,7 @@ class _Codes:
             try:
                 numbers = np.fromiter(map(self._spellings.__getitem__, as_list(cells)), np.int32)
             except TypeError as error:
-                raise WordvaneError(f"With {spelled('group_by')}, {column} must have one value in a cell.") from error
+                raise WordvaneError(f"{self._owner}, {column} must have one value in a cell.") from error
             codes = self._spelling_codes
             latest = list(itertools.islice(reversed(self._spellings), len(self._spellings) - len(codes)))
             new = map(self._key, reversed(latest))
@@ -196,7 +197,7 @@ class _Codes:
         return np.frombuffer(codes, np.int32)[numbers]
 
 
-def _flattened(cells: Cells) -> tuple[Cells, Longs]:
+def flattened(cells: Cells) -> tuple[Cells, Longs]:
     """The items of a column whose cells may be lists, and the row of each."""
     if isinstance(cells, Ragged):
         return cells.items, np.repeat(np.arange(len(cells.ends)), np.diff(cells.ends, prepend=0))
@@ -222,7 +223,8 @@ def _item_column(table: Table, reading: Reading, used: Sequence[str]) -> str:
 class _Events:
     def __init__(self, reading: Reading, memory: int) -> None:
         self.reading, self.most = reading, memory // _BYTES_AN_EVENT
-        self.item_codes, self.group_codes = _Codes(), [_Codes() for _ in reading.group_by]
+        owner = f"With {spelled('group_by')}"
+        self.item_codes, self.group_codes = Codes(owner), [Codes(owner) for _ in reading.group_by]
         self.items: list[Ids] = []
         self.groups: list[list[Ids]] = [[] for _ in reading.group_by]
         self.times = Times(reading.time_format)
@@ -236,7 +238,7 @@ class _Events:
         for codes, name, label in zip([self.item_codes, *self.group_codes], names, labels, strict=False):
             codes.start(key_reader(sample.get(name, ()), label, typed=table.typed))
         for columns in with_lists(table, names, table.batches(names)):
-            cells, rows = _flattened(columns[0])
+            cells, rows = flattened(columns[0])
             items = self.item_codes(cells, labels[0])
             present = rows[items > 0]
             self.without_item += len(rows) - len(present)

@@ -47,6 +47,11 @@ def as_integers(words: list[Key]) -> list[Key]:
     return keys if all(type(key) is int for key in keys) else words
 
 
+def is_time(cell: str) -> bool:
+    """A Unix time stamp or an ISO date."""
+    return bool(_TIME.fullmatch(cell))
+
+
 def key_reader(sample: Iterable[object], label: str, *, typed: bool) -> Callable[[object], object]:
     """A function from a cell to its key, or to None if it is empty. 7, "7", 7.0 and "7.0" are all 7.
 
@@ -87,7 +92,7 @@ def _element(text: str) -> object:
     return None if text.isalpha() else float(text) if fraction.strip("0") else int(whole)
 
 
-def _written_list(cell: str) -> list[Any] | None:
+def written_list(cell: str) -> list[Any] | None:
     """The items of a list as JSON, Python, NumPy or PostgreSQL write it, or None if the cell is not one."""
     text = cell.strip()
     brackets, inside = text[:1] + text[-1:], text[1:-1]
@@ -107,7 +112,7 @@ def _written_list(cell: str) -> list[Any] | None:
 def holds_written_lists(cells: Sequence[object]) -> bool:
     filled = (cell for cell in cells if not isinstance(cell, str) or cell.strip() not in _MISSING)
     first = list(itertools.islice(filled, 20))
-    lists = [_written_list(cell) if isinstance(cell, str) else None for cell in first]
+    lists = [written_list(cell) if isinstance(cell, str) else None for cell in first]
     # A few lists that are not items may be references in a text, such as [1].
     return None not in lists and any(len(items or ()) > 1 for items in lists)
 
@@ -119,7 +124,7 @@ def with_lists(table: Table, names: Sequence[str], batches: Iterable[list[Cells]
         return
 
     def parsed(cell: str) -> list[Any] | None:
-        if (items := _written_list(cell)) is None and cell.strip() not in _MISSING:
+        if (items := written_list(cell)) is None and cell.strip() not in _MISSING:
             raise WordvaneError(
                 f"Column {names[0]!r} of {table.label} holds lists, but {cell!r:.60} is not a whole list of items. "
                 "Correct it, or save the table as Parquet or JSON Lines."

@@ -13,6 +13,8 @@ FOR_CSV = ("delimiter", "quotes")
 FOR_FILES = ("encoding", "input_format", "members", "sheet", *FOR_CSV)
 FOR_TEXT = ("tokenizer", "tokenizer_version", "keep_case", "segment")
 FOR_TABLES = ("column", "group_by", "order_by")
+FOR_WALKS = ("walks", "walk_length", "p", "q")
+FOR_GRAPHS = ("directed", "weighted", "weight", "adjacency", *FOR_WALKS)
 # Those that say where the records of a file are. A trained model decides the rest.
 FINDING_RECORDS = ("column", "unit", "header", "keep_markup", *FOR_FILES)
 
@@ -70,6 +72,27 @@ class Reading(Options):
         None, "How the times of events are written, such as '%d/%m/%y %H:%M'. Default: what the column shows."
     )
     pad: int | None = option(None, "The integer that fills up short sequences.", at_least=-(2**63), below=2**63)
+    graph: bool | None = option(
+        None, "The source is a graph, such as a list of edges. Train on its random walks, as DeepWalk and node2vec do."
+    )
+    directed: bool | None = option(
+        None, "Walk each edge only from its source to its target. Default: for a DiGraph or an asymmetric matrix."
+    )
+    weighted: bool | None = option(
+        None, "Whether a third value is the edge's weight, or is ignored. Default: what the source shows."
+    )
+    weight: str | None = option(None, "The column or attribute that holds the edges' weights. Default: 'weight'.")
+    adjacency: bool | None = option(
+        None, "Whether each row is a node and all its neighbours, or one edge. Default: what the source shows."
+    )
+    walks: int | None = option(None, "Walks from each node. Default: 10.", at_least=1, at_most=1_000_000)
+    walk_length: int | None = option(None, "Nodes in a walk. Default: 80.", at_least=2, at_most=100_000)
+    p: float | None = option(
+        None, "node2vec's return parameter: below 1, walks tend to step back. Default: 1.", at_least=1e-9, at_most=1e9
+    )
+    q: float | None = option(
+        None, "node2vec's in-out parameter: below 1, walks tend to move away. Default: 1.", at_least=1e-9, at_most=1e9
+    )
 
     def __post_init__(self) -> None:
         for name in ("column", "group_by", "members"):
@@ -77,7 +100,10 @@ class Reading(Options):
             names = () if given is None else given if isinstance(given, list | tuple) else [given]
             if all(isinstance(one, str | int) for one in names):  # pandas numbers the columns that have no name
                 object.__setattr__(self, name, tuple(map(str, names)))
+        if type(self.weight) is int:
+            object.__setattr__(self, "weight", str(self.weight))
         super().__post_init__()
+        self._check_graph()
         try:
             "".encode(self.encoding)
         except (LookupError, ValueError):
@@ -101,6 +127,27 @@ class Reading(Options):
         elif self.tokenizer == "whitespace":
             self.refuse("the whitespace tokenizer", "tokenizer_version", *["segment"] if self.segment else [])
 
+    def _check_graph(self) -> None:
+        if not self.graph:
+            for name in FOR_GRAPHS:
+                if getattr(self, name) is not None:
+                    raise WordvaneError(f"{spelled(name)} applies only with {spelled('graph')}.")
+            return
+        if self.items is False:
+            self.refuse("a graph, whose nodes are always items", "items")
+        if self.weighted is False:
+            self.refuse("a graph without weights", "weight")
+        if self.column and (len(self.column) != 2 or self.column[0] == self.column[1]):
+            raise WordvaneError(
+                f"For a graph, give {spelled('column')} two names: the source's and then the target's. "
+                f"Name the weights with {spelled('weight')}."
+            )
+
+    @property
+    def walk_options(self) -> dict[str, object]:
+        """How a graph was walked, which an update of its model repeats."""
+        return {name: getattr(self, name) for name in ("directed", *FOR_WALKS)}
+
     @property
     def header_names(self) -> tuple[str, ...]:
         """The names that a table's header is expected to hold."""
@@ -109,7 +156,7 @@ class Reading(Options):
     @property
     def rows_are_items(self) -> bool:
         """Whether each row of a CSV file is a sequence, with an item in each cell."""
-        return bool(self.items) and not self.column and not self.group_by
+        return bool(self.adjacency if self.graph else self.items) and not self.column and not self.group_by
 
     @property
     def removes_markup(self) -> bool:

@@ -103,7 +103,8 @@ def open_file(path: File, reading: Reading, threads: int = 1) -> Table | Iterato
     blocks = itertools.chain([head], rest)
     kind = kind or _format_by_content(head, name, reading)
     if kind == "text":
-        reading.refuse(f"{name}, which is plain text", *FOR_TABLES, "header", "keep_markup", *FOR_CSV)
+        for_tables = () if reading.graph else (*FOR_TABLES, "header")  # a list of edges has columns in any case
+        reading.refuse(f"{name}, which is plain text", *for_tables, "keep_markup", *FOR_CSV)
         return blocks
     if kind in _DESCRIPTIONS:
         unit = () if (kind, reading.unit) == ("html", "file") else ("unit",)
@@ -148,6 +149,8 @@ def _format_by_content(head: bytes, name: str, reading: Reading) -> str:
     for kind, has_signature in _SIGNATURES.items():
         if has_signature(head):
             return kind
+    if reading.graph and not reading.delimiter:
+        return "text"
     if reading.column or reading.group_by or reading.header is False or reading.delimiter:
         return "csv"
     if reading.unit == "line" and is_plainly_a_table(head):
@@ -200,7 +203,7 @@ def read_records(
 
     With `lists`, a record that is a list of items stays one, since its items may hold spaces.
     """
-    reading.refuse("reading one text for each record", "group_by", "pad")
+    reading.refuse("reading one text for each record", "group_by", "pad", "graph")
     with among(files):
         for file in unpacked(files, reading):
             content = open_file(file, reading, cores())

@@ -53,7 +53,7 @@ def open_source(
     """A source's content, and whether it comes from files or a table, where a list is one of items and not of words."""
     if isinstance(source, str | os.PathLike):
         return _files([source], reading, memory, remark, threads), True
-    table = _as_table(source)
+    table = as_table(source)
     if table is None:
         if not isinstance(source, Iterable) or isinstance(source, bytes | Mapping):
             advice = (
@@ -71,7 +71,7 @@ def open_source(
         if isinstance(first, os.PathLike):
             return _files(items, reading, memory, remark, threads), True
         if not isinstance(first, Mapping):
-            if not (_is_from(source, "pandas", "Series") or _is_from(source, "datasets", "Column")):
+            if not (is_from(source, "pandas", "Series") or is_from(source, "datasets", "Column")):
                 reading.refuse("texts or lists in memory", "keep_markup")
             elif isinstance(first, str) and reading.removes_markup:  # a column of a table
                 items = (without_markup(text) if isinstance(text, str) else text for text in items)
@@ -89,19 +89,19 @@ def _first_present(values: Iterator[Any]) -> tuple[object, Iterator[Any]]:
     return None, values
 
 
-def _is_from(source: object, package: str, kind: str) -> bool:
+def is_from(source: object, package: str, kind: str) -> bool:
     """Whoever made the object has imported its package."""
     return isinstance(source, getattr(sys.modules.get(package), kind, ()))
 
 
-def _as_table(source: object) -> Table | None:
-    if _is_from(source, "pandas", "DataFrame"):
+def as_table(source: object) -> Table | None:
+    if is_from(source, "pandas", "DataFrame"):
         return Frame(source)
-    if _is_from(source, "datasets", "Dataset"):
+    if is_from(source, "datasets", "Dataset"):
         # A dataset with a transform makes its rows as they are asked for.
         return None if source.format["type"] == "custom" else dataset_table(source)  # type: ignore[attr-defined]
     is_arrow = hasattr(source, "__arrow_c_stream__") or hasattr(source, "__arrow_c_array__")
-    return arrow_table(source) if is_arrow and not _is_from(source, "pandas", "Series") else None
+    return arrow_table(source) if is_arrow and not is_from(source, "pandas", "Series") else None
 
 
 def _values(first: object, values: Iterable[object], reading: Reading) -> Iterator[Batch]:
@@ -123,7 +123,7 @@ def _walks(walks: Array, reading: Reading) -> Iterator[Ragged]:
     return array_rows(walks, reading.pad)
 
 
-def _mapped(file: File) -> Array:
+def mapped_array(file: File) -> Array:
     with file_errors("read", label(file)):
         try:
             if isinstance(file, Path):
@@ -146,7 +146,7 @@ def _files(
 ) -> Iterator[Batch]:
     def content(file: File) -> Content:
         is_array = (file if isinstance(file, Path) else file.path).suffix == ".npy" and not reading.group_by
-        return _mapped(file) if is_array else open_file(file, reading, threads)
+        return mapped_array(file) if is_array else open_file(file, reading, threads)
 
     files = find_files(patterns)
     with among(files):

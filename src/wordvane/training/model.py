@@ -50,6 +50,7 @@ def origin_of(corpus: "Corpus", run: "Run") -> dict[str, Any]:
         "max_words": corpus.reading.max_words,
         "corpus_words": corpus.tokens,
         "corpus_fingerprint": corpus.fingerprint,
+        **({"graph": corpus.reading.walk_options} if corpus.reading.graph else {}),
     }
 
 

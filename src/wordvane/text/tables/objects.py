@@ -53,34 +53,41 @@ class Objects(Table):
     def batches(self, names: Sequence[str]) -> Iterator[list[Cells]]:
         return (list(columns) for _, columns in self._columns(names))
 
-    def text_batches(self, names: Sequence[str], remark: Callable[[str], object] | None) -> Iterator[list[Cells]]:
+    def text_batches(
+        self, names: Sequence[str], remark: Callable[[str], object] | None, others: Sequence[str] = ()
+    ) -> Iterator[list[Cells]]:
         total = lacking = 0
         beside: set[tuple[Any, ...]] = set()  # fields of records that do have the text
-        others: dict[tuple[Any, ...], Any] = {}  # fields of the rest that may hold theirs, with an example
-        for rows, columns in self._columns(names):
+        elsewhere: dict[tuple[Any, ...], Any] = {}  # fields of the rest that may hold theirs, with an example
+        carried = set(map(self._path, others))
+        for rows, batch in self._columns([*names, *others]):
+            columns = batch[: len(names)]
             total += len(rows)
             if all({type(None), float} & set(map(type, cells)) for cells in columns):
                 empty = [all(map(is_missing, cells)) for cells in zip(*columns, strict=True)]
                 without = list(itertools.compress(rows, empty))
                 lacking += len(without)
-                others = _text_fields(without, names) | others
-            if others or total == len(rows):
+                elsewhere = _text_fields(without, names) | elsewhere
+            if elsewhere or total == len(rows):
                 filled = [row for row, *cells in zip(rows, *columns, strict=True) if not all(map(is_missing, cells))]
                 for path in {path for row in filled[:SAMPLE_ROWS] for path in _paths(row)} - beside:
                     beside.update([path] if any(map(_is_text, _field(filled, path))) else [])
-            yield list(columns)
-        for path in others.keys() - beside:
+            yield list(batch)
+        for path in elsewhere.keys() - beside - carried:
             other = ".".join(map(str, path))
             raise WordvaneError(
                 f"{lacking:,} of the {total:,} records of {self.label} lack {listed(names)}, and some have their text "
-                f"in {other!r}, such as {others[path]!r:.60}. To read both, name each with {spelled('column')}. "
+                f"in {other!r}, such as {elsewhere[path]!r:.60}. To read both, name each with {spelled('column')}. "
                 "Otherwise remove those records."
             )
         if remark and lacking:
             remark(f"{lacking:,} of the {total:,} records of {self.label} lack {listed(names)}, and count as empty.")
 
+    def _path(self, name: str) -> tuple[Any, ...]:
+        return self._paths.get(name, tuple(name.split(".")))
+
     def _columns(self, names: Sequence[str]) -> Iterator[tuple[list[Any], list[list[Any]]]]:
-        paths = [self._paths.get(name, tuple(name.split("."))) for name in names]
+        paths = list(map(self._path, names))
         unseen = {name: place for place, name in enumerate(names) if name not in self._paths}
         for rows in self._batches:
             if all(paths) and not all(issubclass(kind, Mapping) for kind in set(map(type, rows))):

@@ -50,9 +50,14 @@ class Table(ABC):
     def batches(self, names: Sequence[str]) -> Iterator[list[Cells]]:
         """The cells of these columns, some rows at a time. This can be done once."""
 
-    def text_batches(self, names: Sequence[str], remark: Callable[[str], object] | None) -> Iterator[list[Cells]]:
-        """As `batches`, for columns that hold each record's text. `remark` is told of records that lack them."""
-        return self.batches(names)
+    def text_batches(
+        self, names: Sequence[str], remark: Callable[[str], object] | None, others: Sequence[str] = ()
+    ) -> Iterator[list[Cells]]:
+        """As `batches`, for columns that hold each record's text, and then `others`, such as an id.
+
+        `remark` is told of records that lack the text.
+        """
+        return self.batches([*names, *others])
 
     def find(self, name: str) -> str:
         """The column that the user means, whatever its case and the spaces round it."""

@@ -1,0 +1,1 @@
+"""The edges of a graph, from files, tables, matrices and Python objects."""
