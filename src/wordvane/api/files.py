@@ -16,6 +16,7 @@ from wordvane.progress import Report
 from wordvane.run import RunOptions
 from wordvane.storage import PathLike, check_apart
 from wordvane.text.tokenizer import Key
+from wordvane.vectors.search import inverse
 from wordvane.vectors.vectors import Vectors
 from wordvane.vectors.word_list import read_lines
 
@@ -98,6 +99,7 @@ def export(
     path: PathLike,
     to: ExportFormat | None = None,
     *,
+    normalize: bool = False,
     threads: int | None = None,
     progress: bool | Report = False,
 ) -> None:
@@ -110,6 +112,8 @@ def export(
         path: The file to write or, for "projector" and "static", the folder. A further suffix .gz, .bz2, .xz or
             .zst compresses a word2vec or GloVe file.
         to: The format. Default: by the suffix, which is .safetensors, .txt, .vec, .bin or .parquet.
+        normalize: Scale each vector to length 1, so that a program that ranks by inner product or Euclidean
+            distance finds the neighbours that wordvane does. A zero vector stays zero.
         threads: The threads that format text. Default: every core.
         progress: Whether to show progress on standard error, or a function that receives the events.
 
@@ -128,18 +132,36 @@ def export(
         dog 0.5 1.0
     """
     target = checked("path", path, Path)
-    write = choose_format(target, checked("to", to, ExportFormat | None)).write
-    assert write
+    chosen, normalize = (
+        choose_format(target, checked("to", to, ExportFormat | None)),
+        checked("normalize", normalize, bool),
+    )
+    assert chosen.write
     loaded = as_vectors(vectors)
     loaded.verify()
+    if normalize:
+        if loaded.subwords and chosen is registry.FORMATS["wordvane"]:
+            raise WordvaneError(
+                f"{spelled('normalize')} cannot scale the vectors that n-grams give to unseen words. "
+                "Export to a format that has only the vocabulary's words, such as .parquet or .bin."
+            )
+        loaded = loaded.with_matrix(loaded.matrix * inverse(loaded.norms)[:, None])
     with RunOptions(threads=threads, progress=progress).start() as run:
-        write(loaded, target, run)
+        chosen.write(loaded, target, run)
 
 
-def convert(source: Path, target: Path, to: ExportFormat | None, word_list: Path | None, **options: Any) -> None:
+def convert(
+    source: Path,
+    target: Path,
+    to: ExportFormat | None,
+    word_list: Path | None,
+    *,
+    normalize: bool = False,
+    **options: Any,
+) -> None:
     """`load` and `export`, with the target checked before the source is read. Both get the `options`."""
     running = {"progress": True, **options}
     choose_format(target, to)
     check_apart(target, filter(None, (source, word_list)))
     words = [word for line in read_lines(word_list) if (word := line.strip(string.whitespace))] if word_list else None
-    export(as_vectors(source, words=words, **running), target, to, **running)
+    export(as_vectors(source, words=words, **running), target, to, normalize=normalize, **running)

@@ -21,6 +21,7 @@ def convert(
     *,
     to: Annotated[ExportFormat | None, Parameter(help="The format. Default: by the target's suffix.")] = None,
     words: Annotated[Path | None, Parameter(help="A file of the words to keep, one on each line.")] = None,
+    normalize: Annotated[bool, Parameter(negative=(), help="Scale each vector to length 1.")] = False,
     **options: Any,
 ) -> None:
-    convert_file(source, target, to, words, **options)
+    convert_file(source, target, to, words, normalize=normalize, **options)

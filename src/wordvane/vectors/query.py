@@ -1,4 +1,4 @@
-"""Read the arguments of a query: words, vectors and weights."""
+"""Read the arguments of a query: words, vectors, weights, and the words to exclude."""
 
 import numbers
 from collections.abc import Iterable, Mapping, Sequence
@@ -6,13 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from wordvane.arrays import Array, Floats
+from wordvane.arrays import Array, Floats, Longs
 from wordvane.errors import WordvaneError
+from wordvane.options import spelled
 from wordvane.text.tokenizer import Key
-from wordvane.vectors.vocabulary import INTEGER_TYPES, Keys
+from wordvane.vectors.vocabulary import INTEGER_TYPES, KEY_TYPES, Keys, Vocabulary
 
 Term = Key | Array | Sequence[float]  # a word or a vector
 Query = Term | Iterable[Term | tuple[Term, float]] | Mapping[Any, float]
+Exclusions = Iterable[Key] | Iterable[Iterable[Key]]  # for all queries, or for each
 
 _LARGEST = np.float32(1e16)  # above this, a vector's squared length may overflow
 _FLOATS = (float, np.floating)
@@ -84,3 +86,42 @@ def _weight(term: Any, weight: Any, negative: bool) -> float:
             "To subtract it, give it a positive weight there."
         )
     return float(weight)
+
+
+def _is_list(given: object) -> bool:
+    return isinstance(given, Iterable) and not isinstance(given, (str, bytes))
+
+
+def excluded_rows(vocabulary: Vocabulary, words: Any) -> list[int]:
+    """The rows of the words to exclude. "17" also excludes the item 17, since passing over it would go unnoticed."""
+    if words is None:
+        return []
+    if not _is_list(words):
+        raise WordvaneError(f"{spelled('exclude')} takes a list of words, not {words!r:.40}.")
+    rows = []
+    for word in words:
+        if (row := vocabulary.find(word)) is None:
+            if not isinstance(word, KEY_TYPES) or type(word) is bool:
+                raise WordvaneError(
+                    f"{spelled('exclude')} takes a list of words or integer items, but has {word!r:.40}."
+                )
+            row = vocabulary.find(vocabulary.as_key(str(word)))
+        if row is not None:
+            rows.append(row)
+    return rows
+
+
+def exclusions_each(vocabulary: Vocabulary, given: Any, queries: int) -> tuple[list[int], Longs]:
+    """The rows that no query may have, and the pairs of a query's number and a row that this query may not have."""
+    entries = list(given) if _is_list(given) else given
+    if not isinstance(entries, list) or not entries or not _is_list(entries[0]):
+        if isinstance(given, Mapping) and any(map(_is_list, given.values())):
+            raise WordvaneError(f"Give {spelled('exclude')} as a list of lists in the queries' order, not as a dict.")
+        return excluded_rows(vocabulary, entries), np.empty((0, 2), np.int64)
+    if len(entries) != queries:
+        raise WordvaneError(
+            f"{spelled('exclude')} has {len(entries):,} lists for {queries:,} queries. "
+            "Give one list for each query, or a flat list of words for all."
+        )
+    pairs = [(line, row) for line, words in enumerate(entries) for row in excluded_rows(vocabulary, words)]
+    return [], np.array(pairs, np.int64).reshape(-1, 2)

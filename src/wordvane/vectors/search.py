@@ -4,6 +4,7 @@ import itertools
 import math
 import os
 import threading
+from bisect import bisect_left
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -32,6 +33,22 @@ class Neighbours(NamedTuple):
 
     rows: Longs
     scores: Floats
+
+
+class Queries(NamedTuple):
+    """Many queries that are searched for together."""
+
+    vectors: Floats
+    topn: int
+    excluded: Longs  # pairs of a query's number, ascending, and a row that may not answer it
+    among: Longs | None  # the rows that may answer, ascending; None stands for all
+
+    def at(self, lines: Longs) -> "Queries":
+        """Some of the queries, by their ascending numbers."""
+        near = self.excluded[slice(*(bisect_left(self.excluded[:, 0], line) for line in (lines[0], lines[-1] + 1)))]
+        places = lines.searchsorted(near[:, 0])
+        excluded = np.column_stack([places, near[:, 1]])[lines[places] == near[:, 0]]
+        return self._replace(vectors=self.vectors[lines], excluded=excluded)
 
 
 def row_norms(matrix: Floats) -> Floats:
@@ -263,7 +280,7 @@ class Space:
     def nearest(self, query: Floats, topn: int, excluded: Sequence[int], among: Longs | None) -> Neighbours:
         """The rows with the highest cosines to one vector. `among` is ascending."""
         direction = unit(query)
-        if among is None and self._is_large and topn < len(self.matrix) // 64:
+        if among is None and self._is_large and topn + len(excluded) < len(self.matrix) // 64:
             among = self._shortlist(direction, topn + len(excluded))
         cosines = self.cosines([direction], among)[0]
         found = best(cosines, topn, excluded, among)
@@ -283,15 +300,18 @@ class Space:
         floor = self.cosines([direction], best_rows(ceilings, count, ()))[0].min()
         return np.flatnonzero(ceilings >= floor)
 
-    def nearest_each(self, queries: Floats, topn: int, excluded: Longs, among: Longs | None) -> Neighbours:
-        """`nearest` for each query, but a zero query has no neighbours. `excluded` is that of `fill_nearest`."""
+    def nearest_each(self, asked: Queries) -> Neighbours:
+        """`nearest` for each query, but a zero query has no neighbours."""
+        queries, topn, excluded, among = asked
         best = unfilled(len(queries), min(topn, len(self.matrix if among is None else among)))
+        if not best.rows.size:
+            return best
         if len(queries) > _FEW_QUERIES:
             fill_nearest(best, self.matrix, self._inverse_norms, queries, excluded, among)
         else:
             for line, query in enumerate(queries):
                 rows, cosines = self.nearest(query, topn, excluded[excluded[:, 0] == line, 1].tolist(), among)
                 best.rows[line, : len(rows)], best.scores[line, : len(rows)] = rows, cosines
-        zero = (self.norms if queries is self.matrix else row_norms(queries)) == 0
+        zero = row_norms(queries) == 0
         best.rows[zero], best.scores[zero] = -1, -np.inf
         return best

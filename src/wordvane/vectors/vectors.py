@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, SupportsIndex
 
 import numpy as np
@@ -15,10 +15,20 @@ from wordvane.storage import PathLike
 from wordvane.text.phrases import Phrases
 from wordvane.text.tokenizer import Key, Splitter, Tokenizer
 from wordvane.vectors import search
+from wordvane.vectors.batches import NeighbourTable, joined, search_in_batches, wanted_recall
 from wordvane.vectors.embedding import Coverage, Tally, Weights, mean_vectors
 from wordvane.vectors.file import Contents, check_model_name, pack_vectors
 from wordvane.vectors.gensim_names import GensimHints
-from wordvane.vectors.query import Query, Term, as_list, as_vector, weighted_terms
+from wordvane.vectors.query import (
+    Exclusions,
+    Query,
+    Term,
+    as_list,
+    as_vector,
+    excluded_rows,
+    exclusions_each,
+    weighted_terms,
+)
 from wordvane.vectors.search import Space
 from wordvane.vectors.subwords import Subwords
 from wordvane.vectors.texts import Texts
@@ -263,7 +273,13 @@ class Vectors(Vocabulary, GensimHints):
         return list(zip(self.keys.at(found.tolist()), scores.tolist(), strict=False))
 
     def most_similar(
-        self, positive: Query = (), negative: Query = (), *, topn: int = 10, among: Iterable[Key] | None = None
+        self,
+        positive: Query = (),
+        negative: Query = (),
+        *,
+        topn: int = 10,
+        among: Iterable[Key] | None = None,
+        exclude: Iterable[Key] | None = None,
     ) -> Ranking:
         """Find the nearest neighbours, by cosine, of the positive terms minus the negative ones.
 
@@ -275,6 +291,7 @@ class Vectors(Vocabulary, GensimHints):
             negative: the terms to subtract, in any of those forms.
             topn: the most neighbours to return.
             among: if given, only these words can answer. Those that are not in the vocabulary are skipped.
+            exclude: words that cannot answer. The next nearest take their places.
 
         Returns:
             `(word, cosine)` pairs, the nearest first. A word whose vector is all zeros has no neighbours.
@@ -295,13 +312,15 @@ class Vectors(Vocabulary, GensimHints):
         terms = weighted_terms(positive, keys, dim) + weighted_terms(negative, keys, dim, negative=True)
         if not terms:
             raise WordvaneError("most_similar needs at least one word or vector.")
-        return self._nearest_to_sum(terms, topn, among)
+        return self._nearest_to_sum(terms, topn, among, exclude)
 
-    def _nearest_to_sum(self, terms: list[tuple[Any, float]], topn: int, among: Iterable[Key] | None) -> Ranking:
-        topn, rows = _checked_topn(topn), self._rows_among(among)
+    def _nearest_to_sum(
+        self, terms: list[tuple[Any, float]], topn: int, among: Iterable[Key] | None, exclude: Iterable[Key] | None
+    ) -> Ranking:
+        topn, rows, excluded = _checked_topn(topn), self._rows_among(among), excluded_rows(self, exclude)
         target, asked = self._sum(terms), [term for term, _ in terms]
         if target.dot(target):
-            return self._named(*self._checked_space().nearest(target, topn, self._rows_of(asked), rows))
+            return self._named(*self._checked_space().nearest(target, topn, self._rows_of(asked) + excluded, rows))
         if all(isinstance(term, KEY_TYPES) and not self._direction(term).any() for term in asked):
             return []
         raise WordvaneError(
@@ -310,7 +329,12 @@ class Vectors(Vocabulary, GensimHints):
         )
 
     def most_similar_each(
-        self, queries: Iterable[Query], *, topn: int = 10, among: Iterable[Key] | None = None
+        self,
+        queries: Iterable[Query],
+        *,
+        topn: int = 10,
+        among: Iterable[Key] | None = None,
+        exclude: Exclusions | None = None,
     ) -> list[Ranking]:
         """Answer many queries in one pass over the matrix, which is many times faster than a loop.
 
@@ -318,6 +342,7 @@ class Vectors(Vocabulary, GensimHints):
             queries: a list in which each query is a `positive` of `most_similar`, or a matrix with a query in each row.
             topn: the most neighbours for each query.
             among: if given, only these words can answer.
+            exclude: a list of words that cannot answer any query, or one such list for each query.
 
         Returns:
             A list of `(word, cosine)` pairs for each query. It is empty for a query that is empty or all zeros.
@@ -328,21 +353,33 @@ class Vectors(Vocabulary, GensimHints):
             >>> [ranking[0][0] for ranking in vectors.most_similar_each(["cat", "bus", ["cat", "dog"]])]
             ['dog', 'car', 'car']
         """
-        return list(map(self._named, *self.neighbours(queries, topn=topn, among=among)))
+        return list(map(self._named, *self.neighbours(queries, topn=topn, among=among, exclude=exclude)))
 
     def neighbours(
-        self, queries: Iterable[Query] | None = None, *, topn: int = 10, among: Iterable[Key] | None = None
-    ) -> search.Neighbours:
-        """Answer many queries as `most_similar_each` does, but in two arrays.
+        self,
+        queries: Iterable[Query] | None = None,
+        *,
+        topn: int = 10,
+        among: Iterable[Key] | None = None,
+        exclude: Exclusions | None = None,
+        exact: bool = True,
+        recall: float | None = None,
+    ) -> NeighbourTable:
+        """Answer many queries as `most_similar_each` does, but in two arrays, and approximately if you wish.
 
         Args:
             queries: as in `most_similar_each`. Default: every word of the vocabulary.
             topn: the most neighbours for each query.
             among: if given, only these words can answer.
+            exclude: a list of words that cannot answer any query, or one such list for each query.
+            exact: with False, a large search goes through an index, which misses a few neighbours. The scores are
+                still exact cosines. This needs the `ann` extra.
+            recall: with `exact=False`, the share of the true neighbours to find. Default: 0.95.
 
         Returns:
-            `rows` and `scores`, each with a line for every query, the nearest first. A line with too few neighbours
-            is padded with the row -1 and the score `-inf`.
+            The pair `rows, scores`, each with a line for every query, the nearest first. A line with too few
+            neighbours is padded with the row -1 and the score `-inf`. The pair's attribute `recall` is the share of
+            the true neighbours that were found for a sample of the queries, and 1 if the search was exact.
 
         Examples:
             >>> import wordvane
@@ -351,6 +388,51 @@ class Vectors(Vocabulary, GensimHints):
             >>> rows.tolist()
             [[1], [0], [3], [2]]
         """
+        return joined(
+            self.neighbour_batches(queries, topn=topn, among=among, exclude=exclude, exact=exact, recall=recall)
+        )
+
+    def neighbour_batches(
+        self,
+        queries: Iterable[Query] | None = None,
+        *,
+        topn: int = 10,
+        among: Iterable[Key] | None = None,
+        exclude: Exclusions | None = None,
+        exact: bool = True,
+        recall: float | None = None,
+    ) -> Iterator[NeighbourTable]:
+        """Yield the result of `neighbours` a few thousand queries at a time, so that it need not fit in memory.
+
+        Args:
+            queries: as in `neighbours`.
+            topn: the most neighbours for each query.
+            among: if given, only these words can answer.
+            exclude: a list of words that cannot answer any query, or one such list for each query.
+            exact: with False, a large search goes through an index.
+            recall: with `exact=False`, the share of the true neighbours to find.
+
+        Returns:
+            An iterator of `rows, scores` pairs, in the order of the queries.
+
+        Examples:
+            >>> import wordvane
+            >>> vectors = wordvane.Vectors(["cat", "dog", "car"], [[4, 3], [3, 4], [-4, 3]])
+            >>> [rows.tolist() for rows, scores in vectors.neighbour_batches(topn=1)]
+            [[[1], [0], [1]]]
+        """
+        wanted, asked = wanted_recall(exact, recall), self._queries(queries, topn, among, exclude)
+        return self._watched(search_in_batches(self._checked_space(), asked, wanted))
+
+    def _watched(self, batches: Iterator[NeighbourTable]) -> Iterator[NeighbourTable]:
+        """A mapped file may be overwritten between two batches."""
+        for batch in batches:
+            yield batch
+            self._checked_space()
+
+    def _queries(
+        self, queries: Iterable[Query] | None, topn: int, among: Iterable[Key] | None, exclude: Exclusions | None
+    ) -> search.Queries:
         topn, rows, keys, dim = _checked_topn(topn), self._rows_among(among), self.keys, self.dim
         if isinstance(queries, Mapping):
             raise WordvaneError("Pass the queries as a list: [weights] for one dict of weights, or list(d.values()).")
@@ -361,9 +443,15 @@ class Vectors(Vocabulary, GensimHints):
             targets = np.array(list(map(self._sum, parsed)), np.float32).reshape(-1, dim)
             asked = [(line, self.find(term)) for line, terms in enumerate(parsed) for term, _ in terms]
             excluded = np.array([pair for pair in asked if pair[1] is not None], np.int64).reshape(-1, 2)
+        shared, own = exclusions_each(self, exclude, len(targets))
+        if shared:
+            rows = np.setdiff1d(np.arange(len(self)) if rows is None else rows, shared)
+        if len(own):
+            excluded = np.vstack([excluded, own])
+            excluded = excluded[excluded[:, 0].argsort(kind="stable")]
         if rows is None and 1 < len(self) <= topn and len(np.unique(excluded[:, 0])) == len(targets):
             topn = len(self) - 1
-        return self._checked_space().nearest_each(targets, topn, excluded, rows)
+        return search.Queries(targets, topn, excluded, rows)
 
     def similarity(self, a: Term, b: Term) -> float:
         """Compute the cosine similarity of two words or vectors. For two texts, pass their rows from `embed`.
@@ -471,7 +559,15 @@ class Vectors(Vocabulary, GensimHints):
         return 1 + int(np.count_nonzero(nearer)) - (own is not None and bool(nearer[own]))
 
     def analogy(
-        self, a: Key, b: Key, c: Key, *, topn: int = 10, rule: search.Rule = "add", among: Iterable[Key] | None = None
+        self,
+        a: Key,
+        b: Key,
+        c: Key,
+        *,
+        topn: int = 10,
+        rule: search.Rule = "add",
+        among: Iterable[Key] | None = None,
+        exclude: Iterable[Key] | None = None,
     ) -> Ranking:
         """Answer the question "a is to b as c is to what?". None of the three words is an answer.
 
@@ -482,6 +578,7 @@ class Vectors(Vocabulary, GensimHints):
             topn: the most answers to return.
             rule: "add" for 3CosAdd, whose scores are cosines to b - a + c, or "mul" for 3CosMul.
             among: if given, only these words can answer.
+            exclude: words that cannot answer.
 
         Returns:
             `(word, score)` pairs, the best first.
@@ -494,14 +591,14 @@ class Vectors(Vocabulary, GensimHints):
             'queen'
         """
         if rule == "add":
-            return self._nearest_to_sum([(b, 1.0), (c, 1.0), (a, -1.0)], topn, among)
+            return self._nearest_to_sum([(b, 1.0), (c, 1.0), (a, -1.0)], topn, among, exclude)
         rule, topn, rows = checked("rule", rule, search.Rule), _checked_topn(topn), self._rows_among(among)
         directions = [search.unit(self._direction(word)) for word in (a, b, c)]
         if not any(map(np.count_nonzero, directions)):
             return []
         to_a, to_b, to_c = self._checked_space().cosines(directions, rows)
         scores = search.analogy_scores(to_a, to_b, to_c, rule)
-        return self._named(*search.best(scores, topn, self._rows_of((a, b, c)), rows))
+        return self._named(*search.best(scores, topn, self._rows_of((a, b, c)) + excluded_rows(self, exclude), rows))
 
     def odd_one_out(self, words: Iterable[Key]) -> Key:
         """Find the word that is least like the others: the one with the lowest mean cosine to them.
