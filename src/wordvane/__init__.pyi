@@ -38,6 +38,7 @@ from .methods.topics import PLSA as PLSA
 from .methods.word2vec import CBOW as CBOW
 from .methods.word2vec import SkipGram as SkipGram
 from .methods.word2vec.explanation import explain as explain
+from .tasks.classifier import Classifier as Classifier
 from .tasks.search import Index as Index
 from .text.corpus import Corpus as Corpus
 from .training.model import Model as Model

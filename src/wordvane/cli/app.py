@@ -92,6 +92,16 @@ COMMANDS = {
         "With a name, it prints the path of the file, which other commands take:\n"
         '  wordvane similar "$(wordvane fetch glove-wiki-gigaword-100)" cat',
     ),
+    "classify": Command(
+        "classify:classify",
+        _USE,
+        "Train a text classifier, predict labels with it, or test it.",
+        (
+            "train tickets.csv --column text --label category -o classifier.safetensors",
+            "predict classifier.safetensors new.csv --id ticket -o labels.csv",
+            "test classifier.safetensors held-out.csv --label category",
+        ),
+    ),
     "convert": Command("convert:convert", _USE, "Write vectors in another format.", ("model.safetensors model.bin",)),
     "wordnet": Command(
         "wordnet:wordnet",

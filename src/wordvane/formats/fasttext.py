@@ -20,12 +20,12 @@ from wordvane.vectors.subwords import Subwords
 from wordvane.vectors.vectors import Vectors
 from wordvane.vectors.vocabulary import Keys
 
-_MAGIC = struct.pack("<i", 793712314)
+MAGIC = struct.pack("<i", 793712314)
 _SETTINGS = struct.Struct("<i20x5i12x3i8x")
 _FLORET_SETTINGS = struct.Struct("<i20x7i12x3i8x")  # with a mode and a number of hashes after the n-gram lengths
 _FLORET_MODE, _FLORET_SEED = 2, 2166136261
 _ENTRY = re.compile(rb"[^\0]*+\0.{9}|.+", re.DOTALL)  # a word, its count and its type; or an unfinished one
-_SUPERVISED = 3
+SUPERVISED = 3
 _LINE_END = b"</s>"  # only the oldest files give it n-grams
 _WORDS_A_BLOCK = 4096
 # The header in fastText's own layout. floret's differs from "lrUpdateRate" on.
@@ -58,17 +58,19 @@ class _Settings(NamedTuple):
 def recognise(source: Source) -> bool:
     """The oldest files have no magic number, and start with their settings."""
     head = source.head
-    return head.startswith(_MAGIC) or (
+    return head.startswith(MAGIC) or (
         len(head) >= _SETTINGS.size and _Settings(*_SETTINGS.unpack_from(head)).plausible()
     )
 
 
-class _Cursor:
-    def __init__(self, data: Bytes, source: Source) -> None:
-        self.data, self.source, self.at = data, source, 0
+class Cursor:
+    """Reads the parts of a file in order. `name` is what messages call the file."""
+
+    def __init__(self, data: Bytes, name: str) -> None:
+        self.data, self.name, self.at = data, name, 0
 
     def fault(self, cause: str) -> WordvaneError:
-        return self.source.fault(f"is a damaged fastText model: at byte {self.at:,}, {cause}. Fetch it again.")
+        return WordvaneError(f"{self.name} is a damaged fastText model: at byte {self.at:,}, {cause}. Fetch it again.")
 
     def take(self, size: int, what: str) -> Bytes:
         if self.at + size > len(self.data):
@@ -123,8 +125,8 @@ def read_whole(source: Source) -> Whole:
     mapped = MappedFile(path) if options.mmap and source.size and path.is_file() else None
     with source.on_disk() as file:
         data = map_file(cast("BinaryIO", file)) if options.mmap else np.fromfile(file, np.uint8)
-    cursor = _Cursor(sealed(data), source)
-    version = cursor.numbers("<2i", "the header")[1] if source.head.startswith(_MAGIC) else None
+    cursor = Cursor(sealed(data), source.name)
+    version = cursor.numbers("<2i", "the header")[1] if source.head.startswith(MAGIC) else None
     if version not in (None, 11, 12):
         raise source.fault(f"has fastText's format version {version}; 11 and 12 are known. Load its .vec file.")
     settings = cursor.settings()
@@ -150,7 +152,7 @@ def read_whole(source: Source) -> Whole:
         vectors = FloretVectors(vocabulary.keys(), parts, counts)
     else:
         subwords = None
-        if settings.buckets and settings.longest and (version, settings.model) != (11, _SUPERVISED):
+        if settings.buckets and settings.longest and (version, settings.model) != (11, SUPERVISED):
             sizes = settings.shortest, settings.longest, settings.buckets
             subwords = Subwords(*sizes, inputs[settings.words :], encoding=options.encoding)
         plain = _LINE_END if version else None

@@ -190,7 +190,7 @@ def plain_cells(cells: Cells) -> Cells:
     return [without_markup(cell) if type(cell) is str and ("<" in cell or "&" in cell) else cell for cell in cells]
 
 
-def _plain_records(blocks: Iterator[bytes], unit: str) -> Iterator[str]:
+def plain_records(blocks: Iterator[bytes], unit: str) -> Iterator[str]:
     if unit == "line":
         return itertools.chain.from_iterable(map(lines_of, whole_lines(blocks)))
     return paragraphs(blocks) if unit == "paragraph" else iter([unwrapped(blocks)])
@@ -208,7 +208,7 @@ def read_records(
         for file in unpacked(files, reading):
             content = open_file(file, reading, cores())
             if not isinstance(content, Table):
-                yield from _plain_records(content, reading.unit)
+                yield from plain_records(content, reading.unit)
                 continue
             for columns in table_records(content, reading, remark):
                 cells = as_list(columns[0])
