@@ -11,7 +11,7 @@ from typing import Any, Literal, NamedTuple, Self, TypeVar
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from wordvane.api.files import as_vectors
+from wordvane.api.files import load
 from wordvane.arrays import Array, Floats
 from wordvane.errors import WordvaneError, file_errors
 from wordvane.options import checked, refuse_rest, spelled
@@ -107,7 +107,7 @@ class Classifier:
         strings = [text for batch in batched(texts) for text in batch]
         given = read_labels(labels, len(strings))
         classes, tokenizer = find_classes(given), self._choose_tokenizer(strings)
-        vectors = self.vectors if self.vectors is None or self.vectors is False else as_vectors(self.vectors)
+        vectors = self._given_vectors()
         places = {label: place for place, label in enumerate(classes)}
         columns = [places[label] for own in given.lists for label in own]
         starts = np.cumsum([0, *map(len, given.lists)])
@@ -118,10 +118,16 @@ class Classifier:
             features = make_features(batched(strings), more, tokenizer, vectors, len(classes), run)
             trained = train_machines(features, matrix, copies, exclusive, run)
         vocabulary = features.words, features.prefixes, features.bigrams, features.model_idf()
-        self._adopt(NgramModel(tokenizer, *vocabulary, trained.weights, trained.intercepts, exclusive), classes)
+        model = NgramModel(tokenizer, *vocabulary, trained.weights, trained.intercepts, trained.calibration, exclusive)
+        self._adopt(model, classes)
         self._layout, self._at_least_one = given.layout, all(given.lists)
         self.threshold_, self.settings_, self.held_out_ = trained.threshold, trained.settings, trained.held_out
         return self
+
+    def _given_vectors(self) -> Vectors | Literal[False] | None:
+        if self.vectors is None or self.vectors is False or isinstance(self.vectors, Vectors):
+            return self.vectors
+        return load(checked("vectors", self.vectors, Path))
 
     def _choose_tokenizer(self, texts: list[str]) -> Tokenizer:
         kind = checked("tokenizer", self.tokenizer, Literal["words", "whitespace"])

@@ -16,7 +16,8 @@ from wordvane.formats.reading import LoadOptions, open_source
 from wordvane.kernels import fasttext as kernels
 from wordvane.run import RunOptions
 from wordvane.storage import map_file
-from wordvane.tasks.ngrams import joined, sigmoid, softmax
+from wordvane.tasks.calibration import sigmoid, softmax
+from wordvane.tasks.ngrams import joined
 from wordvane.vectors.file import Contents
 from wordvane.vectors.mapped import MappedFile
 

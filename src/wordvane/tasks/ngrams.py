@@ -16,6 +16,7 @@ from wordvane.kernels import linear
 from wordvane.kernels.linear import Rows
 from wordvane.kernels.pieces import DOCUMENT_END, LINE_END, SPACE
 from wordvane.options import checked, hints
+from wordvane.tasks.calibration import Calibration
 from wordvane.text.encoder import RECORD_END, Block, encode
 from wordvane.text.tokenizer import Tokenizer, separators
 from wordvane.vectors.file import Contents
@@ -56,19 +57,6 @@ def count_ngrams(ids: Ids, bigrams: Longs, features: int) -> Rows:
     return Rows(starts, rows.columns[:size], rows.values[:size])
 
 
-def sigmoid(scores: Floats) -> Floats:
-    with np.errstate(over="ignore"):
-        return np.asarray(1 / (1 + np.exp(-scores)))
-
-
-def softmax(scores: Floats) -> Floats:
-    """In place."""
-    scores -= scores.max(axis=1, keepdims=True)
-    np.exp(scores, out=scores)
-    scores /= scores.sum(axis=1, keepdims=True)
-    return scores
-
-
 @dataclass
 class NgramModel:
     """The features are the words, the prefixes that stand in for unknown words, any other word, and the bigrams.
@@ -86,6 +74,7 @@ class NgramModel:
     idf: Floats
     weights: Rows
     intercepts: Floats
+    calibration: Calibration
     exclusive: bool
 
     @property
@@ -116,9 +105,7 @@ class NgramModel:
         rows = self._rows(ids)
         scores = np.tile(self.intercepts, (len(rows.starts) - 1, 1))
         linear.add_scores(rows, self.weights, scores)
-        if not self.exclusive:
-            return sigmoid(scores)
-        return sigmoid(np.hstack([-scores, scores])) if scores.shape[1] == 1 else softmax(scores)
+        return self.calibration.probabilities(scores, self.exclusive)
 
     def jobs(self, batches: Iterable[list[str]]) -> Iterator[Callable[[], Floats]]:
         """For each batch, a function that gives its probabilities on any thread."""
@@ -147,10 +134,11 @@ class NgramModel:
         return found
 
     def pack(self) -> Contents:
+        knots, slopes, offset = self.calibration
         tensors = {"words": _packed(self.words), "prefixes": _packed(self.prefixes), "bigrams": self.bigrams}
-        tensors |= {"idf": self.idf, "intercepts": self.intercepts}
+        tensors |= {"idf": self.idf, "intercepts": self.intercepts, "knots": knots, "slopes": slopes}
         tensors |= {f"weight_{name}": array for name, array in self.weights._asdict().items()}
-        return Contents(tensors, {"tokenizer": asdict(self.tokenizer), "exclusive": self.exclusive})
+        return Contents(tensors, {"tokenizer": asdict(self.tokenizer), "exclusive": self.exclusive, "offset": offset})
 
     @classmethod
     def unpack(cls, contents: Contents, classes: int) -> Self:
@@ -166,17 +154,20 @@ class NgramModel:
         size = int(starts[-1])
         weights = Rows(starts, tensor("weight_columns", np.int32, size), tensor("weight_values", np.float32, size))
         idf, intercepts = tensor("idf", np.float32, features), tensor("intercepts", np.float32, width)
+        knots, offset = tensor("knots", np.float32), checked("offset", contents.metadata["offset"], float)
+        calibration = Calibration(knots, tensor("slopes", np.float32, len(knots) + 1), offset)
         if starts[0] or starts.min() < 0 or (np.diff(starts) < 0).any():
             raise ValueError("the weights' rows are out of order")
         if ((weights.columns < 0) | (weights.columns >= width)).any():
             raise ValueError("a weight belongs to no class")
         if ((bigrams <= 0) | (bigrams >> 32 > len(words)) | (bigrams & 0xFFFFFFFF > len(words))).any():
             raise ValueError("a bigram has a word that is not there")
-        if not all(np.isfinite(values).all() for values in (idf, intercepts, weights.values)) or (idf <= 0).any():
+        floats = idf, intercepts, weights.values, knots, calibration.slopes
+        if not all(np.isfinite(values).all() for values in floats) or (idf <= 0).any():
             raise ValueError("a weight is impossible")
         fields = dict(contents.metadata["tokenizer"])
         tokenizer = Tokenizer(**{name: checked(name, value, hints(Tokenizer)[name]) for name, value in fields.items()})
-        return cls(tokenizer, words, prefixes, bigrams, idf, weights, intercepts, exclusive)
+        return cls(tokenizer, words, prefixes, bigrams, idf, weights, intercepts, calibration, exclusive)
 
 
 def _packed(words: list[str]) -> Array:

@@ -1,44 +1,43 @@
 """Train a linear support vector machine for each class, with settings and probabilities fitted on held-out labels."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
-from functools import cache, partial
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
 from threadpoolctl import threadpool_limits
 
-from wordvane.arrays import Array, Floats, Longs, Mask
+from wordvane.arrays import Floats, Longs, Mask
 from wordvane.kernels import linear
 from wordvane.kernels.simd import aligned_zeros
 from wordvane.kernels.target import LANES
 from wordvane.progress import Event
 from wordvane.run import Run
+from wordvane.tasks.calibration import FEW_HELD_OUT, Calibration, best_threshold, calibrate
 from wordvane.tasks.features import Features, as_rows
-from wordvane.tasks.ngrams import sigmoid, softmax
 
 _FOLDS = 5
 _NO_FOLD = -1  # a machine that holds this out learns from every text
 _ENOUGH_HELD_OUT = 2000  # texts; once the folds so far have as many, the others are not run
-_FEW_HELD_OUT = 200  # fewer texts than this cannot place a decision boundary
 _TUNED_CLASSES = 96  # settings are compared on the commonest classes
+_MANY_TAGS = 20
 _LEAST_GAIN = 2.0  # in held-out log-likelihood, for a setting to replace the default
 _MOST_EPOCHS, _TOLERANCE = 60, 0.02
-_LEAST_WEIGHT = 0.004  # smaller ones are dropped, where the margin is 1
-_USUAL_SLOPE, _SLOPE_PRIOR = 4.0, 0.5  # the mean and the precision of a prior on the scores' factor
+_LEAST_WEIGHT = 0.01  # smaller ones are dropped, where the margin is 1
 _MOST_CALIBRATION_SCORES = 4_000_000
 
 
 @dataclass(frozen=True)
 class Settings:
-    """`cost` is the usual C. The next three scale those features, beside 1 for words.
+    """`cost` is the usual C, for texts of unit length. The next three scale those features, beside 1 for words.
 
     `naive_bayes` is how far each feature is scaled by its log-count ratio, as in NBSVM.
     """
 
-    cost: float = 0.7
+    cost: float = 1.0
     bigrams: float = 1.0
     prefixes: float = 0.8
     vectors: float = 0.4
@@ -46,7 +45,7 @@ class Settings:
 
 
 _ALTERNATIVES = {
-    "cost": (0.25, 2.0),
+    "cost": (0.45, 2.5),
     "bigrams": (0.6, 1.6),
     "prefixes": (0.3, 1.4),
     "vectors": (0.0, 0.9),
@@ -61,11 +60,10 @@ class Machine(NamedTuple):
 
 
 class Trained(NamedTuple):
-    """Weights whose scores are log-odds, and the probability from which one of several labels is given."""
-
     weights: linear.Rows
     intercepts: Floats
-    threshold: float
+    calibration: Calibration
+    threshold: float  # the probability from which one of several labels is given
     settings: dict[str, float]
     held_out: dict[str, Any]
 
@@ -85,6 +83,10 @@ class _Training:
         needed = int(np.searchsorted(sizes.cumsum(), _ENOUGH_HELD_OUT)) + 1
         self.folds = [fold for fold in range(min(needed, _FOLDS)) if sizes[fold]]
         self.held = {fold: np.flatnonzero(self.fold_of == fold) for fold in self.folds}
+        rows = features.rows
+        squares = np.bincount(rows.columns, rows.values**2, sum(features.sizes)) / len(copies)
+        kinds = np.split(squares, np.cumsum(features.sizes)[:-1])
+        self.squares = np.array([*map(np.sum, kinds), features.dense.any()])  # a text's mean, for each kind of feature
         self.totals = cache(lambda fold: self._frequencies(self.fold_of != fold if fold != _NO_FOLD else None))
 
     def _assign_folds(self, copies: Longs) -> Longs:
@@ -129,7 +131,8 @@ class _Training:
         for lane, machine in enumerate(machines):
             settings, targets[lane] = machine.settings, self._targets(machine)
             scales = np.array([1, settings.bigrams, settings.prefixes, 1, settings.vectors], np.float32)
-            variances[lane] = np.repeat(settings.cost * scales**2, sizes)
+            # Keeping the texts' mean length at 1 makes the settings independent, so each can be tuned alone.
+            variances[lane] = np.repeat(settings.cost * scales**2 / (scales**2 @ self.squares), sizes)
             if blend := settings.naive_bayes:
                 variances[lane, : sum(sizes[:3])] *= 1 - blend + blend * ratios(machine.fold, machine.label)[:-1]
         table = aligned_zeros(2 * variances.size)
@@ -167,6 +170,13 @@ class _Training:
         asked = truth.any(axis=1) if self.exclusive and len(labels) > 1 else slice(None)
         return found[asked], truth[asked]
 
+    def _loss(self, scores: Floats, truth: Mask) -> float:
+        if self.exclusive or truth.shape[1] < _MANY_TAGS or not truth.any():
+            return calibrate(scores, truth, self.exclusive)[1]
+        # Among many tags, what matters is that a text's own come first. Their plain likelihood favours underfitting.
+        texts, tags = truth.nonzero()
+        return calibrate(scores[texts], tags[:, None] == np.arange(truth.shape[1]), exclusive=True)[1]
+
     def choose_settings(self, labels: list[int]) -> Settings:
         """Vary each setting alone, and combine the values that predict the held-out labels best."""
         default = Settings() if self.features.dense.size else Settings(vectors=0)
@@ -179,7 +189,7 @@ class _Training:
         solved = self.solve([one for settings in tried for one in self.machines(settings, labels)], "Tuning")
         scores = iter([column for group in solved for column in group.scores])
         results = [self.held_out(scores, labels) for _ in tried]
-        first, *losses = self.run.map(lambda result: _calibrate(*result, self.exclusive).loss, results)
+        first, *losses = self.run.map(lambda result: self._loss(*result), results)
         better = sorted(zip(losses, changes, strict=True), reverse=True)
         return replace(default, **dict(change for loss, change in better if loss < first - _LEAST_GAIN))
 
@@ -192,20 +202,19 @@ def train_machines(features: Features, labels: sparse.csr_array, copies: Longs, 
         settings = training.choose_settings(wanted)
         machines = training.machines(settings, wanted) + [Machine(settings, _NO_FOLD, label) for label in wanted]
         solved = list(training.solve(machines, "Training"))
-    calibration, threshold, held_out = _Calibration(_USUAL_SLOPE, 0, 0), 0.5, {}
+    calibration, threshold, held_out = Calibration(), 0.5, {}
     if training.folds:
         scores, truth = training.held_out((column for group in solved for column in group.scores), wanted)
-        calibration = _calibrate(scores, truth, exclusive)
-        scores = scores * calibration.slope + calibration.offset
-        if exclusive and len(wanted) == 1:
-            scores, truth = np.hstack([-scores, scores]), np.hstack([~truth, truth])
-        right = truth[np.arange(len(truth)), scores.argmax(axis=1)]
+        calibration = calibrate(scores, truth, exclusive)[0]
+        chances = calibration.probabilities(scores, exclusive)
+        truth = np.hstack([~truth, truth]) if len(wanted) == 1 else truth
+        right = truth[np.arange(len(truth)), chances.argmax(axis=1)]
         held_out = {"texts": len(right), "accuracy" if exclusive else "precision_at_1": float(right.mean())}
-        if not exclusive and len(truth) >= _FEW_HELD_OUT:
-            threshold = _best_threshold(sigmoid(scores), truth, bool(np.diff(labels.indptr).all()))
-    weights = sparse.hstack([group.weights for group in solved], "csc").tocsr() * np.float32(calibration.slope)
-    intercepts = np.concatenate([group.intercepts for group in solved]) * calibration.slope + calibration.offset
-    return Trained(_filled(weights), intercepts.astype(np.float32), threshold, asdict(settings), held_out)
+        if not exclusive and len(truth) >= FEW_HELD_OUT:
+            threshold = best_threshold(chances, truth, bool(np.diff(labels.indptr).all()))
+    weights = _filled(sparse.hstack([group.weights for group in solved], "csc").tocsr())
+    intercepts = np.concatenate([group.intercepts for group in solved])
+    return Trained(weights, intercepts, calibration, threshold, asdict(settings), held_out)
 
 
 def _filled(weights: sparse.csr_array) -> linear.Rows:
@@ -220,65 +229,3 @@ def _filled(weights: sparse.csr_array) -> linear.Rows:
     places, values = np.repeat(starts[:-1], sizes) + within, np.zeros(len(columns), np.float32)
     columns[places], values[places] = rows.columns, rows.values
     return linear.Rows(starts, columns, values)
-
-
-class _Calibration(NamedTuple):
-    slope: float
-    offset: float
-    loss: float  # minus the log-likelihood of the held-out labels
-
-
-def _softmax_loss(scores: Floats, truth: Mask, point: Array) -> tuple[float, Array, Array]:
-    """The loss at a slope and an offset, with its gradient and its Hessian."""
-    chances = softmax(scores * np.float32(point[0]))
-    weighted = chances * scores
-    means = weighted.sum(axis=1, dtype=float)
-    spread = (weighted * scores).sum(dtype=float) - means @ means
-    loss = -np.log(chances[truth] + 1e-30).sum(dtype=float)
-    return loss, np.array([means.sum() - scores[truth].sum(dtype=float), 0]), np.diag([max(spread, 0), 0])
-
-
-def _sigmoid_loss(scores: Floats, truth: Mask, point: Array) -> tuple[float, Array, Array]:
-    odds = scores * np.float32(point[0]) + np.float32(point[1])
-    chances, add = sigmoid(odds), partial(np.sum, dtype=float)
-    errors, spread = chances - truth, chances * (1 - chances)
-    loss = add(np.maximum(odds, 0) + np.log1p(np.exp(-np.abs(odds)))) - add(odds[truth])
-    mixed = add(spread * scores)
-    hessian = [[add(spread * scores**2), mixed], [mixed, add(spread)]]
-    return float(loss), np.array([add(errors * scores), add(errors)]), np.array(hessian)
-
-
-def _calibrate(scores: Floats, truth: Mask, exclusive: bool) -> _Calibration:
-    """Temperature scaling for exclusive classes, and Platt scaling otherwise, by Newton's method.
-
-    The prior keeps the slope finite where every held-out text is right, and the offset at 0 where they are few.
-    """
-    loss: Callable[..., tuple[float, Array, Array]]
-    loss = _softmax_loss if exclusive and scores.shape[1] > 1 else _sigmoid_loss
-    centre = np.array([_USUAL_SLOPE, 0])
-    precision = np.array([_SLOPE_PRIOR, 1 if len(scores) >= _FEW_HELD_OUT else 1e9])
-    best, lowest, step = centre, math.inf, np.zeros(2)
-    for _ in range(40):
-        point = np.maximum(best - step, [0.1, -np.inf])
-        value, gradient, hessian = loss(scores, truth, point)
-        value += precision @ (point - centre) ** 2 / 2
-        if value < lowest:
-            best, lowest = point, value
-            step = np.linalg.solve(hessian + np.diag(precision), gradient + precision * (point - centre))
-        else:
-            step /= 2
-        if np.abs(step).max() < 0.005:
-            break
-    return _Calibration(float(best[0]), float(best[1]), lowest)
-
-
-def _best_threshold(chances: Floats, truth: Mask, at_least_one: bool) -> float:
-    """The probability from which to give a label, for the highest micro-averaged F1."""
-    if at_least_one:
-        chances[np.arange(len(chances)), chances.argmax(axis=1)] = 1
-
-    def f1(threshold: float) -> float:
-        given = chances >= threshold
-        return np.count_nonzero(given & truth) / max(np.count_nonzero(given) + np.count_nonzero(truth), 1)
-
-    return max((twentieths / 20 for twentieths in range(10, 1, -1)), key=f1)
