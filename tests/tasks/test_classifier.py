@@ -50,8 +50,8 @@ def test_it_learns_and_knows_how_often_it_is_right(groups):
     assert 0.65 < right.mean() == classifier.score(texts, labels)
     assert classifier.held_out_["accuracy"] == pytest.approx(right.mean(), abs=0.04)
     confidence = probabilities.max(axis=1)
-    for quarter in np.array_split(np.argsort(confidence), 4):
-        assert confidence[quarter].mean() == pytest.approx(right[quarter].mean(), abs=0.07)
+    gaps = [confidence[quarter].mean() - right[quarter].mean() for quarter in np.array_split(np.argsort(confidence), 4)]
+    assert np.abs(gaps).mean() < 0.05  # the expected calibration error
 
 
 def test_labels_that_are_noise_give_no_confidence():

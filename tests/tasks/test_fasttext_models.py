@@ -102,7 +102,9 @@ def test_copies_predict_alike(folder, tmp_path):
 
 
 def test_the_words_behind_an_answer(folder):
-    assert [word for word, _ in Classifier.load(folder / "softmax.bin").explain("g1w1 g2w2", "2")] == ["g2w2"]
+    model = Classifier.load(folder / "softmax.bin")
+    with_it, without = model.predict_proba(["g1w1 g2w2", "g1w1"])[:, 2]
+    assert model.explain("g1w1 g2w2", "2", topn=1) == [("g2w2", pytest.approx(with_it - without, abs=1e-6))]
 
 
 def test_the_command_tests_as_fasttext_does(folder, cli):

@@ -24,6 +24,7 @@ class Command(NamedTuple):
     summary: str
     examples: tuple[str, ...]
     more: str = ""
+    subcommands: tuple[tuple[str, str], ...] = ()  # names and summaries; `target` is then their module
 
 
 _MORE_OPTIONS = (
@@ -93,13 +94,18 @@ COMMANDS = {
         '  wordvane similar "$(wordvane fetch glove-wiki-gigaword-100)" cat',
     ),
     "classify": Command(
-        "classify:classify",
+        "classify",
         _USE,
         "Train a text classifier, predict labels with it, or test it.",
         (
             "train tickets.csv --column text --label category -o classifier.safetensors",
             "predict classifier.safetensors new.csv --id ticket -o labels.csv",
             "test classifier.safetensors held-out.csv --label category",
+        ),
+        subcommands=(
+            ("train", "Learn from labelled texts."),
+            ("predict", "Give one row of labels and probabilities for each record."),
+            ("test", "Report the accuracy, and each class's precision, recall and F1."),
         ),
     ),
     "convert": Command("convert:convert", _USE, "Write vectors in another format.", ("model.safetensors model.bin",)),
@@ -161,14 +167,14 @@ def build() -> App:
     app["--help"].group = app["--version"].group = groups[_LEARN]
     for place, (name, command) in enumerate(COMMANDS.items()):
         examples = "\n".join(["Example:", *(f"  wordvane {name} {arguments}" for arguments in command.examples)])
-        app.command(
-            f"wordvane.cli.{command.target}",
-            name=name,
-            help=command.summary,
-            group=groups[command.group],
-            sort_key=place,
-            help_epilogue=f"{examples}\n\n{command.more}".strip(),
-        )
+        target, epilogue = f"wordvane.cli.{command.target}", f"{examples}\n\n{command.more}".strip()
+        shown: dict[str, Any] = {"help": command.summary, "group": groups[command.group], "sort_key": place}
+        if not command.subcommands:
+            app.command(target, name=name, help_epilogue=epilogue, **shown)
+            continue
+        app.command(parent := App(name=name, help_epilogue=epilogue, **shown))
+        for order, (subcommand, summary) in enumerate(command.subcommands):
+            parent.command(f"{target}:{name}_{subcommand}", name=subcommand, help=summary, sort_key=order)
     return app
 
 

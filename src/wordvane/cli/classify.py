@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import numpy as np
-from cyclopts import App, Parameter
+from cyclopts import Parameter
 
 import wordvane
 from wordvane.cli.flags import with_flags
@@ -17,7 +17,7 @@ from wordvane.errors import WordvaneError
 from wordvane.progress import reporting
 from wordvane.tables import check_table_name, write_table
 from wordvane.text.files import find_files
-from wordvane.text.reading import FINDING_RECORDS, Reading
+from wordvane.text.options import FINDING_RECORDS, Reading
 from wordvane.vectors.file import check_model_name
 
 ClassifierFile = Annotated[Path, Parameter(help="A saved classifier, or a supervised fastText model (.bin or .ftz).")]
@@ -29,13 +29,14 @@ Separator = Annotated[str | None, Parameter(help="What divides a text's labels i
 Threads = Annotated[int | None, Parameter(help="Threads to use. Default: every core.")]
 Progress = Annotated[bool, Parameter(help="Show progress on standard error.")]
 
-classify = App(name="classify")
-_reading_flags = with_flags({"Reading": [Reading]}, without=set(Reading.names()) - set(FINDING_RECORDS))
+# A classifier gets each text as it is written, so that a file and a list in Python give the same answers.
+_reading_flags = with_flags(
+    {"Reading": [Reading]}, without={"keep_markup", *set(Reading.names()) - set(FINDING_RECORDS)}
+)
 
 
-@classify.command(sort_key=1)
 @_reading_flags
-def train(
+def classify_train(
     *labelled: LabelledFiles,
     output: Annotated[Path, Parameter(alias="-o", help="The classifier file to write.")],
     label: LabelColumn = None,
@@ -57,7 +58,6 @@ def train(
     json: Json = False,
     **options: Any,
 ) -> None:
-    """Learn from labelled texts."""
     from wordvane.tasks.labelled_files import read_examples, read_unlabelled
 
     files, more, reading = corpus_files(labelled), find_files(unlabelled), Reading(**options)
@@ -88,9 +88,8 @@ def train(
             print_note(f"{name} on {held_out['texts']:,} held-out texts: {held_out[measure]:.1%}")
 
 
-@classify.command(sort_key=2)
 @_reading_flags
-def predict(
+def classify_predict(
     classifier: ClassifierFile,
     /,
     *texts: Annotated[str, Parameter(help="Files, folders or globs of text or tables; - for standard input.")],
@@ -109,7 +108,6 @@ def predict(
     json: Json = False,
     **options: Any,
 ) -> None:
-    """Give one row of labels and probabilities for each record."""
     from wordvane.tasks.labelled_files import answer_columns, predict_files
 
     if bool(texts) == bool(text) or (text and (ids or options)):
@@ -152,9 +150,8 @@ def _print_rows(batches: Iterable[dict[str, Any]], json: bool) -> None:
         print("]")
 
 
-@classify.command(name="test", sort_key=3)
 @_reading_flags
-def evaluate(
+def classify_test(
     classifier: ClassifierFile,
     /,
     *labelled: LabelledFiles,
@@ -164,7 +161,6 @@ def evaluate(
     json: Json = False,
     **options: Any,
 ) -> None:
-    """Report the accuracy, and each class's precision, recall and F1."""
     from wordvane.tasks.labelled_files import read_examples
 
     files, loaded = corpus_files(labelled), wordvane.Classifier.load(classifier, threads=threads)

@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from wordvane.arrays import Array, Floats, Ids, Longs
-from wordvane.kernels.chance import below, random_bits
 from wordvane.kernels.hashing import following, home
 from wordvane.kernels.jit import inline, kernel
 from wordvane.kernels.pieces import DOCUMENT_END
+from wordvane.kernels.random import below, random_bits
 from wordvane.kernels.simd import (
     Value,
     absolute,

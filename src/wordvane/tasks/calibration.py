@@ -1,5 +1,6 @@
 """Turn a classifier's scores into probabilities that match how often it is right."""
 
+import itertools
 import math
 from functools import partial
 from typing import NamedTuple
@@ -46,14 +47,19 @@ class Calibration(NamedTuple):
         return sigmoid(np.hstack([-odds, odds])) if odds.shape[1] == 1 else softmax(odds)
 
 
-def _softmax_loss(scores: Floats, truth: Mask, weights: Array) -> tuple[float, Array, Array]:
-    """The loss at a slope and an offset, with its gradient and its Hessian."""
-    chances = softmax(scores * np.float32(weights[0]))
-    weighted = chances * scores
-    means = weighted.sum(axis=1, dtype=float)
-    spread = (weighted * scores).sum(dtype=float) - means @ means
+def _segments(scores: Array, knots: Floats) -> Array:
+    """How far each score is along each segment, counted from 0, in a new first axis."""
+    spans = itertools.pairwise([-math.inf, *knots.tolist(), math.inf])
+    return np.stack([scores.clip(low, high) - min(max(0, low), high) for low, high in spans])
+
+
+def _softmax_loss(basis: Floats, truth: Mask, weights: Array) -> tuple[float, Array, Array]:
+    """The loss at some slopes and an offset, with its gradient and its Hessian. The offset has no effect here."""
+    chances = softmax(np.tensordot(weights[:-1].astype(np.float32), basis, 1))
+    centred = basis - np.einsum("stc,tc->st", basis, chances)[:, :, None]
+    hessian = (centred * chances).reshape(len(basis), -1) @ centred.reshape(len(basis), -1).T
     loss = -np.log(chances[truth] + 1e-30).sum(dtype=float)
-    return loss, np.array([means.sum() - scores[truth].sum(dtype=float), 0]), np.diag([max(spread, 0), 0])
+    return loss, np.append(-centred[:, truth].sum(axis=1, dtype=float), 0), np.pad(hessian.astype(float), (0, 1))
 
 
 def _sigmoid_loss(basis: Array, cases: Array, positives: Array, weights: Array) -> tuple[float, Array, Array]:
@@ -67,21 +73,20 @@ def _histogram(scores: Floats, truth: Mask, knots: Floats) -> tuple[Array, Array
     """For each bin: how far it is along each segment, with a last column of ones; its cases; and its positive cases."""
     centres = np.linspace(-_FARTHEST, _FARTHEST, 2 * _FARTHEST * _BINS_A_UNIT + 1)
     bins = ((scores.clip(-_FARTHEST, _FARTHEST) + _FARTHEST) * _BINS_A_UNIT).round().astype(np.intp)
-    ends = np.append(-np.inf, knots), np.append(knots, np.inf)
-    basis = np.column_stack([centres[:, None].clip(*ends) - np.clip(0, *ends), np.ones(len(centres))])
+    basis = np.column_stack([*_segments(centres, knots), np.ones(len(centres))])
     return basis, np.bincount(bins.ravel(), minlength=len(centres)), np.bincount(bins[truth], minlength=len(centres))
 
 
-def calibrate(scores: Floats, truth: Mask, exclusive: bool) -> tuple[Calibration, float]:
+def calibrate(scores: Floats, truth: Mask, exclusive: bool, *, bends: bool = True) -> tuple[Calibration, float]:
     """The calibration that makes held-out labels likeliest, and minus their log-likelihood.
 
-    This is temperature scaling for three exclusive classes or more, and otherwise Platt scaling with knots. A prior
-    keeps the slopes finite where every held-out text is right, and the offset at 0 where the texts are few.
+    This is temperature scaling for three exclusive classes or more, and otherwise Platt scaling, each with knots if it
+    `bends`. A prior keeps the slopes finite where every held-out text is right, and the offset at 0 where they are few.
     """
     many, uses_softmax = len(scores) >= FEW_HELD_OUT, exclusive and scores.shape[1] > 1
-    knots = _KNOTS if many and not uses_softmax else _KNOTS[:0]
+    knots = _KNOTS if many and bends else _KNOTS[:0]
     if uses_softmax:
-        loss = partial(_softmax_loss, scores, truth)
+        loss = partial(_softmax_loss, _segments(scores, knots), truth)
     else:
         loss = partial(_sigmoid_loss, *_histogram(scores, truth, knots))
     # Newton's method on the slopes' logarithms and the offset.
@@ -112,6 +117,6 @@ def best_threshold(chances: Floats, truth: Mask, at_least_one: bool) -> float:
 
     def f1(threshold: float) -> float:
         given = always | (chances >= threshold)
-        return np.count_nonzero(given & truth) / max(np.count_nonzero(given) + np.count_nonzero(truth), 1)
+        return int((given & truth).sum()) / max(int(given.sum() + truth.sum()), 1)
 
     return max((twentieths / 20 for twentieths in range(10, 1, -1)), key=f1)

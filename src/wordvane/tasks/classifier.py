@@ -22,7 +22,7 @@ from wordvane.tasks.fasttext import FastTextModel
 from wordvane.tasks.labels import Label, Layout, find_classes, read_labels, score_labels
 from wordvane.tasks.ngrams import NgramModel
 from wordvane.text.corpus import compiling_run
-from wordvane.text.reading import Reading
+from wordvane.text.options import Reading
 from wordvane.text.tokenizer import Tokenizer, hidden_words
 from wordvane.vectors.file import Contents, check_model_name
 from wordvane.vectors.texts import Texts, clean_texts

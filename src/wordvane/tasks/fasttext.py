@@ -43,6 +43,7 @@ class _Matrix(NamedTuple):
     centroids: Floats | None = None  # by part, code and place in the part
     norms: Floats | None = None
 
+    @np.errstate(over="ignore", invalid="ignore")
     def take(self, rows: Longs) -> Floats:
         if self.centroids is None:
             # As bytes, since NumPy is slow to copy floats that the file does not align.

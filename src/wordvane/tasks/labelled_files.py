@@ -16,10 +16,10 @@ from wordvane.progress import Event, Report
 from wordvane.tasks.classifier import Answers, Classifier
 from wordvane.tasks.fasttext import LABEL_PREFIX
 from wordvane.tasks.labels import Label, is_missing, plain_label
-from wordvane.text.files import among
+from wordvane.text.files import File, among, open_bytes
 from wordvane.text.files import label as name_of
-from wordvane.text.reading import Reading
-from wordvane.text.records import TABLE_FORMATS, open_file, plain_records, read_records
+from wordvane.text.options import Reading
+from wordvane.text.records import TABLE_FORMATS, open_file, plain_records, read_records, unpacked
 from wordvane.text.tables.table import Table, as_list, fold, is_sequence, listed, row_texts
 
 _MARKED = re.compile(rf"(?<!\S){LABEL_PREFIX}(\S*)")
@@ -34,8 +34,23 @@ class Examples(NamedTuple):
     columns: tuple[str, ...]  # that held the texts
 
 
-def _open(file: Path, reading: Reading, others: Sequence[str]) -> Table | Iterator[str]:
+def _has_table_name(file: Path) -> bool:
+    return not TABLE_FORMATS.keys().isdisjoint(map(str.lower, file.suffixes[-2:]))
+
+
+def _starts_marked(file: File, reading: Reading) -> bool:
+    """Whether the first line has a fastText label. A pipe cannot be read twice, so it is not asked."""
+    if not isinstance(file, Path) or not file.is_file() or _has_table_name(file):
+        return False
+    with open_bytes(file) as stream:
+        first = stream.readline(1 << 16).decode(reading.encoding, "ignore").removeprefix("\ufeff")
+    return bool(_MARKED.search(first))
+
+
+def _open(file: File, reading: Reading, others: Sequence[str]) -> Table | Iterator[str]:
     """A table, or the records of plain text. `others` are the columns that are wanted beside the text's."""
+    if not (reading.column or others or reading.input_format) and _starts_marked(file, reading):
+        reading = replace(reading, input_format="text")  # tabs or commas beside the labels do not make it a table
     # Every name helps to find the header, and shows that a file with an unknown suffix is a table.
     content = open_file(file, replace(reading, column=(*reading.column, *others)))
     return content if isinstance(content, Table) else plain_records(content, reading.unit)
@@ -87,8 +102,8 @@ def read_examples(
     texts: list[str] = []
     labels: list[list[Label]] = []
     columns: list[str] = []
-    for file in files:
-        with among(files):
+    with among(files):
+        for file in unpacked(files, reading):
             content = _open(file, reading, [] if label is None else [label])
             if not isinstance(content, Table):
                 if separator:
@@ -144,10 +159,9 @@ def _labelled_rows(
 def read_unlabelled(files: list[Path], reading: Reading, columns: Sequence[str]) -> Iterator[str]:
     """Plain text, or tables with the labelled texts' columns."""
     for file in files:
-        if TABLE_FORMATS.keys() & map(str.lower, file.suffixes[-2:]):
-            yield from read_records(
-                [file], Reading(column=tuple(columns), encoding=reading.encoding, header=reading.header)
-            )
+        if _has_table_name(file):
+            named = Reading(column=tuple(columns), encoding=reading.encoding, header=reading.header)
+            yield from read_records([file], replace(named, items=False, keep_markup=True))
         else:
             yield from map(_unmarked, read_records([file], Reading(encoding=reading.encoding)))
 
@@ -160,8 +174,8 @@ def _records(
     files: list[Path], reading: Reading, ids: Sequence[str], usual: Sequence[str]
 ) -> Iterator[tuple[list[str], dict[str, list[Any]]]]:
     """Some texts at a time, with the columns that are carried: `ids`, or else one that the first file names id."""
-    for number, file in enumerate(files):
-        with among(files):
+    with among(files):
+        for number, file in enumerate(unpacked(files, reading)):
             content = _open(file, reading, ids)
             if not isinstance(content, Table):
                 while lines := list(itertools.islice(content, _LINES_A_BATCH)):

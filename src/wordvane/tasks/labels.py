@@ -46,10 +46,10 @@ def read_labels(labels: Any, texts: int) -> Labels:
     if isinstance(labels, str | bytes | Mapping | set) or not isinstance(labels, Iterable):
         raise WordvaneError(f"Pass a list with the label or labels of each text, not {labels!r:.40}.")
     if len(getattr(labels, "shape", ())) == 2:
-        matrix = np.asarray(labels.toarray() if hasattr(labels, "toarray") else labels)  # type: ignore[attr-defined]
+        matrix = np.asarray(labels.toarray() if hasattr(labels, "toarray") else labels)
         if matrix.shape[1] > 1 and matrix.dtype.kind in "biuf" and np.isin(matrix, (0, 1)).all():
             _check_count(len(matrix), texts)
-            return Labels([np.flatnonzero(row).tolist() for row in matrix], "indicators", matrix.shape[1])
+            return Labels([[*np.flatnonzero(row).tolist()] for row in matrix], "indicators", matrix.shape[1])
         labels = matrix[:, 0] if matrix.shape[1] == 1 else matrix
     values = labels.to_pylist() if hasattr(labels, "to_pylist") else list(labels)
     _check_count(len(values), texts)

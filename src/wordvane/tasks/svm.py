@@ -172,10 +172,10 @@ class _Training:
 
     def _loss(self, scores: Floats, truth: Mask) -> float:
         if self.exclusive or truth.shape[1] < _MANY_TAGS or not truth.any():
-            return calibrate(scores, truth, self.exclusive)[1]
+            return calibrate(scores, truth, self.exclusive, bends=not self.exclusive or truth.shape[1] == 1)[1]
         # Among many tags, what matters is that a text's own come first. Their plain likelihood favours underfitting.
         texts, tags = truth.nonzero()
-        return calibrate(scores[texts], tags[:, None] == np.arange(truth.shape[1]), exclusive=True)[1]
+        return calibrate(scores[texts], tags[:, None] == np.arange(truth.shape[1]), exclusive=True, bends=False)[1]
 
     def choose_settings(self, labels: list[int]) -> Settings:
         """Vary each setting alone, and combine the values that predict the held-out labels best."""
