@@ -112,7 +112,8 @@ class Classifier:
         columns = [places[label] for own in given.lists for label in own]
         starts = np.cumsum([0, *map(len, given.lists)])
         matrix = sparse.csr_array((np.ones(len(columns), bool), columns, starts), shape=(len(strings), len(classes)))
-        copies = np.array(list(map({}.setdefault, strings, itertools.count())))
+        firsts: dict[str, int] = {}
+        copies = np.array([firsts.setdefault(text, place) for place, text in enumerate(strings)])
         more, exclusive = batched(() if unlabelled is None else unlabelled), given.layout == "one"
         with compiling_run(running) as run:
             features = make_features(batched(strings), more, tokenizer, vectors, len(classes), run)

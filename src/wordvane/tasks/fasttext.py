@@ -249,7 +249,7 @@ class FastTextModel:
         rows, starts = self._text_rows(data, len(texts), whole_words=True)
         sums = _sums(self._cache, self._cached_rows(rows), starts)
         means = sums[:, :-1] / np.maximum(sums[:, -1:], 1)
-        scores = means if self._projects else means @ self._outputs
+        scores = np.asarray(means if self._projects else means @ self._outputs, np.float32)
         if not np.isfinite(scores).all():
             raise WordvaneError(
                 f"{self._name} is a damaged fastText model: its weights are not finite. Fetch it again."

@@ -132,7 +132,7 @@ class _Training:
             settings, targets[lane] = machine.settings, self._targets(machine)
             scales = np.array([1, settings.bigrams, settings.prefixes, 1, settings.vectors], np.float32)
             # Keeping the texts' mean length at 1 makes the settings independent, so each can be tuned alone.
-            variances[lane] = np.repeat(settings.cost * scales**2 / (scales**2 @ self.squares), sizes)
+            variances[lane] = np.repeat(settings.cost * scales**2 / np.dot(scales**2, self.squares), sizes)
             if blend := settings.naive_bayes:
                 variances[lane, : sum(sizes[:3])] *= 1 - blend + blend * ratios(machine.fold, machine.label)[:-1]
         table = aligned_zeros(2 * variances.size)
