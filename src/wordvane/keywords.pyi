@@ -125,10 +125,11 @@ class TrainKeywords(CorpusKeywords, total=False):
     negative: int | None
     """[skipgram, cbow, senses, doc2vec] Noise words for each true one. Default: 5."""
     negative_exponent: float | None
-    """[skipgram, cbow, doc2vec] Noise words are drawn by their count to this power. Default: 0.75."""
+    """[skipgram, cbow] Noise words are drawn by their count to this power. Default: 0.75; for items -0.25. [doc2vec]
+    Noise words are drawn by their count to this power. Default: 0.75."""
     add_context: bool | None
-    """[skipgram, cbow] Add each word's context vector to its word vector. Default: for cbow. [glove] Add each word's
-    context vector to its word vector. Default: on."""
+    """[skipgram, cbow] Add each word's context vector to its word vector. Default: for cbow, and for items. [glove]
+    Add each word's context vector to its word vector. Default: on."""
     subwords: bool
     """[skipgram, cbow] Learn character n-grams too, so that unseen and misspelt words get vectors."""
     shortest_ngram: int | None

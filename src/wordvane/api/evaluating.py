@@ -1,17 +1,22 @@
 """Score vectors."""
 
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from typing import Any, Never
 
 from wordvane.api.files import as_vectors
 from wordvane.errors import WordvaneError
 from wordvane.evaluation.battery import read_tests, score_tests
+from wordvane.evaluation.downstream import SequenceSet
 from wordvane.evaluation.options import Scoring
+from wordvane.evaluation.recommendations import as_lists, score_recommendations, was_trained_on
 from wordvane.evaluation.scores import Score
 from wordvane.evaluation.standard import standard_sets
 from wordvane.options import refuse_rest
 from wordvane.progress import Event, Report, reporting
 from wordvane.storage import PathLike
+from wordvane.text.tokenizer import Key
+from wordvane.training.model import Model
 from wordvane.vectors.search import Rule
 from wordvane.vectors.vectors import Vectors
 
@@ -41,6 +46,7 @@ def evaluate(
     sequences: PathLike | Iterable[Any] | None = None,
     event_columns: str | None = None,
     hits_at: int = 10,
+    exclude_seen: bool | None = None,
     encoding: str = "utf-8",
     progress: bool | Report = True,
     **unknown: Never,
@@ -63,12 +69,16 @@ def evaluate(
         text_column: The column of the labelled texts in a table. Default: "text".
         label_column: The column of their labels. Default: "label".
         coarse_labels: Cut each label at its colon, as for TREC's six classes.
-        sequences: Score the next-item hit rate on these held-out sequences: a file with one on each line, or lists.
+        sequences: Score the next-item hit rate on these sequences: a file with one on each line, or lists. A model of
+            items must `recommend` each one's last item. If it was trained on these same sequences, a copy is first
+            trained without their last items. Other vectors are scored by their neighbours, on every step.
         event_columns: If `sequences` is a table of events, the columns of the sequence, the item and perhaps the
             time, such as "user,item,time".
-        hits_at: The next item must be among this many neighbours.
+        hits_at: The next item must be among this many recommendations or neighbours.
+        exclude_seen: Whether to leave a history's own items out of its recommendations. Default: if under 1% of the
+            items in the histories are repeats.
         encoding: The encoding of the test files.
-        progress: Whether to say on standard error when the standard sets are downloaded.
+        progress: Whether to say on standard error when the standard sets are downloaded or a copy is trained.
         **unknown: Any other keyword is an error that lists the options.
 
     Returns:
@@ -91,4 +101,26 @@ def evaluate(
         tests[:0] = standard_sets(remarker(progress))
     if not tests:
         raise WordvaneError("There is nothing to score. Name a set, labelled texts or sequences.")
+    if isinstance(last := tests[-1], SequenceSet) and isinstance(loaded, Model) and loaded.transitions:
+        tests[-1] = last = SequenceSet(last.name, lists := as_lists(loaded, last))
+        if was_trained_on(loaded, lists):
+            copy = _trained_without_last(loaded, lists, progress)
+            score = score_recommendations(copy, last, scoring.hits_at, scoring.exclude_seen)
+            return [*score_tests(loaded, tests[:-1], scoring), replace(score, retrained=True)]
     return score_tests(loaded, tests, scoring)
+
+
+def _trained_without_last(model: Model, sequences: list[list[Key]], progress: bool | Report) -> Model:
+    from wordvane.api.training import train
+
+    remarker(progress)("The model has seen these sequences, so a copy is trained without their last items.")
+    histories = [list(map(str, sequence[:-1] or sequence)) for sequence in sequences]
+    if max(map(len, histories)) < 2:
+        raise WordvaneError(
+            "The model has seen these sequences, and without their last items no two items occur together. "
+            "Train it on some of the sequences, and evaluate it on the others."
+        )
+    options = {name: model.origin.get(name) for name in ("seed", "min_count", "max_words")}
+    given: dict[str, Any] = {name: value for name, value in options.items() if value is not None}
+    copy: Model = train(histories, model.method, items=True, progress=progress, **given)
+    return copy

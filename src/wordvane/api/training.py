@@ -1,7 +1,7 @@
 """Train a model: check the options, read the corpus, resolve the defaults, and fit."""
 
 import copy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypeVar, Unpack, overload
 
@@ -37,6 +37,7 @@ from wordvane.training.iterative import IterativeMethod
 from wordvane.training.loop import Loop
 from wordvane.training.model import Method, Model
 from wordvane.training.options import ResumeOptions
+from wordvane.training.transitions import Transitions, count_transitions, is_log
 from wordvane.vectors.file import check_model_name
 from wordvane.vectors.vectors import Vectors
 
@@ -224,18 +225,34 @@ def _resolve(job: _Job, corpus: Corpus, start: Start | None) -> Method:
     return job.backend.resolve(method, corpus)
 
 
+def _transitions(job: _Job, method: Method, corpus: Corpus, run: Run) -> Transitions | None:
+    """The counts for `recommend`: those of the corpus, added to those of the model that is updated."""
+    earlier = job.earlier.transitions if job.earlier else None
+    if not (earlier or is_log(corpus)):
+        return None
+    if not corpus.is_local:
+        run.remark("Items that stay on a cluster's workers are not counted for recommend, which will rely on vectors.")
+        return earlier and replace(earlier.grown(len(corpus.words)), complete=False)
+    earlier = earlier or Transitions.empty(complete=job.earlier is None and job.pretrained is None)
+    return count_transitions(corpus, earlier, run, ordered=method.uses_order)
+
+
 def _fit(job: _Job, method: Method, corpus: Corpus, start: Start | None, run: Run) -> Model:
     if not isinstance(method, IterativeMethod):
-        return method.fit(corpus, run)
+        model = method.fit(corpus, run)
+        model.transitions = _transitions(job, method, corpus, run)
+        return model
     if job.earlier:
         fine_tuning.check_update(method, job.earlier)
     size = len(corpus.words)
     run.require_room(8 * size * method.dim, f"Two tables of {size:,} words by {method.dim:,} dimensions")
+    transitions = _transitions(job, method, corpus, run)
     if start is None:
         loop = Loop(method, corpus, run, job.backend.trainer(method, corpus, run, None))
     else:
         trainer = job.backend.trainer(method.with_earlier_counts(start.evidence), corpus, run, start.frozen)
         loop = (fine_tuning.from_model if job.earlier else fine_tuning.from_pretrained)(method, trainer, start, run)
+    loop.transitions = transitions
     return supervise(loop, job.resuming, job.known_methods)
 
 

@@ -45,6 +45,12 @@ COMMANDS = {
         _MORE_OPTIONS,
     ),
     "phrases": Command("train:phrases", _TRAIN, "Find phrases such as 'new york'.", ("corpus.txt -o joined.txt",)),
+    "retire": Command(
+        "recommend:retire",
+        _TRAIN,
+        "Remove items from a model, which stays trainable.",
+        ("items.safetensors 17 -o smaller.safetensors",),
+    ),
     "similar": Command("query:similar", _QUERY, "List the nearest words.", ("model.safetensors cat --topn 5",)),
     "analogy": Command("query:analogy", _QUERY, "A is to B as C is to what?", ("model.safetensors man king woman",)),
     "info": Command("query:info", _QUERY, "Show what a model holds and how it was trained.", ("model.safetensors",)),
@@ -67,6 +73,12 @@ COMMANDS = {
         ('doc2vec.safetensors 17 --text "the cat sat on the mat"', "doc2vec.safetensors -o documents.npy"),
     ),
     "predict": Command("models:predict", _QUERY, "List the likeliest next words.", ("rnnlm.safetensors the cat",)),
+    "recommend": Command(
+        "recommend:recommend",
+        _QUERY,
+        "List the items likely to come next after a history.",
+        ("items.safetensors 17 52", "items.safetensors --histories histories.txt -o recommended.csv"),
+    ),
     "embed": Command(
         "embed:embed",
         _USE,

@@ -15,6 +15,7 @@ from wordvane.cli.query import ModelFile
 from wordvane.evaluation.analogies import AnalogyScore, is_syntactic
 from wordvane.evaluation.comparison import OVERLAP_WORDS, Comparison, Entry, shown_amount
 from wordvane.evaluation.options import Scoring
+from wordvane.evaluation.recommendations import RecommendationScore
 from wordvane.evaluation.scores import Score
 from wordvane.evaluation.similarity import SenseScore
 from wordvane.explore.figures import figure_format, fonts, save_figure
@@ -62,9 +63,23 @@ def evaluate(
     if json:
         print_json([score.as_dict() for score in scores])
         return
-    baseline = "baseline" if any(score.baseline is not None for score in scores) else ""
-    heading = ["test", "measure", "score", "95% interval", "coverage", baseline]
-    print_table([heading, *(_row(*part) for score in scores for part in _with_parts(score))])
+    if plain := [score for score in scores if not isinstance(score, RecommendationScore)]:
+        baseline = "baseline" if any(score.baseline is not None for score in plain) else ""
+        heading = ["test", "measure", "score", "95% interval", "coverage", baseline]
+        print_table([heading, *(_row(*part) for score in plain for part in _with_parts(score))])
+    if isinstance(scores[-1], RecommendationScore):
+        print("\n" if plain else "", end="")
+        _print_recommendations(scores[-1])
+
+
+def _print_recommendations(score: RecommendationScore) -> None:
+    seen = "left out" if score.seen_excluded else "allowed, except the last"
+    print(f"{printable(score.name)}: the last item of {score.cases:,} sequences. Items of the history are {seen}.")
+    rows = [
+        [name, *_row(name, part)[2:4], f"{part.ndcg:.4f}", f"{part.catalogue_coverage:.1%}"]
+        for name, part in {"recommend": score, **score.baselines}.items()
+    ]
+    print_table([["", score.measure, "95% interval", "NDCG", "catalogue coverage"], *rows])
 
 
 _MOVE_NEIGHBOURS = 4

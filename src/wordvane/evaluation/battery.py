@@ -15,12 +15,14 @@ from wordvane.evaluation.downstream import (
     score_next_items,
 )
 from wordvane.evaluation.options import Scoring, column_names
+from wordvane.evaluation.recommendations import score_recommendations
 from wordvane.evaluation.scores import Score
 from wordvane.evaluation.sets import AnalogySet, SimilaritySet, read_set
 from wordvane.evaluation.similarity import score_similarities
 from wordvane.evaluation.vocabulary import FoldedVocabulary
 from wordvane.options import checked, spelled
 from wordvane.storage import PathLike
+from wordvane.training.model import Model
 from wordvane.vectors.vectors import Vectors
 
 Test = AnalogySet | SimilaritySet | LabelledSet | SequenceSet
@@ -55,7 +57,14 @@ def score_tests(vectors: Vectors, tests: Iterable[Test], options: Scoring, whole
                 return score_similarities(vocabulary(), test, whole or vectors)
             case LabelledSet():
                 return score_classification(vectors, test)
+            case SequenceSet() if isinstance(vectors, Model) and vectors.transitions and whole is None:
+                return score_recommendations(vectors, test, options.hits_at, options.exclude_seen)
             case SequenceSet():
+                if options.exclude_seen is not None:
+                    raise WordvaneError(
+                        f"{spelled('exclude_seen')} is for evaluating one model that was trained on items. "
+                        "Here only the neighbours of each item are scored."
+                    )
                 return score_next_items(vectors, test, options.hits_at)
 
     return list(map(score, tests))

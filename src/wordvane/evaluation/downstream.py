@@ -19,7 +19,8 @@ from wordvane.evaluation.scores import Score, share, share_interval
 from wordvane.evaluation.sets import numbered_lines
 from wordvane.options import spelled
 from wordvane.text.records import TABLE_FORMATS, read_columns
-from wordvane.text.tokenizer import Key, Tokenizer
+from wordvane.text.tokenizer import Key
+from wordvane.training.recommending import split_sequence
 from wordvane.vectors.alignment import frequency_ranks
 from wordvane.vectors.vectors import Vectors
 
@@ -185,12 +186,12 @@ def score_classification(vectors: Vectors, test: LabelledSet) -> Score:
     )
 
 
-def _from_events(path: Path, columns: list[str], encoding: str) -> list[list[Key]]:
-    """Group and order the rows as training does."""
+def _table_sequences(path: Path, columns: list[str], encoding: str) -> list[list[Key]]:
+    """Read the table as training does: as events in these columns, or else with a sequence in each row."""
     from wordvane.text.corpus import Corpus
 
     names: dict[str, Any] = dict(zip(("group_by", "column", "order_by"), columns, strict=False))
-    corpus = Corpus(path, **names, encoding=encoding, min_count=1, progress=False)
+    corpus = Corpus(path, **names, items=True, encoding=encoding, min_count=1, progress=False)
     runs = itertools.groupby(corpus.ids.tolist(), lambda number: number >= 0)
     return [[corpus.words[number] for number in run] for is_sequence, run in runs if is_sequence]
 
@@ -203,26 +204,23 @@ def read_sequences(source: Path | Iterable[str | Iterable[Key]], options: Scorin
             raise WordvaneError(f"{spelled('sequences')} takes a file, or a list of lists such as [[1, 2], [3, 4]].")
         return SequenceSet("sequences", [item if isinstance(item, str) else list(item) for item in items])
     if options.event_columns:
-        return SequenceSet(source.name, _from_events(source, column_names(options.event_columns), options.encoding))
+        return SequenceSet(source.name, _table_sequences(source, column_names(options.event_columns), options.encoding))
     if _is_table(source):
-        raise WordvaneError(
-            f"{source} is a table. If each row is an event, name its {spelled('event_columns')}, such as "
-            "user,item,time. If each line is a sequence, end the file's name in .txt."
-        )
+        try:
+            return SequenceSet(source.name, _table_sequences(source, [], options.encoding))
+        except WordvaneError as error:
+            if not source.is_file() or "--encoding" in str(error):
+                raise
+            raise WordvaneError(
+                f"{source} is a table whose rows are not plainly sequences. If each row is an event, name its "
+                f"{spelled('event_columns')}, such as user,item,time. If each line is a sequence, remove any header "
+                "or end the file's name in .txt."
+            ) from error
     return SequenceSet(source.name, [line for _, line in numbered_lines(source, options.encoding)])
 
 
-def _items(vectors: Vectors, sequence: str | list[Key], as_key: Callable[[Key], Key]) -> list[Key]:
-    items: Iterable[Key]
-    if not isinstance(sequence, str):
-        items = sequence
-    elif vectors.splitter:
-        items = vectors.splitter(sequence)
-    elif isinstance(vectors.keys[0], int):
-        items = re.findall(r"[^\s,;]+", sequence)
-    else:
-        items = (vectors.tokenizer if vectors.tokenizer.kind == "words" else Tokenizer()).split(sequence)
-    keys = list(map(as_key, items))
+def sequence_keys(vectors: Vectors, sequence: str | list[Key], as_key: Callable[[Key], Key]) -> list[Key]:
+    keys = list(map(as_key, split_sequence(vectors, sequence) if isinstance(sequence, str) else sequence))
     return vectors.phrases.join(keys) if vectors.phrases else keys
 
 
@@ -232,7 +230,7 @@ def score_next_items(vectors: Vectors, test: SequenceSet, topn: int) -> Score:
     steps = [
         (number, row_of(item), row_of(following))
         for number, sequence in enumerate(test.sequences)
-        for item, following in itertools.pairwise(_items(vectors, sequence, as_key))
+        for item, following in itertools.pairwise(sequence_keys(vectors, sequence, as_key))
         if item != following
     ]
     if not steps:

@@ -33,12 +33,15 @@ class Scoring(Options):
     label_column: str | None = option(None, "The column of their labels. Default: label.")
     coarse_labels: bool = option(False, "Cut each label at its colon, as for TREC's six classes.")
     sequences: Path | Iterable[Any] | None = option(
-        None, "Score the next-item hit rate on these held-out sequences, one on each line.", flag=Path
+        None, "Score the next-item hit rate on these sequences, one on each line.", flag=Path
     )
     event_columns: str | None = option(
         None, "If they are a table of events: the columns of the sequence, the item and perhaps the time, as a,b,c."
     )
-    hits_at: int = option(10, "The next item must be among this many neighbours.", at_least=1)
+    hits_at: int = option(10, "The next item must be among this many recommendations.", at_least=1)
+    exclude_seen: bool | None = option(
+        None, "Leave a history's own items out of its recommendations. Default: if histories hardly repeat items."
+    )
     encoding: str = option("utf-8", "Encoding of the test files, such as cp1252 or utf-16.")
 
     def __post_init__(self) -> None:
@@ -47,6 +50,8 @@ class Scoring(Options):
         for name in ("labelled_test", "text_column", "label_column", "coarse_labels"):
             if self.labelled is None and getattr(self, name) is not None and getattr(self, name) is not False:
                 raise WordvaneError(f"{spelled(name)} needs the texts to learn from. Pass {spelled('labelled')}.")
+        if self.exclude_seen is not None and self.sequences is None:
+            raise WordvaneError(f"{spelled('exclude_seen')} applies only with {spelled('sequences')}.")
         if self.event_columns is not None and not isinstance(self.sequences, Path):
             raise WordvaneError(f"{spelled('event_columns')} needs a table. Name one with {spelled('sequences')}.")
         for name, fewest, example in (("columns", 3, "1,2,4"), ("event_columns", 2, "user,item,time")):

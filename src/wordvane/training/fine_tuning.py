@@ -15,12 +15,10 @@ from wordvane.text.tokenizer import Key
 from wordvane.training.blending import Blend, blend_of, guess_new_words
 from wordvane.training.iterative import IterativeMethod
 from wordvane.training.loop import Loop
-from wordvane.training.model import Model, ModelParts
+from wordvane.training.model import UNBLENDED, UNCOUNTED, Model, ModelParts
 from wordvane.training.trainer import Trainer, damaged_state, word_vectors
 from wordvane.vectors.vectors import Vectors
 
-_UNCOUNTED = "uncounted"  # in a model's state: occurrences behind its vectors that are not in its `counts`
-_UNBLENDED = "unblended."  # likewise: the trained rows before blending, from which a run resumes
 _CORE_WORDS, _TAIL_EXPONENT = 5000, 1.5  # Zipf's law holds for the commonest words, and then counts fall faster
 
 
@@ -65,9 +63,9 @@ def _start(vectors: Vectors, corpus: Corpus, rows: Longs, held: list[int], *, wh
         return np.where(rows >= 0, counts[rows], 0)
 
     evidence = vectors.counts
-    if isinstance(vectors, Model) and (uncounted := vectors.state.get(_UNCOUNTED)) is not None:
+    if isinstance(vectors, Model) and (uncounted := vectors.state.get(UNCOUNTED)) is not None:
         if uncounted.shape != (len(vectors),) or uncounted.dtype != np.int64:
-            raise damaged_state(f"{_UNCOUNTED} has the shape {uncounted.shape} and the type {uncounted.dtype}")
+            raise damaged_state(f"{UNCOUNTED} has the shape {uncounted.shape} and the type {uncounted.dtype}")
         evidence = uncounted if evidence is None else evidence + uncounted
     if evidence is None:
         evidence = _estimated_counts(vectors, rows, corpus.counts)
@@ -186,20 +184,20 @@ class FineTuner(Trainer):
         self.inner.restore(model)
         self._follow()
         for name, blend in self.blends.items():
-            if (unblended := model.state.get(_UNBLENDED + name)) is not None:  # earlier versions did not blend
+            if (unblended := model.state.get(UNBLENDED + name)) is not None:  # earlier versions did not blend
                 if unblended.shape != blend.start.shape:
-                    raise damaged_state(f"{_UNBLENDED}{name} has the shape {unblended.shape}")
+                    raise damaged_state(f"{UNBLENDED}{name} has the shape {unblended.shape}")
                 self.weights[name][blend.rows] = unblended
 
     def model_parts(self, weights: dict[str, Array], *, exact: bool) -> ModelParts:
-        unblended = {_UNBLENDED + name: weights[name][blend.rows] for name, blend in self.blends.items() if exact}
+        unblended = {UNBLENDED + name: weights[name][blend.rows] for name, blend in self.blends.items() if exact}
         for name, blend in self.blends.items():
             weights[name] = np.require(weights[name], requirements="W")
             blend.apply(weights[name])
         parts = self.inner.model_parts(weights, exact=exact)
         parts.state |= unblended
         if self.uncounted.any():
-            parts.state[_UNCOUNTED] = self.uncounted
+            parts.state[UNCOUNTED] = self.uncounted
         if self.frozen_vectors is not None:
             parts.matrix[self.frozen] = self.frozen_vectors
         return parts

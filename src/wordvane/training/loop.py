@@ -17,6 +17,7 @@ from wordvane.run import Run
 from wordvane.training.interrupts import interrupts_held
 from wordvane.training.model import Method, Model, Position, trained_model
 from wordvane.training.trainer import Trainer
+from wordvane.training.transitions import Transitions
 
 if TYPE_CHECKING:
     from wordvane.text.corpus import Corpus
@@ -33,6 +34,7 @@ class Loop:
     position: Position = field(default_factory=Position)
     losses: list[float] = field(default_factory=list)
     origin: dict[str, str] = field(default_factory=dict)  # what the weights started from, unless it was random
+    transitions: Transitions | None = None  # for every model that the loop makes, checkpoints included
     settled: bool = True  # whether the weights are those of `position`
     loss_total: float = 0.0  # of all the cases that this loop has counted
 
@@ -108,4 +110,5 @@ class Loop:
             self.method, self.corpus, self.run, parts, counts=counts, losses=self.losses, position=self.position
         )
         model.origin |= self.origin | ({"steps_an_epoch": self.trainer.steps} if self.position.step else {})
+        model.transitions = self.transitions
         return model

@@ -1,25 +1,33 @@
 """A method, which is a set of options that can fit a corpus, and the model that it makes."""
 
+import itertools
+import warnings
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 from dataclasses import asdict, dataclass, field, replace
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from wordvane.arrays import Array, Floats, Longs, sealed
-from wordvane.options import Options, checked, option
+from wordvane.arrays import Array, Floats, Longs, Mask, sealed
+from wordvane.errors import WordvaneError
+from wordvane.options import Options, checked, option, spelled
 from wordvane.storage import PathLike
 from wordvane.text.tokenizer import Key
+from wordvane.training.recommending import History, Recommender, item_rows, known_rows, rows_among
+from wordvane.training.transitions import Transitions
 from wordvane.vectors.file import Contents, check_model_name, unpack_vectors
 from wordvane.vectors.subwords import Subwords
-from wordvane.vectors.vectors import Vectors
-from wordvane.vectors.vocabulary import Keys
+from wordvane.vectors.vectors import Ranking, Vectors
+from wordvane.vectors.vocabulary import KEY_TYPES, Keys
 
 if TYPE_CHECKING:
     from wordvane.run import Run
     from wordvane.text.corpus import Corpus
+
+UNCOUNTED = "uncounted"  # in a model's state: occurrences behind its vectors that are not in its `counts`
+UNBLENDED = "unblended."  # likewise: the trained rows before blending, from which a fine-tuning run resumes
 
 
 @dataclass(frozen=True)
@@ -62,6 +70,7 @@ class Model(Vectors):
         losses: the mean loss of each epoch.
         origin: the seed, the corpus's size and fingerprint, and the options that it was read with.
         position: how far training has come, or None if the model has no training state.
+        transitions: the counts of which items come near which, for `recommend`. Only a model of items has them.
 
     Examples:
         >>> import wordvane
@@ -69,6 +78,8 @@ class Model(Vectors):
         >>> model.matrix.shape, model.settings["method"], len(model.losses)
         ((5, 8), 'skipgram', 2)
     """
+
+    transitions: Transitions | None = None
 
     def __init__(
         self,
@@ -130,6 +141,143 @@ class Model(Vectors):
         """List the facts that `wordvane info` shows: those of `Vectors.describe`, the settings and the losses."""
         return {**super().describe(), **self.settings, "losses": self.losses}
 
+    def recommend(
+        self,
+        history: History,
+        *,
+        topn: int = 10,
+        exclude: Iterable[Key] = (),
+        exclude_seen: bool = False,
+        among: Iterable[Key] | None = None,
+    ) -> Ranking:
+        """Rank the items that are likely to come next after a history. Its last known item is never among them.
+
+        Unknown items are passed over, and a history with no known item gets the most popular ones.
+
+        Args:
+            history: the items so far, the oldest first.
+            topn: the most items to return.
+            exclude: items to leave out.
+            exclude_seen: leave out the whole history, as for films, which are seldom watched twice.
+            among: if given, only these items can answer.
+
+        Returns:
+            `(item, score)` pairs, the best first. The scores order one answer, and are not probabilities.
+
+        Examples:
+            >>> import wordvane
+            >>> model = wordvane.train([[1, 2, 3], [1, 2, 4], [5, 2, 3]] * 20, progress=False)
+            >>> [item for item, _ in model.recommend([1, 2], topn=2, exclude=[1])]
+            [3, 4]
+        """
+        return self._recommend([history], topn, exclude, exclude_seen, among)[0]
+
+    def recommend_each(
+        self,
+        histories: Iterable[History],
+        *,
+        topn: int = 10,
+        exclude: Iterable[Key] = (),
+        exclude_seen: bool = False,
+        among: Iterable[Key] | None = None,
+    ) -> list[Ranking]:
+        """Do what `recommend` does for many histories, with one pass over the vectors for each batch of them.
+
+        Args:
+            histories: a list of histories.
+            topn: the most items for each history.
+            exclude: items to leave out of every answer.
+            exclude_seen: leave each history's own items out of its answer.
+            among: if given, only these items can answer.
+
+        Returns:
+            A list of `(item, score)` pairs for each history.
+        """
+        is_table = isinstance(histories, Mapping) or hasattr(histories, "columns")  # it would iterate over its names
+        if is_table or isinstance(histories, (*KEY_TYPES, bytes)) or not isinstance(histories, Iterable):
+            raise WordvaneError(
+                f"recommend_each takes a list of histories, such as [[1, 2], [3]], not a {type(histories).__name__}."
+            )
+        return self._recommend(histories, topn, exclude, exclude_seen, among)
+
+    def _recommend(
+        self, histories: Iterable[History], topn: int, exclude: Iterable[Key], seen: bool, among: Iterable[Key] | None
+    ) -> list[Ranking]:
+        if self.transitions is None:
+            warnings.warn(
+                "This model has no transition counts, so it recommends from its vectors alone. They are kept when "
+                f"sequences are read with {spelled('items')}, but not for graphs, on a cluster or by earlier versions.",
+                stacklevel=3,
+            )
+        recommender = Recommender(
+            self,
+            self._checked_space(),
+            self.transitions,
+            self.method.uses_order,
+            checked("topn", topn, int, at_least=1),
+            [] if exclude is None else known_rows(self, exclude, spelled("exclude")),
+            checked("exclude_seen", seen, bool),
+            rows_among(self, among),
+        )
+        return list(itertools.starmap(self._named, recommender.rank(histories)))
+
+    def without(self, items: Iterable[Key]) -> Self:
+        """Retire items: make a model without them, which can still be queried, saved and updated.
+
+        The other items keep their vectors and their order. An update whose text has a retired item adds it anew.
+
+        Args:
+            items: the items or words to remove. Those that the model does not have are skipped, unless all are.
+
+        Returns:
+            A new model. This one is unchanged.
+
+        Examples:
+            >>> import wordvane
+            >>> model = wordvane.train([[1, 2, 3], [1, 2, 4]] * 20, progress=False)
+            >>> model.without([3]).words
+            [1, 2, 4]
+        """
+        found = item_rows(self, items, "The items to retire")
+        kept = np.ones(len(self), bool)
+        kept[[row for row in found if row is not None]] = False
+        if found and kept.all():
+            raise WordvaneError(f"The model has none of the items to retire. Its own are such as {self.keys[0]!r:.40}.")
+        if kept.sum() < 2:
+            raise WordvaneError("A model needs at least two items, so not all of these can be retired.")
+        parameters, state = self._arrays_of(kept)
+        model = type(self)(
+            self.keys.at(np.flatnonzero(kept).tolist()),
+            sealed(self.matrix[kept]),
+            method=self.method,
+            # The count also keeps the model from being resumed as a checkpoint of its run.
+            origin=self.origin | {"retired": self.origin.get("retired", 0) + int((~kept).sum())},
+            context_vectors=None if self.context_vectors is None else self.context_vectors[kept],
+            losses=self.losses,
+            parameters=parameters,
+            state=state,
+            position=self.position,
+            counts=None if self.counts is None else self.counts[kept],
+            tokenizer=self.tokenizer,
+            splitter=self.splitter,
+            phrases=self.phrases,
+        )
+        model.transitions = self.transitions and self.transitions.of_items(kept)
+        return model
+
+    def _arrays_of(self, kept: Mask, handled: Container[str] = ()) -> tuple[dict[str, Array], dict[str, Array]]:
+        """The parameters and the state for some of the words. A subclass adds the arrays that it has `handled`."""
+        state = {name: part for name, part in self.state.items() if not name.startswith(UNBLENDED)}
+        by_word = {name: part[kept] for name, part in state.items() if name.startswith(("word", "context", UNCOUNTED))}
+        others = [name for name in (*self.parameters, *state) if name not in by_word and name not in handled]
+        if others or self.subwords:
+            raise WordvaneError(
+                f"Items cannot be retired from this {self.method.name} model, since they share its "
+                f"{'n-grams' if self.subwords else 'other weights'}. Leave them out of answers with "
+                f"{spelled('exclude')}, or train again without them."
+            )
+        return {}, by_word
+
     def contents(self, *, state: bool = True) -> Contents:
         """Collect the tensors and the metadata that `save` writes. `state` is as it is there."""
         contents = super().contents()
@@ -140,6 +288,8 @@ class Model(Vectors):
             "losses": self.losses,
         }
         contents.tensors |= {f"parameters.{name}": tensor for name, tensor in self.parameters.items()}
+        if self.transitions:
+            self.transitions.pack(contents)
         if state and self.context_vectors is not None:
             contents.tensors["context_vectors"] = self.context_vectors
         if state and self.position:
@@ -165,7 +315,7 @@ class Model(Vectors):
         metadata, parts = contents.metadata, unpack_vectors(contents)
         if "context_vectors" in contents.tensors:
             parts["context_vectors"] = contents.tensor("context_vectors", np.float32, len(parts["words"]), None)
-        return kind.model_type(
+        model = kind.model_type(
             **parts,
             method=kind(**metadata["options"]),
             origin=metadata["origin"],
@@ -174,6 +324,8 @@ class Model(Vectors):
             state=contents.group("state."),
             position=_unpack_position(metadata) if "position" in metadata else None,
         )
+        model.transitions = Transitions.unpack(contents, len(model))
+        return model
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -190,6 +342,11 @@ class Method(Options, ABC):
     def adds_context(self) -> bool:
         """Whether a finished vector is the sum of a word vector and a context vector."""
         return False
+
+    @property
+    def uses_order(self) -> bool:
+        """Whether the order within a line means anything. It does not in a basket."""
+        return True
 
     def resolve(self, corpus: "Corpus") -> Self:
         """These options, with each automatic value chosen for the corpus."""

@@ -1,11 +1,11 @@
 """A word2vec model, which can also predict words from their context."""
 
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from functools import cached_property
 
 import numpy as np
 
-from wordvane.arrays import Array, Floats, Ids, Longs
+from wordvane.arrays import Array, Floats, Ids, Longs, Mask
 from wordvane.errors import WordvaneError
 from wordvane.methods.word2vec.options import Word2VecOptions
 from wordvane.methods.word2vec.outputs import forward, log_probabilities, word_paths
@@ -37,6 +37,14 @@ class Word2VecModel(Model):
         rows = best_rows(probabilities, checked("topn", topn, int, at_least=1), ())
         return [(self.keys[row], float(probabilities[row])) for row in rows.tolist()]
 
+    def _arrays_of(self, kept: Mask, handled: Container[str] = ()) -> tuple[dict[str, Array], dict[str, Array]]:
+        parameters, state = super()._arrays_of(kept, ("tree", "nodes"))
+        if "tree" in self.parameters:
+            parameters["tree"], nodes = _pruned(self.parameters["tree"], kept)
+            if "nodes" in self.state:
+                state["nodes"] = self.state["nodes"][nodes]
+        return parameters, state
+
     def _input_vector(self, word: Key) -> Floats:
         row = self.find(word)
         if row is None or self.context_vectors is None or not self.method.add_context:
@@ -56,3 +64,13 @@ class Word2VecModel(Model):
         # Negative sampling learns the odds against the noise, so the noise is multiplied back in.
         odds = probabilities * np.maximum(self.counts, 1.0) ** self.method.negative_exponent
         return np.asarray(odds / odds.sum(axis=1, keepdims=True))
+
+
+def _pruned(links: Ids, kept: Mask) -> tuple[Ids, Mask]:
+    """The Huffman tree of some of its words, and the inner nodes that stay: those that still have two branches."""
+    owners, paths = word_paths(links)
+    nodes = np.bincount(np.unique(paths[kept[owners]]) >> 1, minlength=len(kept) - 1) == 2
+    above = links[np.append(kept, nodes)]
+    while len(gone := np.flatnonzero((above >= 0) & ~nodes[above >> 1])):
+        above[gone] = links[len(kept) + (above[gone] >> 1)]
+    return np.where(above < 0, -1, 2 * (nodes.cumsum() - 1)[above >> 1] + (above & 1)).astype(np.int32), nodes

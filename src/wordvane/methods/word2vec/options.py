@@ -10,21 +10,25 @@ from wordvane.arrays import Longs
 from wordvane.errors import WordvaneError
 from wordvane.options import option, spelled
 from wordvane.training.iterative import IterativeMethod
+from wordvane.training.transitions import is_log
 
 if TYPE_CHECKING:
     from wordvane.text.corpus import Corpus
 
 _THINNED_ABOVE = 2.618  # times `sample`: the frequency from which word2vec's rule drops tokens
 _NEGATIVE_DEFAULTS = {"negative": 5, "negative_exponent": 0.75}
+# Rare items are drawn as noise a little more often than popular ones, which keeps them away from those.
+_ITEM_DEFAULTS = {"negative_exponent": -0.25, "add_context": True}
 _SUBWORD_DEFAULTS = {"shortest_ngram": 3, "longest_ngram": 6, "buckets": 2_000_000}
 
 
 def automatic_epochs(corpus: "Corpus", earlier_tokens: int = 0) -> int:
     """About 45 for 100,000 words of text, 20 for a million and 6 for 20 million.
 
-    Few items that each occur often need no more than a large corpus does, and would be overfitted.
+    Few items that each occur often need no more than a large corpus does, and would be overfitted. Logs are
+    sparser than text, and get half as many: with more, items that were seen once crowd around the popular ones.
     """
-    by_size = 20 * (1e6 / (corpus.tokens + earlier_tokens)) ** 0.4
+    by_size = (10 if is_log(corpus) else 20) * (1e6 / (corpus.tokens + earlier_tokens)) ** 0.4
     by_density = 1400 * len(corpus.words) / int(corpus.counts.sum())
     return min(max(round(min(by_size, by_density)), 5), 100)
 
@@ -68,9 +72,14 @@ class Word2VecOptions(IterativeMethod):
     )
     negative: int | None = option(None, "Noise words for each true one. Default: 5.", at_least=1, at_most=1000)
     negative_exponent: float | None = option(
-        None, "Noise words are drawn by their count to this power. Default: 0.75.", at_least=-2, at_most=2
+        None,
+        "Noise words are drawn by their count to this power. Default: 0.75; for items -0.25.",
+        at_least=-2,
+        at_most=2,
     )
-    add_context: bool | None = option(None, "Add each word's context vector to its word vector. Default: for cbow.")
+    add_context: bool | None = option(
+        None, "Add each word's context vector to its word vector. Default: for cbow, and for items."
+    )
     subwords: bool = option(False, "Learn character n-grams too, so that unseen and misspelt words get vectors.")
     shortest_ngram: int | None = option(None, "Characters in the shortest n-gram. Default: 3.", at_least=1, at_most=32)
     longest_ngram: int | None = option(None, "Characters in the longest n-gram. Default: 6.", at_least=1, at_most=32)
@@ -104,6 +113,10 @@ class Word2VecOptions(IterativeMethod):
     def adds_context(self) -> bool:
         return bool(self.add_context)
 
+    @property
+    def uses_order(self) -> bool:
+        return self.window != "all"
+
     def with_fixed_counts(self, counts: Longs) -> Self:
         """A copy that takes its sub-sampling, noise and tree from these counts, whatever the corpus is."""
         method = copy.copy(self)
@@ -127,6 +140,8 @@ class Word2VecOptions(IterativeMethod):
             "epochs": automatic_epochs(corpus, earlier),
             "sample": _automatic_sample(counts),
         }
+        if is_log(corpus) and self.objective == "negative" and not self.subwords:
+            automatic |= _ITEM_DEFAULTS
         if earlier > corpus.tokens:  # context vectors from the smaller text would outweigh the pretrained vectors
             automatic["add_context"] = False
         return replace(self, **{name: value for name, value in automatic.items() if getattr(self, name) is None})  # type: ignore[arg-type]
