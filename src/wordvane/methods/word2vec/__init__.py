@@ -1,7 +1,7 @@
 """word2vec: skip-gram and CBOW, with or without subwords."""
 
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 
@@ -19,12 +19,30 @@ if TYPE_CHECKING:
     from wordvane.training.blocks import Objective
     from wordvane.training.trainer import Trainer
 
+# For the walks of a graph.
+_VISITS_A_NODE = 800  # over all epochs; CBOW, which learns less from each, gets three times as many
+_LEAST_SAMPLE = 1e-3
+
 
 @dataclass(frozen=True, kw_only=True)
 class Word2Vec(Word2VecOptions):
     """Skip-gram or CBOW."""
 
     model_type: ClassVar[type[Model]] = Word2VecModel
+
+    def resolve(self, corpus: "Corpus") -> Self:
+        resolved = super().resolve(corpus)
+        if not corpus.reading.graph:
+            return resolved
+        # Walks repeat the same edges, so more visits only overfit, and a node with many edges is no stop word.
+        visits = corpus.counts.sum() / np.count_nonzero(corpus.counts)
+        for_graphs: dict[str, Any] = {
+            "epochs": min(max(round(_VISITS_A_NODE * (3 if self.is_cbow else 1) / visits), 1), 100),
+            "sample": max(resolved.sample or 0, _LEAST_SAMPLE),
+        }
+        if self.objective == "negative" and self.earlier_counts is None:
+            for_graphs["add_context"] = True
+        return replace(resolved, **{name: value for name, value in for_graphs.items() if getattr(self, name) is None})
 
     def trainer(self, corpus: "Corpus", run: "Run", frozen: "Mask | None" = None) -> "Trainer":
         from wordvane.methods.word2vec.softmax_trainer import SoftmaxTrainer

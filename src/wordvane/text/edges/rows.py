@@ -142,7 +142,8 @@ class _Rows:
             body = rows[top + 1 : top + SAMPLE_ROWS]
             if not 2 <= len(row) <= _TITLE_ROWS or (top and not body):
                 continue
-            over_numbers = bool(body) and any(
+            below_edge = any(len(one) == len(row) for one in first[:top])
+            over_numbers = len(body) > below_edge * _TITLE_ROWS and any(
                 not _is_number(name) and all(len(one) > at and _is_number(one[at]) for one in body)
                 for at, name in enumerate(row)
             )
