@@ -31,6 +31,7 @@ _ROWS_A_BLOCK = 2048
 # fastText reads that sigmoid from a table of 512 steps between -8 and 8.
 _SIGMOID_LIMIT, _STEPS_A_UNIT = 8, 32
 _SIGMOID_TABLE = np.r_[0, 1 / (1 + np.exp(8 - np.arange(512) / _STEPS_A_UNIT)), 1].astype(np.float32)
+_HIGH_STEPS = np.diff(_SIGMOID_TABLE, prepend=0) > 5e-5  # by the place that a step leads up to
 _NEAR_A_STEP = 0.003  # of a step: closer than this, the order of the additions may decide which one a score is on
 _MOST_EXPLAINED_WORDS = 1000
 
@@ -108,6 +109,12 @@ def _huffman_children(counts: list[int]) -> Longs:
         children.append(pair)
         sizes.append(sizes[pair[0]] + sizes[pair[1]])
     return np.array(children, np.int64).reshape(-1, 2)
+
+
+def _sigmoid_places(scores: Floats) -> Floats:
+    """Places in the sigmoid's table, before they are rounded down."""
+    places = scores * np.float32(_STEPS_A_UNIT) + np.float32(_SIGMOID_LIMIT * _STEPS_A_UNIT + 1)
+    return np.asarray(places.clip(0.5, len(_SIGMOID_TABLE) - 0.5 - 1e-3))
 
 
 def _listed(fill: Callable[[Longs, Ids], int], lists: int, room: int) -> tuple[Ids, Longs]:
@@ -262,21 +269,16 @@ class FastTextModel:
 
     def _stepped_sigmoid(self, scores: Floats, texts: list[str]) -> Floats:
         """A step is up to 0.008 high, so scores at the edge of one are worked out again in fastText's own order."""
-        asked, labels = (np.abs(scores) < _SIGMOID_LIMIT + 1).nonzero()
-        steps = scores[asked, labels] * _STEPS_A_UNIT
-        doubtful = np.abs(steps - steps.round()) < _NEAR_A_STEP
-        if doubtful.any():
-            again, owners = np.unique(asked[doubtful], return_inverse=True)
+        places = _sigmoid_places(scores)
+        near = np.flatnonzero(np.abs(places - places.round()) < _NEAR_A_STEP)
+        asked, labels = np.divmod(near[_HIGH_STEPS[places.ravel()[near].round().astype(np.intp)]], scores.shape[1])
+        if len(asked):
+            again, owners = np.unique(asked, return_inverse=True)
             rows, starts = self._text_rows(joined([texts[at] for at in again]), len(again), whole_words=False)
             means = self._input_sums(rows, starts) * (1 / np.maximum(np.diff(starts), 1)).astype(np.float32)[:, None]
-            products = means[owners] * self._outputs.T[labels[doubtful]]
-            scores[asked[doubtful], labels[doubtful]] = products.cumsum(axis=1)[:, -1]
-        out, places = (
-            (scores > 0).astype(np.float32),
-            np.floor((scores[asked, labels] + _SIGMOID_LIMIT) * _STEPS_A_UNIT),
-        )
-        out[asked, labels] = _SIGMOID_TABLE.take(places.astype(np.int64) + 1, mode="clip")
-        return out
+            exact = (means[owners] * self._outputs.T[labels]).cumsum(axis=1)[:, -1]
+            places[asked, labels] = np.floor((exact + _SIGMOID_LIMIT) * _STEPS_A_UNIT).clip(-1, 512) + 1
+        return np.asarray(_SIGMOID_TABLE.take(places.astype(np.intp)))
 
     def jobs(self, batches: Iterable[list[str]]) -> Iterator[Callable[[], Floats]]:
         """For each batch, a function that gives its probabilities on any thread."""
