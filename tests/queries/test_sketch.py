@@ -80,6 +80,31 @@ def test_threads_make_one_sketch_and_no_copy_or_new_matrix_keeps_it():
         assert vectors.most_similar(3)[0] == (799, pytest.approx(1))
 
 
+def test_warming_up_makes_the_one_sketch_before_any_query():
+    vectors = Vectors(range(800), made(1, 50, "plain"))
+    vectors.warm_up()
+    assert not vectors._space._sketch  # it is too small to gain
+    with sketching_after(2), mock.patch.object(search, "Sketch", wraps=Sketch) as making:
+        warmed = Vectors(range(800), vectors.matrix)
+        warmed.warm_up()
+        assert warmed._space._sketch
+        warmed.warm_up()
+        assert [warmed.rank(3, warmed.most_similar(3)[0][0]) for _ in range(5)] == [1] * 5
+        wait_for_sketches()
+    assert making.call_count == 1
+
+
+def test_the_sketch_comes_sooner_if_numba_is_loaded():
+    import numba  # noqa: F401
+
+    with sketching_after(2), mock.patch.object(search, "_NUMBA_AS_BYTES", 8 << 30):
+        vectors = Vectors(range(800), made(1, 50, "plain"))
+        for row in range(3):
+            vectors.most_similar(row)
+        wait_for_sketches()
+    assert vectors._space._sketch
+
+
 def test_queries_are_answered_while_the_sketch_is_made():
     released = threading.Event()
 

@@ -3,12 +3,12 @@
 import itertools
 import math
 import os
+import sys
 import threading
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from functools import partial
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -230,23 +230,9 @@ class Sketch:
         return ceilings
 
 
-def build_in_background(matrix: Floats, inverse_norms: Floats, deliver: Callable[[Sketch], None]) -> None:
-    """Make a sketch and load its kernel on another thread, so that no query waits for either."""
-
-    def check() -> None:
-        if not threading.main_thread().is_alive():
-            raise _CancelledError
-
-    def build() -> None:
-        with _BUILDING, suppress(MemoryError, _CancelledError):  # queries then go on without a sketch
-            sketch = Sketch(matrix, inverse_norms, check)
-            check()
-            from wordvane.kernels.queries import rounded_dots
-
-            rounded_dots(np.zeros((2, _PADDING), np.int8), np.zeros(_PADDING, np.int16), np.empty(2, np.float32))
-            deliver(sketch)
-
-    threading.Thread(target=build, name="wordvane-sketch", daemon=False).start()
+def _check_still_running() -> None:
+    if not threading.main_thread().is_alive():
+        raise _CancelledError
 
 
 _FEW_QUERIES = 4  # these are quicker one by one than in blocks
@@ -263,11 +249,25 @@ class Space:
         self.matrix, self.norms, self._inverse_norms = sealed(matrix), sealed(norms), inverse(norms)
         self._is_large = matrix.nbytes >= _SKETCH_FROM_BYTES and matrix.shape[1] >= _SKETCH_FROM_DIM
         self._sketch: Sketch | None = None
-        self._queries = itertools.count()
+        self._queries, self._builds = itertools.count(), itertools.count()  # next() is safe among threads
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A copy is read-only too, and has no sketch."""
         return Space, (self.matrix, self.norms)
+
+    def warm_up(self) -> None:
+        """Make the sketch and load its kernel now, if the matrix is large enough to gain from one."""
+        if not self._is_large:
+            return
+        with _BUILDING, suppress(MemoryError, _CancelledError):  # queries then go on without a sketch
+            if self._sketch or machine.free_memory() <= self.matrix.nbytes:
+                return
+            sketch = Sketch(self.matrix, self._inverse_norms, _check_still_running)
+            _check_still_running()
+            from wordvane.kernels.queries import rounded_dots
+
+            rounded_dots(np.zeros((2, _PADDING), np.int8), np.zeros(_PADDING, np.int16), np.empty(2, np.float32))
+            self._sketch = sketch
 
     def cosines(self, directions: Sequence[Floats], among: Longs | None) -> list[Floats]:
         """The cosines of each unit vector with every row, or with the rows `among`."""
@@ -290,9 +290,9 @@ class Space:
 
     def _shortlist(self, direction: Floats, count: int) -> Longs:
         """Ascending rows that include the nearest `count`. Only those are then scored exactly."""
-        size = self.matrix.nbytes
-        if next(self._queries) == _NUMBA_AS_BYTES // size + _SKETCH_AS_READINGS and machine.free_memory() > size:
-            build_in_background(self.matrix, self._inverse_norms, partial(setattr, self, "_sketch"))
+        due = _SKETCH_AS_READINGS + (0 if "numba" in sys.modules else _NUMBA_AS_BYTES // self.matrix.nbytes)
+        if not self._sketch and next(self._queries) >= due and not next(self._builds):
+            threading.Thread(target=self.warm_up, name="wordvane-sketch", daemon=False).start()
         if self._sketch:
             ceilings = self._sketch.ceilings(direction)
         else:

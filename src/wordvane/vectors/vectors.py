@@ -328,6 +328,14 @@ class Vectors(Vocabulary, GensimHints):
             "and that a text from embed has a known word."
         )
 
+    def warm_up(self) -> None:
+        """Prepare now for many single queries, as a server would when it starts.
+
+        Queries on a large matrix speed up by themselves after the first tens or hundreds, through an int8 copy that
+        is made in the background. This makes that copy at once. It changes no answer.
+        """
+        self._checked_space().warm_up()
+
     def most_similar_each(
         self,
         queries: Iterable[Query],
