@@ -3,6 +3,8 @@
 import math
 import re
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -36,10 +38,11 @@ def recognise(source: Source) -> bool:
     return re.match(rb"\x80[\x02-\x05]", source.head) is not None
 
 
-def read(source: Source) -> Vectors:
+@contextmanager
+def faults(source: Source) -> Iterator[None]:
+    """Report what reading a pickle finds wrong with it."""
     try:
-        saved = read_objects(source)
-        vectors = _read_model(saved) if saved.kind in ("Word2Vec", "FastText", "Doc2Vec") else _read_keyed(saved)
+        yield
     except MissingArrayError as error:
         raise source.fault(
             f"needs the file {error}, in which gensim saved a large array. Put it in the same folder. "
@@ -47,6 +50,12 @@ def read(source: Source) -> Vectors:
         ) from error
     except ValueError as error:
         raise source.fault(f"is a pickle that is damaged, or is not gensim's: {error}. Copy it again.") from error
+
+
+def read(source: Source) -> Vectors:
+    with faults(source):
+        saved = read_objects(source)
+        vectors = _read_model(saved) if saved.kind in ("Word2Vec", "FastText", "Doc2Vec") else _read_keyed(saved)
     vectors.mapped = saved.mapped if saved.mapped.files else None
     return vectors
 
@@ -158,6 +167,35 @@ def _composed(own: Floats, words: list[Key], subwords: Subwords) -> Floats:
         with np.errstate(over="ignore", invalid="ignore"):  # `Vectors` checks the result
             matrix[block] = (own[block] + sums) / (sizes + 1).astype(np.float32)[:, None]
     return sealed(matrix)
+
+
+class Parts(NamedTuple):
+    """A model or keyed vectors, with all that `wordvane.gensim` needs to train as gensim would."""
+
+    kind: str
+    settings: dict[str, Any]  # under gensim 4's names
+    words: Vectors
+    contexts: Floats | None = None
+    nodes: Floats | None = None
+    tree: Ids | None = None
+    documents: Vectors | None = None
+    keys: list[Any] | None = None  # as they were saved: the documents' if there are any, and else the words'
+
+
+def read_parts(source: Source) -> Parts:
+    with faults(source):
+        saved = read_objects(source)
+        if saved.kind not in ("Word2Vec", "FastText", "Doc2Vec"):
+            table = _read_table(saved, trained=True)
+            return Parts("KeyedVectors", {}, table.vectors, keys=table.listed)
+        keyed, settings = saved.part("wv") or saved, _settings(saved)
+        table, tagged = _read_table(keyed, trained=True), saved.part("dv", "docvecs")
+        shape, tags = table.vectors.matrix.shape, _read_table(tagged, trained=True) if tagged else None
+        contexts, nodes = (_output_weights(saved, name, shape) for name in ("syn1neg", "syn1"))
+        tree = None if nodes is None else _tree(keyed, table.listed)
+        nodes = None if nodes is None or tree is None else nodes[-2::-1]
+        documents, keys = (tags.vectors, tags.listed) if tags else (None, table.listed)
+        return Parts(saved.kind, settings, table.vectors, contexts, nodes, tree, documents, keys)
 
 
 class _Table(NamedTuple):

@@ -1,6 +1,6 @@
 """The objects in a file that gensim saved, as plain data, and the arrays that it stored in files beside it."""
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from typing import Any
 
 import numpy as np
@@ -117,8 +117,8 @@ def _as_floats(array: Any, name: str, *, copy: bool) -> Floats:
     return sealed(array)
 
 
-def _refuse_unknown(source: Source, names: list[str]) -> None:
-    if unknown := [name for name in names if name not in _ALLOWED]:
+def _refuse_unknown(source: Source, names: list[str], also: Container[str] = ()) -> None:
+    if unknown := [name for name in names if name not in _ALLOWED and name not in also]:
         listed = ", ".join(ascii(name[:100]) for name in unknown[:3]) + (", ..." if len(unknown) > 3 else "")
         raise source.fault(
             f"is a pickle that names {listed}, which is no part of gensim's word2vec, fastText or Doc2Vec models. "
@@ -126,8 +126,8 @@ def _refuse_unknown(source: Source, names: list[str]) -> None:
         )
 
 
-def read_objects(source: Source) -> Saved:
-    """The model or the keyed vectors in a pickle. A ValueError says how it is damaged."""
+def read_record(source: Source, also: Container[str] = ()) -> object:
+    """A pickle as plain data. It may name the parts of gensim's models, and `also` these."""
     with source.on_disk() as file:
         check_room(size := file.seek(0, 2))
         file.seek(0)
@@ -147,7 +147,13 @@ def read_objects(source: Source) -> Saved:
         raise
     source.run.report(Event("Loading", size, size, "bytes"))
     ignored = names_in(root) - names_in(root, _IGNORED_KEYS)
-    _refuse_unknown(source, [name for name in parser.names if name not in ignored])
+    _refuse_unknown(source, [name for name in parser.names if name not in ignored], also)
+    return root
+
+
+def read_objects(source: Source) -> Saved:
+    """The model or the keyed vectors in a pickle. A ValueError says how it is damaged."""
+    root = read_record(source)
     if not isinstance(root, Record) or _CLASSES.get(root.name) not in _ROOTS:
         raise source.fault(
             "is a pickle, but not of a gensim model or its KeyedVectors. "

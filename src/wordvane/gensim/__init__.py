@@ -5,6 +5,7 @@ Change the import: `from wordvane.gensim import Word2Vec`. gensim's own paths wo
 
 from wordvane.gensim import models, utils
 from wordvane.gensim.models.callbacks import CallbackAny2Vec
+from wordvane.gensim.models.doc2vec import Doc2Vec, TaggedDocument, TaggedLineDocument
 from wordvane.gensim.models.fasttext import FastText, FastTextKeyedVectors, load_facebook_model, load_facebook_vectors
 from wordvane.gensim.models.keyedvectors import KeyedVectors
 from wordvane.gensim.models.phrases import ENGLISH_CONNECTOR_WORDS, FrozenPhrases, Phraser, Phrases
@@ -15,6 +16,7 @@ from wordvane.gensim.utils import simple_preprocess
 __all__ = [
     "ENGLISH_CONNECTOR_WORDS",
     "CallbackAny2Vec",
+    "Doc2Vec",
     "FastText",
     "FastTextKeyedVectors",
     "FrozenPhrases",
@@ -23,6 +25,8 @@ __all__ = [
     "PathLineSentences",
     "Phraser",
     "Phrases",
+    "TaggedDocument",
+    "TaggedLineDocument",
     "Text8Corpus",
     "Word2Vec",
     "load_facebook_model",

@@ -15,7 +15,7 @@ from wordvane.run import Run
 from wordvane.text.corpus import Corpus, CorpusData
 from wordvane.text.numbering import Numbered, read_ids
 from wordvane.text.options import Reading
-from wordvane.text.stream import PART_IDS, parts, renumber_all
+from wordvane.text.stream import PART_IDS, id_spool, parts, renumber_all
 from wordvane.text.tables.table import is_missing
 
 _TOKENS = Reading(min_count=1, items=False)
@@ -27,6 +27,7 @@ class Text(NamedTuple):
 
     numbered: Numbered
     sentences: int  # as gensim counts them
+    tags: list[Any] | None = None  # for documents, the tags of each
 
     @property
     def tokens(self) -> int:
@@ -85,8 +86,49 @@ def read_sentences(sentences: Any, run: Run) -> Text:
         numbers: dict[Any, int] = {}
         found = read_ids(([numbers.setdefault(token, len(numbers)) for token in row] for row in rows), _TOKENS, run)
         found = found._replace(words=list(numbers))
-    lines = sum(int(np.count_nonzero(part < 0)) for part in parts(found.ids))
-    return Text(found, lines + len(found.empty_records) if lines else len(start))
+    return Text(found, _records(found) or len(start))
+
+
+def read_documents(documents: Iterable[Any], run: Run) -> Text:
+    tags: list[Any] = []
+
+    def sentences() -> Iterator[Any]:
+        for document in documents:
+            if not hasattr(document, "words") or not hasattr(document, "tags"):
+                raise BadTypeError(f"A document must be a TaggedDocument(words, tags), not {document!r:.40}.")
+            # A single tag is one tag, not its characters.
+            tags.append([document.tags] if isinstance(document.tags, str | int | np.integer) else list(document.tags))
+            yield document.words
+
+    return read_sentences(sentences(), run)._replace(tags=tags)
+
+
+def read_numbered_lines(name: object, run: Run) -> Text:
+    """Each line is a document, and its number is its tag."""
+    text = read_file(name, run)
+    count = _records(text.numbered)
+    return Text(text.numbered, count, [[number] for number in range(count)])
+
+
+def one_tag_each(text: Text, run: Run) -> Text:
+    """Documents whose tags are lists of rows, with each repeated for each of its rows. -1 stands for no row."""
+    found, tags = text.numbered, [rows or [-1] for rows in text.tags or ()]
+    flat = list(itertools.chain.from_iterable(tags))
+    if len(flat) == len(tags):
+        return text._replace(tags=flat)
+    ends = np.concatenate([np.flatnonzero(part < 0) + at * PART_IDS for at, part in enumerate(parts(found.ids))])
+    filled = np.delete(np.arange(len(tags)), found.empty_records).tolist()
+    spool, counts = id_spool(run), np.zeros_like(found.counts)
+    for record, (start, stop) in zip(filled, itertools.pairwise([0, *(ends + 1).tolist()]), strict=True):
+        spool.append(np.tile(found.ids[start:stop], len(tags[record])))
+    for part in parts(ids := spool.finish()):
+        counts += np.bincount(part[part >= 0], minlength=len(counts))
+    repeated = found._replace(ids=ids, counts=counts, empty_records=found.empty_records[:0])
+    return Text(repeated, text.sentences, [row for record in filled for row in tags[record]])
+
+
+def _records(found: Numbered) -> int:
+    return sum(int(np.count_nonzero(part < 0)) for part in parts(found.ids)) + len(found.empty_records)
 
 
 def as_tokens(sentence: Any) -> list[Any]:

@@ -12,6 +12,7 @@ import numpy as np
 from wordvane.arrays import Array
 from wordvane.gensim.errors import BadTypeError, NoAttributeError, UnsupportedError
 from wordvane.gensim.files import File, as_path, copy_into, is_plain_name, reading, scratch_file, writable, writing
+from wordvane.gensim.other_files import read_other
 from wordvane.storage import damaged, is_tensor_file, read_tensors, starts_as_tensors
 from wordvane.vectors.file import FORMAT_VERSION, Contents
 
@@ -88,8 +89,8 @@ class SaveLoad:
             copy_into(path, file)
 
     @classmethod
-    def _from_other_file(cls, path: Path) -> "SaveLoad":
-        """Open what gensim, or wordvane's own interface, has saved."""
+    def _from_parts(cls, parts: Any) -> "SaveLoad":
+        """Make one of what `read_other` has found."""
         raise NotImplementedError
 
     @classmethod
@@ -108,7 +109,9 @@ class SaveLoad:
             raise UnsupportedError(f"mmap={mmap!r} would change the file in place. Pass 'r', or change it and save it.")
         with as_path(fname) as path:
             loaded = _read_own(path, mmap=mmap == "r" and not hasattr(fname, "read"))
-            loaded = cls._from_other_file(path) if loaded is None else loaded
+            if loaded is None:
+                parts = read_other(path, phrases="Phrases" in cls._kind)
+                loaded = KINDS[parts.kind]._from_parts(parts)
         if not cls._accepts(loaded):
             raise NoAttributeError(f"{fname} holds a {loaded._kind}, not a {cls._kind}. Use {loaded._kind}.load.")
         if loaded._kind == cls._kind:

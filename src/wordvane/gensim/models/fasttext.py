@@ -264,9 +264,6 @@ class FastText(Word2Vec):
             wv._ngram_rows[places[block]] += change[ngrams.bucket_rows[block]]
         wv.vectors = keep_values(wv.vectors, ngrams.vectors(inputs))
 
-    def _vectors_of(self, found: Vectors) -> KeyedVectors:
-        return FastTextKeyedVectors._of(found)
-
     @classmethod
     def load_fasttext_format(cls, model_file: File, encoding: str = "utf8") -> "FastText":
         """The older name of `load_facebook_model`."""

@@ -4,15 +4,14 @@ import math
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
-from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from wordvane.api.files import load
 from wordvane.arrays import Array, Floats
 from wordvane.errors import UnknownWordError, WordvaneError
+from wordvane.formats.gensim import Parts
 from wordvane.gensim import vector_files
 from wordvane.gensim.errors import BadValueError, EmptyListError, NoAttributeError
 from wordvane.gensim.files import File, writable, writing
@@ -558,10 +557,18 @@ class KeyedVectors(SaveLoad):
         return made
 
     @classmethod
-    def _from_other_file(cls, path: Path) -> SaveLoad:
-        vectors = load(path, mmap=False)
-        kind: Any = KINDS["FastTextKeyedVectors"] if vectors.subwords else KeyedVectors
-        return kind._of(vectors)  # type: ignore[no-any-return]
+    def _from_parts(cls, parts: Parts) -> SaveLoad:
+        kind: Any = KINDS["FastTextKeyedVectors"] if parts.words.subwords else KeyedVectors
+        made: KeyedVectors = kind._of(parts.words)
+        made._restore_integers(parts.keys)
+        return made
+
+    def _restore_integers(self, saved: list[Any] | None) -> None:
+        """Undo `Vectors`' spelling of integer keys as strings, which it does when there are keys of both kinds."""
+        if saved and len(saved) == len(self) and any(type(key) is int for key in saved):
+            expandos = self.expandos
+            self._set_keys(old if type(old) is int else key for old, key in zip(saved, self.index_to_key, strict=True))
+            self.expandos = expandos
 
     @classmethod
     def _accepts(cls, loaded: SaveLoad) -> bool:

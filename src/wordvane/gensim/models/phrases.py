@@ -5,10 +5,9 @@ import itertools
 import math
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from pathlib import Path
 from typing import Any
 
-from wordvane.gensim.errors import BadFileError, BadTypeError, BadValueError
+from wordvane.gensim.errors import BadTypeError, BadValueError
 from wordvane.gensim.saving import SaveLoad
 
 Scorer = Callable[..., float]
@@ -114,8 +113,10 @@ class _PhrasesTransformation(SaveLoad):
         return isinstance(loaded, _PhrasesTransformation)
 
     @classmethod
-    def _from_other_file(cls, path: Path) -> SaveLoad:
-        raise BadFileError(f"{path} is not a file of phrases.")
+    def _from_parts(cls, parts: Any) -> SaveLoad:
+        made = object.__new__(cls)
+        vars(made).update(parts.attributes)
+        return made
 
 
 class Phrases(_PhrasesTransformation):

@@ -4,25 +4,23 @@ import itertools
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
 from wordvane import machine
-from wordvane.api.files import load
 from wordvane.arrays import Array, Floats, Ids, Longs, Mask
+from wordvane.formats.gensim import Parts
 from wordvane.gensim.errors import BadValueError, NotReadyError, UnsupportedError
 from wordvane.gensim.files import writable
 from wordvane.gensim.models.callbacks import CallbackAny2Vec
 from wordvane.gensim.models.keyedvectors import REAL, KeyedVectors, grown
-from wordvane.gensim.saving import KINDS, SaveLoad
+from wordvane.gensim.saving import SaveLoad
 from wordvane.gensim.sentences import LineSentence as LineSentence
 from wordvane.gensim.sentences import PathLineSentences as PathLineSentences
 from wordvane.gensim.sentences import Text8Corpus as Text8Corpus
 from wordvane.gensim.utils import RULE_DISCARD, RULE_KEEP, TrimRule
 from wordvane.methods.word2vec import CBOW, SkipGram
-from wordvane.methods.word2vec.model import Word2VecModel
 from wordvane.methods.word2vec.outputs import forward, word_paths
 from wordvane.options import checked
 from wordvane.run import Run, RunOptions
@@ -30,7 +28,6 @@ from wordvane.storage import PathLike
 from wordvane.training.loop import Loop
 from wordvane.vectors.file import Contents
 from wordvane.vectors.search import best_rows
-from wordvane.vectors.vectors import Vectors
 
 if TYPE_CHECKING:
     from wordvane.gensim.corpora import Text
@@ -218,6 +215,8 @@ class Word2Vec(SaveLoad):
         dry_run: bool = False,
     ) -> dict[str, int]:
         """The second step of `build_vocab`: choose the words. Returns how many were kept, dropped and sub-sampled."""
+        from wordvane.methods.word2vec.sampling import keep_chances
+
         if self.raw_vocab is None or (update and not len(self.wv)):
             raise NotReadyError("The model has no vocabulary yet. Call build_vocab without update=True first.")
         raw, rule = self.raw_vocab, trim_rule or self._trim_rule
@@ -240,8 +239,7 @@ class Word2Vec(SaveLoad):
                 self._set_words(kept)
             self.raw_vocab = raw if keep_raw_vocab else {}
         counts = np.array(list(kept.values()), float)
-        ratio = (_share(sample, counts.sum()) or 1) * counts.sum() / np.maximum(counts, 1)
-        chances = np.minimum(np.sqrt(ratio) + ratio, 1)
+        chances = keep_chances(counts, sample_share(sample, counts.sum()))
         return {
             "drop_unique": len(raw) - len(kept),
             "retain_total": int(counts.sum()),
@@ -413,20 +411,24 @@ class Word2Vec(SaveLoad):
         """wordvane's options for each output layer. With both, an epoch makes one pass for each."""
         shared = {"dim": self.vector_size, "window": self.window, "fixed_window": not self.shrink_windows}
         shared |= {"epochs": epochs, "add_context": False}
-        sample = {"sample": _share(self.sample, self._counts().sum())}
+        sample = {"sample": sample_share(self.sample, self._counts().sum())}
         negative = {"negative": self.negative, "negative_exponent": self.ns_exponent}
         layers = [(self.hs and len(self.wv) > 1, {"objective": "hierarchical"}), (self.negative > 0, negative)]
         return [{**shared, **sample, **options} for used, options in layers if used]  # type: ignore[dict-item]
 
     def _loops(self, text: "Text", epochs: int, run: Run) -> list[Loop]:
         corpus = text.as_corpus(self.wv.index_to_key, self.wv.key_to_index, run)
-        methods = [(SkipGram if self.sg else CBOW)(**options) for options in self._objectives(epochs)]
-        frozen = self._frozen()
-        return [self._loop(method, corpus, run, frozen) for method in methods if corpus.has_pairs]
+        if not self._teaches(corpus):
+            return []
+        kind, counts = SkipGram if self.sg else CBOW, np.maximum(self._counts(), 1)
+        methods = [kind(**options).resolve(corpus).with_fixed_counts(counts) for options in self._objectives(epochs)]
+        return [self._loop(method, text, corpus, run) for method in methods]
 
-    def _loop(self, method: Any, corpus: "Corpus", run: Run, frozen: Mask) -> Loop:
-        method = method.resolve(corpus).with_fixed_counts(np.maximum(self._counts(), 1))
-        return Loop(method, corpus, run, method.trainer(corpus, run, frozen))
+    def _teaches(self, corpus: "Corpus") -> bool:
+        return corpus.has_pairs
+
+    def _loop(self, method: Any, text: "Text", corpus: "Corpus", run: Run) -> Loop:
+        return Loop(method, corpus, run, method.trainer(corpus, run, self._frozen()))
 
     def _frozen(self) -> Mask:
         locks = self.wv._locks()
@@ -510,36 +512,23 @@ class Word2Vec(SaveLoad):
         return self.wv._contents()
 
     @classmethod
-    def _from_other_file(cls, path: Path) -> SaveLoad:
-        found = load(path, mmap=False)
-        if not isinstance(found, Word2VecModel):
-            return KINDS["FastTextKeyedVectors" if found.subwords else "KeyedVectors"]._of(found)  # type: ignore[attr-defined, no-any-return]
-        kind: Any = KINDS["FastText" if found.subwords else "Word2Vec"]
-        model: Word2Vec = kind()
-        model._adopt(found)
+    def _blank(cls) -> "Word2Vec":
+        return cls()
+
+    @classmethod
+    def _from_parts(cls, parts: Parts) -> SaveLoad:
+        model = cls._blank()
+        vars(model).update(parts.settings)
+        model.vector_size = model.layer1_size = parts.words.dim
+        model.wv, model.effective_min_count = model.wv._of(parts.words), model.min_count
+        if parts.contexts is not None:
+            model.syn1neg = writable(parts.contexts)
+        if parts.nodes is not None:
+            model.syn1, model._tree = grown(parts.nodes, len(model.wv)), parts.tree
         return model
 
-    def _adopt(self, found: Any) -> None:
-        """Take the settings and the weights of one of wordvane's own models."""
-        method, origin = found.method, found.origin
-        self.vector_size = self.layer1_size = found.dim
-        self.sg, self.hs, self.negative = int(not method.is_cbow), int("tree" in found.parameters), method.negative or 0
-        self.window, self.shrink_windows = 5 if method.window == "all" else method.window, not method.fixed_window
-        self.alpha, self.sample, self.epochs = method.learning_rate, method.sample, method.epochs
-        self.ns_exponent = 0.75 if method.negative_exponent is None else method.negative_exponent
-        self.seed, self.min_count = origin.get("seed", 1), origin.get("min_count") or 1
-        self.corpus_total_words = origin.get("corpus_words", 0)
-        self.wv = self._vectors_of(found)
-        if found.context_vectors is not None:
-            self.syn1neg = writable(found.context_vectors)
-        if "nodes" in found.state:
-            self.syn1, self._tree = grown(found.state["nodes"], len(found)), found.parameters["tree"]
 
-    def _vectors_of(self, found: Vectors) -> KeyedVectors:
-        return KeyedVectors._of(found)
-
-
-def _share(sample: float, total: float) -> float:
+def sample_share(sample: float, total: float) -> float:
     """gensim's `sample` as wordvane's, which is always a share of the text."""
     share = float(sample or 0) if not sample or sample < 1 else int(sample * _THINNED_ABOVE) / max(float(total), 1)
     return share if share < 1 else 0.0

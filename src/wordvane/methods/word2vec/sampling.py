@@ -49,9 +49,7 @@ class Sampling:
         self.worst_loss = 1.5 * (1 + self.negative) * math.log(2)
 
         # By its own counts, a small update would lose most of the words that it is about.
-        seen = method.all_counts(corpus)
-        ratio = method.sample * seen.sum() / np.maximum(seen, 1)
-        keep = np.minimum(np.sqrt(ratio) + ratio, 1) if method.sample else np.ones(len(ratio))
+        keep = keep_chances(method.all_counts(corpus), method.sample)
         self.chances, self.uses = (keep * CERTAIN).astype(np.uint32), keep * counts
         self.keep = Keep(without_repeated_end(self.chances), len(counts))
         if self.uses.sum() < min(counts.sum() / 1000, 2):  # a few words given as an update may all be skipped by chance
@@ -78,6 +76,12 @@ class Sampling:
 def noise_shares(counts: Array, exponent: float) -> Array:
     noise = np.where(counts > 0, np.maximum(counts, 1.0) ** exponent, 0)
     return np.asarray(noise / noise.sum())
+
+
+def keep_chances(counts: Array, sample: float) -> Array:
+    """Each word's chance to survive sub-sampling."""
+    ratio = sample * counts.sum() / np.maximum(counts, 1)
+    return np.asarray(np.minimum(np.sqrt(ratio) + ratio, 1)) if sample else np.ones(len(ratio))
 
 
 def without_repeated_end(values: Array) -> Array:
