@@ -64,6 +64,10 @@ class Doc2VecTrainer(TileTrainer):
         )
         self.examples = [new_examples(self.plan, self.documents) for _ in range(run.threads)]
 
+    def share_rows(self, rows: Longs) -> None:
+        """Let record i train row rows[i] of the weights "documents", so that several records can train one vector."""
+        self.documents.rows[:] = (self.word_rows + rows[self.filled]) * self.plan.stride
+
     def input_rows(self, corpus: Corpus) -> int:
         return self.word_rows + self.records
 
