@@ -1,5 +1,6 @@
 """The parts of files that `save` did not write: gensim's pickles, and whatever else `wordvane.load` opens."""
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -71,8 +72,16 @@ def _parts_of(found: Vectors) -> Parts:
     return Parts(kind, settings, found, found.context_vectors, found.state.get("nodes"), found.parameters.get("tree"))
 
 
+def _entries(table: object) -> Iterator[tuple[Any, Any]]:
+    """Those of a dict, without the wrapper that the parser puts around keys of unusual types."""
+    for key, value in as_dict(table).items():
+        yield key.arguments[0] if isinstance(key, Record) and key.arguments else key, value
+
+
 def _text(value: object) -> str:
     """gensim 3 kept its phrases as UTF-8 bytes."""
+    if isinstance(value, Record) and value.name == "_codecs.encode" and value.arguments:  # bytes in protocol 2
+        value = text.encode("latin-1") if isinstance(text := value.arguments[0], str) else None
     if not isinstance(value, str | bytes):
         raise ValueError("a phrase is not text")
     return value if isinstance(value, str) else value.decode()
@@ -85,7 +94,7 @@ def _number(value: Any) -> Any:
 
 
 def _items(value: Any) -> list[Any]:
-    """Those of a list or tuple, also where it is the argument of a call such as `frozenset`, or a wrapped key."""
+    """Those of a list or tuple, also where it is the argument of a call such as `frozenset`."""
     value = value.arguments[0] if isinstance(value, Record) and value.arguments else value
     return list(value) if isinstance(value, list | tuple) else []
 
@@ -103,11 +112,11 @@ def _read_phrases(source: Source) -> PhraseParts:
         found = {name: _number(saved.get(name, default)) for name, default in _PHRASE_NUMBERS.items()}
         found |= {"_scorer": scoring, "delimiter": delimiter, "connector_words": connectors}
         if (kind := _PHRASE_CLASSES[saved.name]) == "Phrases":
-            found["vocab"] = {_text(term): _number(count) for term, count in as_dict(saved.get("vocab")).items()}
+            found["vocab"] = {_text(term): _number(count) for term, count in _entries(saved.get("vocab"))}
         else:
             # Before gensim 4 a phrase was a tuple of words, and at first its score came after its count.
             found["phrasegrams"] = {
                 delimiter.join(map(_text, _items(phrase) or [phrase])): _number((_items(score) or [score])[-1])
-                for phrase, score in as_dict(saved.get("phrasegrams")).items()
+                for phrase, score in _entries(saved.get("phrasegrams"))
             }
         return PhraseParts(kind, found)
