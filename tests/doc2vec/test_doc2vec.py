@@ -9,13 +9,15 @@ import pytest
 from support import planted_lines, purity
 
 import wordvane
+from wordvane.run import RunOptions
 
 both = pytest.mark.parametrize("train_words", [False, True])
 LINES = planted_lines(lines=400, length=20)
 
 
 def fit(source=LINES, **options):
-    return wordvane.train(source, "doc2vec", **{"dim": 12, "epochs": 15, "threads": 1, "progress": False, **options})
+    usual = {"dim": 12, "epochs": 15, "threads": 1, "progress": False} | ({} if "update" in options else {"train_words": False})
+    return wordvane.train(source, "doc2vec", **usual | options)
 
 
 def groups(lines):
@@ -40,6 +42,35 @@ def test_documents_words_and_new_texts_find_their_groups(train_words, threads):
     assert (nearest_groups(model, model.embed(new)) == groups(new)).mean() > 0.98
     assert purity(model) > 0.95
     assert model.losses[-1] < model.losses[0]
+
+
+def test_words_are_trained_by_default_for_short_records_a_window_or_frozen_vectors(model):
+    long = ["\n".join(map(" ".join, LINES[at : at + 4])) for at in range(0, 400, 4)]
+    cases = [(LINES, {}), (long, {}), (long, {"window": 2}), (long, {"pretrained": model, "freeze_all": True})]
+    chosen = [fit(source, train_words=None, epochs=1, **options).method.train_words for source, options in cases]
+    assert chosen == [True, False, True, True]
+
+
+def test_a_step_does_not_depend_on_how_steps_are_grouped():
+    corpus, weights = wordvane.Corpus(planted_lines(lines=4000, length=20), progress=False), []
+    for size in (7, 1000):
+        with RunOptions(threads=1, progress=False).start() as run:
+            trainer = wordvane.Doc2Vec(dim=4, train_words=True).resolve(corpus).trainer(corpus, run)
+            for start in range(0, trainer.steps, size):
+                trainer.advance(0, range(start, min(start + size, trainer.steps)))
+        weights.append(trainer.release())
+    np.testing.assert_equal(*weights)
+
+
+def test_training_minimises_the_loss_of_dbow():
+    """The reported loss, from shared noise and padded tiles, is the expected loss of word after word."""
+    lines = [line[: 1 + at % 20] for at, line in enumerate(planted_lines(lines=2000, length=20))]
+    model = fit(lines, sample=0, epochs=40, dim=4)
+    scores = model.documents.matrix @ model.matrix.T
+    counts = np.array([np.bincount([model.index(word) for word in line], minlength=len(model)) for line in lines])
+    noise = model.counts**0.75 / (model.counts**0.75).sum()
+    total = (counts * np.logaddexp(0, -scores)).sum() + 5 * counts.sum(axis=1) @ np.logaddexp(0, scores) @ noise
+    assert model.losses[-1] == pytest.approx(total / counts.sum(), rel=0.02)
 
 
 def test_trained_words_share_the_space_of_the_documents():

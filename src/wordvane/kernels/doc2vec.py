@@ -52,8 +52,7 @@ class Documents(NamedTuple):
     rows: Longs  # the offset in the weights of each document of the stream
     firsts: Longs  # by piece: the document in which it starts
     words: int  # that each document predicts in one tile
-    shared: int  # noise words that stand in for all the negatives of a tile; even
-    fresh: int  # how many of them the next tile replaces
+    shared: int  # noise words that stand in for all the negatives of a tile; even, and new for each tile
 
 
 class Examples(NamedTuple):
@@ -69,7 +68,7 @@ class Examples(NamedTuple):
 
 def new_examples(plan: Plan, documents: Documents) -> Examples:
     most, words = plan.slice_length + 3 * ROWS, documents.words
-    sizes = (most, most, most * words, most * words, most // ROWS * documents.fresh + documents.shared)
+    sizes = (most, most, most * words, most * words, (most // ROWS + 1) * documents.shared)
     return Examples(new_tile((words + 1) * ROWS + documents.shared), *(np.zeros(size, np.int64) for size in sizes))
 
 
@@ -124,11 +123,10 @@ def _fill_tile(plan: Plan, documents: Documents, examples: Examples, turn: int, 
     for r in range(matched):
         tile.outputs[np.uint64(r)] = examples.targets[np.uint64(turn * matched + r)]
         tile.upcoming[np.uint64(ROWS + r)] = examples.targets[np.uint64((turn + 1) * matched + r)]
-    weights, noise = load_weights(tile.seen, matched * ROWS), turn * documents.fresh
+    weights, noise = load_weights(tile.seen, matched * ROWS), turn * documents.shared
     for k in range(documents.shared):
         tile.outputs[np.uint64(matched + k)] = examples.noise[np.uint64(noise + k)]
         store_weights(tile.seen, (matched + k) * ROWS, weights)
-    for k in range(documents.fresh):
         tile.upcoming[np.uint64(ROWS + matched + k)] = examples.noise[np.uint64(noise + documents.shared + k)]
     return words
 
@@ -161,7 +159,7 @@ def train_documents(
             for at in range(piece * length, (piece + 1) * length, LINE):
                 prefetch_to_read(ids, at)
         turns, step_seed = (count + ROWS - 1) // ROWS, np.int64(random_bits(seed + 3, steps[task]))
-        draws = turns * documents.fresh + documents.shared
+        draws = (turns + 1) * documents.shared
         for k in range(draws):
             prefetch_draw(noise, random_bits(step_seed, k))
         _list_targets(plan, work, documents.words, count, turns, examples)
@@ -174,7 +172,7 @@ def train_documents(
                 losses[task, 0] += loss(tile, outputs)
                 losses[task, 1] += words
             plan_steps(tile, outputs, rates[task])
-            update(weights, plan.width, tile, documents.words, outputs, ROWS + matched + documents.fresh)
+            update(weights, plan.width, tile, documents.words, outputs, ROWS + matched + documents.shared)
 
 
 @inline

@@ -1,5 +1,6 @@
 """The options of doc2vec, and their automatic values."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, ClassVar, Self
 
@@ -13,13 +14,19 @@ if TYPE_CHECKING:
 
 
 _TOKENS_A_DOCUMENT = 200  # that a document's vector needs to see, over all epochs
+_SHORT_DOCUMENT = 50  # tokens; skip-gram helps with sentences, and harms with abstracts
 
 
-def _automatic_epochs(corpus: "Corpus") -> int:
+def _mean_length(corpus: "Corpus") -> float:
+    from wordvane.kernels.pieces import DOCUMENT_END
+    from wordvane.text.stream import parts
+
+    return corpus.tokens / sum(int((part == DOCUMENT_END).sum()) for part in parts(corpus.ids))
+
+
+def _automatic_epochs(tokens: int, mean_length: float) -> int:
     """About 50 for 100,000 words, 20 for a million and 8 for 10 million, but enough to fit a short document."""
-    by_size = 20 * (1e6 / corpus.tokens) ** 0.4
-    by_length = _TOKENS_A_DOCUMENT * corpus.lines / corpus.tokens
-    return min(max(round(max(by_size, by_length)), 5), 100)
+    return min(max(round(20 * (1e6 / tokens) ** 0.4), round(_TOKENS_A_DOCUMENT / mean_length), 5), 100)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,14 +50,14 @@ class Doc2VecOptions(IterativeMethod):
     negative_exponent: float = option(
         0.75, "Noise words are drawn by their count to this power.", at_least=-2, at_most=2
     )
-    train_words: bool = option(False, "Also train skip-gram word vectors, in the same space as the documents.")
+    train_words: bool | None = option(None, "Also train skip-gram word vectors, in the documents' space. Default: for records of under 50 words.")
     window: int | None = option(
         None, "With train_words, the words on each side that count as context. Default: 5.", at_least=1, at_most=10_000
     )
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.window is not None and not self.train_words:
+        if self.window is not None and self.train_words is False:
             raise WordvaneError(
                 f"A document predicts all of its words, so {spelled('window')} applies only with "
                 f"{spelled('train_words')}."
@@ -62,11 +69,16 @@ class Doc2VecOptions(IterativeMethod):
         method = SkipGram(**options)
         return method if self.earlier_counts is None else method.with_earlier_counts(self.earlier_counts)
 
+    def for_frozen_vectors(self, given: Mapping[str, object]) -> Self:
+        return self if self.train_words is False else replace(self, train_words=True)
+
     def resolve(self, corpus: "Corpus") -> Self:
-        words = self.skipgram().resolve(corpus)
+        words, length = self.skipgram().resolve(corpus), _mean_length(corpus)
+        train_words = bool(self.window or length < _SHORT_DOCUMENT) if self.train_words is None else self.train_words
         return replace(
             self,
-            epochs=self.epochs or _automatic_epochs(corpus),
+            epochs=self.epochs or _automatic_epochs(corpus.tokens, length),
             sample=words.sample,
-            window=int(words.window) if self.train_words else None,
+            train_words=train_words,
+            window=int(words.window) if train_words else None,
         )

@@ -23,7 +23,6 @@ from wordvane.training.model import Model, ModelParts
 from wordvane.training.trainer import damaged_state
 
 _WORDS_AN_EXAMPLE = 4
-_FRESH = 1.0
 _STEPS_A_TURN = 128  # skip-gram and the documents take turns of this length
 
 
@@ -60,7 +59,6 @@ class Doc2VecTrainer(TileTrainer):
             firsts=np.searchsorted(self.ends, np.arange(self.steps * ROWS) * (self.slice_length // ROWS)),
             words=_WORDS_AN_EXAMPLE,
             shared=shared,
-            fresh=int(shared * _FRESH),
         )
         self.examples = [new_examples(self.plan, self.documents) for _ in range(run.threads)]
 
