@@ -16,7 +16,9 @@ LINES = planted_lines(lines=400, length=20)
 
 
 def fit(source=LINES, **options):
-    usual = {"dim": 12, "epochs": 15, "threads": 1, "progress": False} | ({} if "update" in options else {"train_words": False})
+    usual = {"dim": 12, "epochs": 15, "threads": 1, "progress": False} | (
+        {} if "update" in options else {"train_words": False}
+    )
     return wordvane.train(source, "doc2vec", **usual | options)
 
 

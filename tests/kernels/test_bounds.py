@@ -49,6 +49,14 @@ def word2vec():
         yield trained(TEXT, method, dim=7, epochs=1, objective="softmax")
 
 
+def doc2vec():
+    shapes = [{"dim": dim} for dim in DIMS] + [{"negative": 1}, {"negative": 1000}, {"sample": 0}]
+    for text, shape in product([["", *TEXT, ""], ["a b"], ["a b", *"abc" * 400]], shapes):
+        usual = {"dim": 9, "epochs": 1, "train_words": False, "min_count": 1, "threads": 1, "progress": False}
+        model = wordvane.train(text, "doc2vec", **usual | shape)
+        yield from (model.documents.matrix, model.embed([*text[:9], "unknown"], epochs=10))
+
+
 def blocks():
     for dim in DIMS:
         yield trained(TEXT, "glove", dim=dim, epochs=1)
@@ -81,7 +89,8 @@ def reading():
 
 
 FAMILIES = {
-    word2vec: {"train_slices", "sync_all", "passage_of"},
+    word2vec: {"train_slices", "sync_all", "fill_token_buffer"},
+    doc2vec: {"train_documents", "infer_documents"},
     blocks: {"train_block", "train_bundles"},
     sparse: {"multiply", "add_gram_product"},
     topics: {"infer", "gather", "update"},

@@ -12,7 +12,7 @@ import wordvane
 from wordvane import machine
 from wordvane.kernels import ngrams
 from wordvane.kernels.replicas import sync_all
-from wordvane.kernels.windows import passage_of
+from wordvane.kernels.windows import fill_token_buffer
 from wordvane.kernels.word2vec import SCRATCH_ROWS, train_slices
 from wordvane.run import RunOptions
 
@@ -59,8 +59,8 @@ def simulate(method, corpus, threads):
             train_slices(flat, ids, plan, tables, space, trainer.noise, trainer.tree, withheld, composed, seed, *task)
             if parts:
                 stop = min(start + plan.slice_length, len(ids))
-                size = passage_of(ids, start, stop, plan.window, tables.keep, seed, space.passage)[2]
-                waiting[space.base] = len(np.unique(space.passage.words[:size]))
+                size = fill_token_buffer(ids, start, stop, plan.window, tables.keep, seed, space.buffer)[2]
+                waiting[space.base] = len(np.unique(space.buffer.words[:size]))
     for workspace in trainer.workspaces:
         deliver(*workspace)
     exchange()

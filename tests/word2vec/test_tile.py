@@ -36,8 +36,8 @@ def twin_step(matrix, inputs, outputs, positive, seen, rate):
     x = matrix[inputs]
     steps = rate * (positive - seen / (1 + np.exp(-matrix[outputs] @ x.T)))
     for rows, axis in ((inputs, 0), (outputs, 1)):
-        strain = np.bincount(rows, np.abs(steps).sum(axis=axis))[rows]
-        steps *= np.expand_dims(kernels.CAP / np.maximum(strain, kernels.CAP), axis)
+        step_sum = np.bincount(rows, np.abs(steps).sum(axis=axis))[rows]
+        steps *= np.expand_dims(kernels.CAP / np.maximum(step_sum, kernels.CAP), axis)
     result, change = matrix.copy(), np.zeros_like(x)
     for row, row_steps in zip(outputs, steps, strict=True):
         change += np.outer(row_steps, result[row])

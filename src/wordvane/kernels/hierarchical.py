@@ -81,7 +81,7 @@ def update_path(weights: Floats, width: int, tile: Tile, j: int, count: int, rat
         store(tile.steps, r, error)
         sizes = add(sizes, absolute(error))
     capped = min(rate, np.float32(CAP) / total(sizes))
-    tile.input_strain[j] = capped * total(sizes)
+    tile.input_step_sum[j] = capped * total(sizes)
     for r in range(0, count, LANES):
         store(tile.steps, r, mul(load(tile.steps, r), splat(capped)))
     for r in range(0, count, ROWS):

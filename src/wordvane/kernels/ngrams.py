@@ -131,7 +131,7 @@ def distribute(weights: Floats, stride: int, parts: Parts, own: Composed, base: 
 
 
 def new_composed(parts: Parts, tokens: int) -> Composed:
-    """Room for a passage of this many tokens."""
+    """Room for this many tokens."""
     most_rows = int(np.sort(np.diff(parts.starts))[-tokens:].sum())
     places = np.zeros(len(parts.starts), np.int32)
     words, uses = np.zeros((2, tokens), np.int64)

@@ -168,7 +168,7 @@ def train_bundles(
             length = np.int64(bundle.length) * (j < live)
             tile.inputs[j] = rows.words + bundle.word * rows.gap
             tile.receivers[j] = select(frozen[bundle.word], rows.sink, tile.inputs[j])
-            tile.strain[j] = bundle.noise * (j < live) * plan.negative / shared
+            tile.step_sum[j] = bundle.noise * (j < live) * plan.negative / shared
             pairs += length
             # Output i * ROWS + j is pair i of bundle j. A bundle that has run out is given a row with no weight.
             for i in range(depth):
@@ -183,7 +183,7 @@ def train_bundles(
         for k in range(shared):
             tile.outputs[np.uint64(count + k)] = drawn[np.uint64((spent + k) & (len(drawn) - 1))]
             store_weights(tile.positive, (count + k) * ROWS, splat(0.0))
-            store_weights(tile.seen, (count + k) * ROWS, load_weights(tile.strain, 0))
+            store_weights(tile.seen, (count + k) * ROWS, load_weights(tile.step_sum, 0))
         count, spent = count + shared, spent + plan.fresh[size]
         for j in range(ROWS):
             tile.upcoming[j] = rows.words + bundles[np.uint64(min(first + ROWS + j, len(bundles) - 1))].word * rows.gap

@@ -64,10 +64,10 @@ class Tile(NamedTuple):
     positive: Floats  # by pair: how often it is seen with label 1
     seen: Floats  # by pair: how often it is seen with either label
     steps: Floats  # by pair: its score, and later rate x error
-    input_strain: Floats  # by input: its strain
-    strain: Floats  # by listed row: the sum of the absolute values of its steps
+    input_step_sum: Floats  # by input: the sum of the absolute values of its steps
+    step_sum: Floats  # by listed row: the same
     shrink: Floats  # by listed row: the factor that brings it within CAP
-    tally: Floats  # strain by a hash of the row, which bounds each row's sum from above
+    tally: Floats  # step sums by a hash of the row, which bounds each row's sum from above
     firsts: Longs  # an open-addressed table of rows: 1 + where each is first listed, or 0
     candidates: Longs  # the places in the list of rows that may be over the cap
     slots: Longs  # and their slots in that table
@@ -133,8 +133,8 @@ def _slot(row: int) -> np.uint64:
 
 
 @inline
-def _fill_shrink(rows: Longs, strain: Floats, count: int, tile: Tile) -> None:
-    """Sum each row's strain exactly, at its first occurrence, and turn that into each occurrence's factor."""
+def _fill_shrink(rows: Longs, step_sum: Floats, count: int, tile: Tile) -> None:
+    """Add up each row's step sums exactly, at its first occurrence, and turn that into each occurrence's factor."""
     firsts, shrink, found = tile.firsts, tile.shrink, 0
     for r in range(np.uint64(count)):
         shrink[r], tile.candidates[np.uint64(found)] = 1, r
@@ -145,7 +145,7 @@ def _fill_shrink(rows: Longs, strain: Floats, count: int, tile: Tile) -> None:
         while firsts[slot] and rows[firsts[slot] - 1] != rows[r]:
             slot = following(slot, len(firsts))
         firsts[slot], tile.slots[k], shrink[r] = firsts[slot] or r + 1, slot, 0
-        shrink[firsts[slot] - 1] += strain[r]
+        shrink[firsts[slot] - 1] += step_sum[r]
     for k in range(found):
         r, first = tile.candidates[k], firsts[tile.slots[k]] - 1
         shrink[r] = CAP / max(shrink[r], CAP) if first == r else shrink[first]
@@ -154,15 +154,15 @@ def _fill_shrink(rows: Longs, strain: Floats, count: int, tile: Tile) -> None:
 
 
 @inline
-def _over_cap(rows: Longs, strain: Floats, count: int, tile: Tile) -> bool:
-    """Whether any row's strain, summed over its occurrences, passes CAP. If so, fill tile.shrink."""
+def _over_cap(rows: Longs, step_sum: Floats, count: int, tile: Tile) -> bool:
+    """Whether any row's step sum, over all of its occurrences, passes CAP. If so, fill tile.shrink."""
     tally, worst = tile.tally, np.float32(0)
     for r in range(np.uint64(count)):
         slot = _slot(rows[r])
-        tally[slot] += strain[r]
+        tally[slot] += step_sum[r]
         worst = max(worst, tally[slot])
     if worst > CAP:  # different rows can share a slot, so look closer
-        _fill_shrink(rows, strain, count, tile)
+        _fill_shrink(rows, step_sum, count, tile)
     for r in range(np.uint64(count)):
         tally[_slot(rows[r])] = 0
     return worst > CAP
@@ -170,10 +170,10 @@ def _over_cap(rows: Longs, strain: Floats, count: int, tile: Tile) -> bool:
 
 @inline
 def cap_rows(rows: Longs, pairs: Floats, scale: Value, count: int, tile: Tile) -> None:
-    """Shrink each row's entries in a table of pairs, whose strain is |entry x scale|, to fit CAP."""
+    """Shrink each row's entries in a table of pairs, whose steps are entry x scale, to fit CAP."""
     for r in range(count):
-        tile.strain[np.uint64(r)] = magnitude(mul(load_weights(pairs, r * ROWS), scale))
-    if _over_cap(rows, tile.strain, count, tile):
+        tile.step_sum[np.uint64(r)] = magnitude(mul(load_weights(pairs, r * ROWS), scale))
+    if _over_cap(rows, tile.step_sum, count, tile):
         for r in range(count):
             store_weights(pairs, r * ROWS, mul(load_weights(pairs, r * ROWS), splat(tile.shrink[r])))
 
@@ -181,20 +181,20 @@ def cap_rows(rows: Longs, pairs: Floats, scale: Value, count: int, tile: Tile) -
 @inline
 def plan_steps(tile: Tile, count: int, rate: float) -> None:
     """Turn the scores into capped steps."""
-    steps, strain = tile.steps, splat(0.0)
+    steps, step_sum = tile.steps, splat(0.0)
     for at in range(0, count * ROWS, LANES):
         error = sub(load(tile.positive, at), mul(load(tile.seen, at), sigmoid(load(steps, at))))
         step = mul(error, splat(rate))
         store(steps, at, step)
-        strain = add(strain, absolute(step))
-    store(tile.input_strain, 0, strain)
-    strain = add(load_weights(tile.input_strain, 0), load_weights(tile.input_strain, ROWS))
-    store(tile.input_strain, 0, strain)
-    if magnitude(strain) <= CAP:  # as in most tiles, once the rate has fallen: no row can have more than all do
+        step_sum = add(step_sum, absolute(step))
+    store(tile.input_step_sum, 0, step_sum)
+    step_sum = add(load_weights(tile.input_step_sum, 0), load_weights(tile.input_step_sum, ROWS))
+    store(tile.input_step_sum, 0, step_sum)
+    if magnitude(step_sum) <= CAP:  # as in most tiles, once the rate has fallen: no row can have more than all do
         return
-    if _over_cap(tile.inputs, tile.input_strain, ROWS, tile):
+    if _over_cap(tile.inputs, tile.input_step_sum, ROWS, tile):
         shrink = load_weights(tile.shrink, 0)
-        store(tile.input_strain, 0, mul(strain, shrink))
+        store(tile.input_step_sum, 0, mul(step_sum, shrink))
         for at in range(0, count * ROWS, LANES):
             store(steps, at, mul(load(steps, at), shrink))
     cap_rows(tile.outputs, steps, splat(1.0), count, tile)

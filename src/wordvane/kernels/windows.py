@@ -10,23 +10,23 @@ from wordvane.kernels.random import below, happens, random_bits
 from wordvane.kernels.registers import ROWS, load_weights, store_weights
 
 
-class Passage(NamedTuple):
+class TokenBuffer(NamedTuple):
     """The tokens of a slice that survive sub-sampling, with a margin of context on both sides."""
 
     words: Longs
     lines: Longs  # equal for tokens of one line
 
 
-class Keep(NamedTuple):
+class Subsampling(NamedTuple):
     """Each word's chance to survive sub-sampling. Only common words are listed, so that the list stays in the cache."""
 
     chances: Array  # the last is that of all later words
     size: int  # of the vocabulary
 
 
-def new_passage(length: int, window: int) -> Passage:
+def new_token_buffer(length: int, window: int) -> TokenBuffer:
     size = length + 3 * window + 4 * ROWS  # prefetching looks ahead of the right margin
-    return Passage(np.zeros(size, np.int64), np.zeros(size, np.int64))
+    return TokenBuffer(np.zeros(size, np.int64), np.zeros(size, np.int64))
 
 
 def band(window: int, *, fixed: bool) -> Floats:
@@ -43,14 +43,14 @@ def band(window: int, *, fixed: bool) -> Floats:
 
 
 @inline
-def survives(ids: Ids, at: int, keep: Keep, seed: int) -> bool:
+def survives(ids: Ids, at: int, keep: Subsampling, seed: int) -> bool:
     word = np.uint32(ids[np.uint64(at)])  # unsigned, line ends pass the vocabulary just as rare words do
     chance = keep.chances[min(word, np.uint32(len(keep.chances) - 1))]
     return happens(random_bits(seed, at), chance) & (word < np.uint32(keep.size))
 
 
 @inline
-def _margin(ids: Ids, at: int, direction: int, window: int, keep: Keep, seed: int) -> int:
+def _margin(ids: Ids, at: int, direction: int, window: int, keep: Subsampling, seed: int) -> int:
     """How many tokens, from `at` on, hold the next `window` survivors of the line."""
     start = at
     while window > 0 and 0 <= at < len(ids) and ids[at] >= 0:
@@ -60,10 +60,10 @@ def _margin(ids: Ids, at: int, direction: int, window: int, keep: Keep, seed: in
 
 
 @inline
-def read_passage(
-    ids: Ids, start: int, stop: int, window: int, keep: Keep, seed: int, passage: Passage
+def read_tokens(
+    ids: Ids, start: int, stop: int, window: int, keep: Subsampling, seed: int, buffer: TokenBuffer
 ) -> tuple[int, int, int]:
-    """Fill the passage. Returns where the slice's own tokens begin and end in it, and its length."""
+    """Fill the buffer. Returns where the slice's own tokens begin and end in it, and its length."""
     edges = (
         start - _margin(ids, start - 1, -1, window, keep, seed),
         start,
@@ -76,7 +76,7 @@ def read_passage(
         for at in range(edges[part], edges[part + 1]):
             word = ids[np.uint64(at)]
             line += word < 0
-            passage.words[np.uint64(size)], passage.lines[np.uint64(size)] = word, line
+            buffer.words[np.uint64(size)], buffer.lines[np.uint64(size)] = word, line
             size += survives(ids, at, keep, seed)
     return first, last, size
 
@@ -95,13 +95,13 @@ def mean_repeats(words: Longs, size: int) -> float:
 
 @inline
 def read_window(
-    passage: Passage, size: int, start: int, live: int, left: int, right: int, table: Floats, weights: Floats
+    buffer: TokenBuffer, size: int, start: int, live: int, left: int, right: int, table: Floats, weights: Floats
 ) -> tuple[int, int]:
     """Weigh the context of `live` positions from `start`, out to the given reaches, in a table of pairs.
 
-    Returns where that context begins in the passage, and its length.
+    Returns where that context begins in the buffer, and its length.
     """
-    lines = passage.lines
+    lines = buffer.lines
     origin = start - (len(table) // ROWS - ROWS) // 2
     low, high = max(start - left, 0), min(start + live + right, size)
     one_line = live == ROWS and lines[np.uint64(low)] == lines[np.uint64(high - 1)]
@@ -123,15 +123,15 @@ def read_window(
 
 
 @kernel
-def passage_of(
-    ids: Ids, start: int, stop: int, window: int, keep: Keep, seed: int, passage: Passage
+def fill_token_buffer(
+    ids: Ids, start: int, stop: int, window: int, keep: Subsampling, seed: int, buffer: TokenBuffer
 ) -> tuple[int, int, int]:
-    """`read_passage`, for callers in Python."""
-    return read_passage(ids, start, stop, window, keep, seed, passage)
+    """`read_tokens`, for callers in Python."""
+    return read_tokens(ids, start, stop, window, keep, seed, buffer)
 
 
 @kernel
-def thin(ids: Ids, start: int, stop: int, keep: Keep, seed: int, out: Ids) -> int:
+def thin(ids: Ids, start: int, stop: int, keep: Subsampling, seed: int, out: Ids) -> int:
     """Copy the end marks and the tokens that survive sub-sampling, and return how many they are."""
     size = 0
     for at in range(start, stop):

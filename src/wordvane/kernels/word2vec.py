@@ -32,7 +32,7 @@ from wordvane.kernels.simd import (
 )
 from wordvane.kernels.target import LANES
 from wordvane.kernels.tile import CAP, Tile, cap_rows, gather, loss, new_tile, plan_steps, scatter, score, update
-from wordvane.kernels.windows import Keep, Passage, mean_repeats, new_passage, read_passage, read_window
+from wordvane.kernels.windows import Subsampling, TokenBuffer, mean_repeats, new_token_buffer, read_tokens, read_window
 
 # A thread's own rows: CBOW's hidden vectors, their changes, a sink for the changes of frozen words,
 # and then its copies of hot rows and its composed words.
@@ -65,7 +65,7 @@ class Plan(NamedTuple):
 class Tables(NamedTuple):
     """Read-only arrays that all threads share."""
 
-    keep: Keep
+    keep: Subsampling
     band: Floats
     frozen: Mask  # its last value is that of all later words
     schedule: SyncSchedule
@@ -75,8 +75,8 @@ class Workspace(NamedTuple):
     """One thread's buffers."""
 
     base: int  # the offset of its own rows in the weights
-    passage: Passage
-    inputs: Longs  # for each token of the passage, its row
+    buffer: TokenBuffer
+    inputs: Longs  # for each token of the buffer, its row
     receivers: Longs  # and the row that takes its changes
     tile: Tile
     context: Floats  # a table of pairs: the weight of each context word for each position
@@ -87,12 +87,12 @@ class Workspace(NamedTuple):
 
 
 def new_workspace(plan: Plan, base: int, due: int, longest_path: int) -> Workspace:
-    span, passage = 2 * plan.window + ROWS, new_passage(plan.slice_length, plan.window)
+    span, buffer = 2 * plan.window + ROWS, new_token_buffer(plan.slice_length, plan.window)
     return Workspace(
         base=base,
-        passage=passage,
-        inputs=np.zeros_like(passage.words),
-        receivers=np.zeros_like(passage.words),
+        buffer=buffer,
+        inputs=np.zeros_like(buffer.words),
+        receivers=np.zeros_like(buffer.words),
         tile=new_tile(span * max(longest_path, 2) + plan.shared + ROWS * _NODES_PREFETCHED),
         context=aligned_zeros(span * ROWS),
         shares=aligned_zeros(span * ROWS),
@@ -129,10 +129,10 @@ def _average_context(weights: Floats, plan: Plan, work: Workspace, low: int, spa
     for r in range(span):
         store_weights(work.shares, r * ROWS, mul(load_weights(work.context, r * ROWS), inverse))
     cases = minimum(mul(sums, splat(1 / _TINY)), splat(1.0))
-    store_weights(tile.strain, 0, cases)
+    store_weights(tile.step_sum, 0, cases)
     for j in range(ROWS):
         tile.inputs[j], tile.receivers[j] = work.base + j * plan.stride, work.base + (ROWS + j) * plan.stride
-        work.centres[j * ROWS + j] = tile.strain[j]
+        work.centres[j * ROWS + j] = tile.step_sum[j]
     gather(weights, plan.width, work.inputs[low:], work.shares, span, tile)
     return cases
 
@@ -186,9 +186,9 @@ def _learn_own_paths(
     weights: Floats, plan: Plan, work: Workspace, tree: Tree, start: int, size: int, rate: float, counted: bool
 ) -> float:
     """Hierarchical CBOW, a position at a time. Returns the loss, if it is counted."""
-    tile, words, summed = work.tile, work.passage.words, 0.0
+    tile, words, summed = work.tile, work.buffer.words, 0.0
     for j in range(ROWS):
-        tile.input_strain[j] = 0
+        tile.input_step_sum[j] = 0
         if work.centres[j * ROWS + j] == 0:
             continue
         first, count = tree.starts[words[start + j]], 0
@@ -219,11 +219,11 @@ def _look_ahead(plan: Plan, work: Workspace, tree: Tree | None, start: int, nois
     input_lead, output_lead = (plan.window, 0) if plan.cbow else (0, plan.window)
     for j in range(ROWS):
         upcoming[j] = work.inputs[np.uint64(start + ROWS + input_lead + j)]
-        word = work.passage.words[np.uint64(start + ROWS + output_lead + j)]
+        word = work.buffer.words[np.uint64(start + ROWS + output_lead + j)]
         if tree is None:
             upcoming[np.uint64(count)] = output_row(plan, work, word)
             count += 1
-        elif 0 <= word < len(tree.starts) - 1:  # past the passage's end there may be anything
+        elif 0 <= word < len(tree.starts) - 1:  # past the buffer's end there may be anything
             for at in range(tree.starts[word], min(tree.starts[word] + _NODES_PREFETCHED, tree.starts[word + 1])):
                 upcoming[np.uint64(count)] = output_row(plan, work, tree.paths[np.uint64(at)] >> 1)
                 count += 1
@@ -250,14 +250,14 @@ def train_slices(
     losses: Array,
 ) -> None:
     """Train on slices until the threads have taken them all. losses[i] gets (sum, cases) of slice i."""
-    tile, words = work.tile, work.passage.words
+    tile, words = work.tile, work.buffer.words
     sink, composed_base = work.base + 2 * ROWS * plan.stride, own_row(plan, work, plan.hot_inputs + plan.hot_outputs)
     following = fetch_and_increment(next_slice)
     while following < len(starts):
         task, following = following, fetch_and_increment(next_slice)
         work.due[0] = sync_due(weights, tables.schedule, own_row(plan, work, 0), plan.stride, work.due[0])
         stop = min(starts[task] + plan.slice_length, len(ids))
-        first, last, size = read_passage(ids, starts[task], stop, plan.window, tables.keep, seed, work.passage)
+        first, last, size = read_tokens(ids, starts[task], stop, plan.window, tables.keep, seed, work.buffer)
         slice_seed = np.int64(random_bits(seed + 1, starts[task]))
         draws = ((last - first) // ROWS + 3) * plan.fresh + plan.shared
         if noise is not None:
@@ -287,7 +287,7 @@ def train_slices(
             # Opposite draws for the two sides keep every tile the same size.
             left = plan.window if plan.fixed_window else 1 + below(bits, plan.window)
             right = plan.window if plan.fixed_window else plan.window + 1 - left
-            low, span = read_window(work.passage, size, start, live, left, right, tables.band, work.context)
+            low, span = read_window(work.buffer, size, start, live, left, right, tables.band, work.context)
             cases = sums = _column_sums(work.context, span)
             if magnitude(cases) == 0:
                 continue
@@ -317,9 +317,9 @@ def train_slices(
                 plan_steps(tile, count, rate)
                 update(weights, plan.width, tile, matched, count, upcoming)
             if plan.cbow:
-                strain = load_weights(tile.input_strain, 0)
-                if magnitude(mul(sums, strain)) > CAP:
-                    cap_rows(work.inputs[low:], work.context, strain, span, tile)
+                step_sum = load_weights(tile.input_step_sum, 0)
+                if magnitude(mul(sums, step_sum)) > CAP:
+                    cap_rows(work.inputs[low:], work.context, step_sum, span, tile)
                 scatter(weights, plan.width, work.receivers[low:], work.context, span, tile)
         if parts is not None:
             distribute(weights, plan.stride, parts, composed, composed_base, distinct)

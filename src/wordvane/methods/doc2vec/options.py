@@ -50,7 +50,9 @@ class Doc2VecOptions(IterativeMethod):
     negative_exponent: float = option(
         0.75, "Noise words are drawn by their count to this power.", at_least=-2, at_most=2
     )
-    train_words: bool | None = option(None, "Also train skip-gram word vectors, in the documents' space. Default: for records of under 50 words.")
+    train_words: bool | None = option(
+        None, "Also train skip-gram word vectors, in the documents' space. Default: for records of under 50 words."
+    )
     window: int | None = option(
         None, "With train_words, the words on each side that count as context. Default: 5.", at_least=1, at_most=10_000
     )

@@ -9,7 +9,7 @@ from wordvane.arrays import Array, Floats, Ids
 from wordvane.errors import WordvaneError
 from wordvane.kernels.random import CERTAIN
 from wordvane.kernels.registers import ROWS
-from wordvane.kernels.windows import Keep
+from wordvane.kernels.windows import Subsampling
 from wordvane.methods.word2vec.options import Word2VecOptions
 from wordvane.options import spelled
 from wordvane.run import Run
@@ -51,7 +51,7 @@ class Sampling:
         # By its own counts, a small update would lose most of the words that it is about.
         keep = keep_chances(method.all_counts(corpus), method.sample)
         self.chances, self.uses = (keep * CERTAIN).astype(np.uint32), keep * counts
-        self.keep = Keep(without_repeated_end(self.chances), len(counts))
+        self.keep = Subsampling(without_repeated_end(self.chances), len(counts))
         if self.uses.sum() < min(counts.sum() / 1000, 2):  # a few words given as an update may all be skipped by chance
             raise WordvaneError(f"{spelled('sample')} {method.sample:g} would skip every word. Raise it, or give 0.")
         self.noise = noise_shares(method.output_counts(corpus), method.negative_exponent or 0)

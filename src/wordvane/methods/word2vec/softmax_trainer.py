@@ -9,7 +9,7 @@ from wordvane.arrays import Array, Floats, Longs, Mask
 from wordvane.errors import WordvaneError
 from wordvane.kernels.replicas import merge_changes
 from wordvane.kernels.tile import CAP
-from wordvane.kernels.windows import new_passage, passage_of
+from wordvane.kernels.windows import fill_token_buffer, new_token_buffer
 from wordvane.methods.word2vec.options import Word2VecOptions
 from wordvane.methods.word2vec.outputs import Links, backward, forward
 from wordvane.methods.word2vec.sampling import randomize
@@ -52,17 +52,19 @@ class SoftmaxTrainer(SliceTrainer):
 
     def _cases(self, batch: Batch, step: int) -> tuple[Links, Links] | None:
         """The inputs and the targets of the slice's positions that have a context, if any has."""
-        start, passage = int(batch.starts[step]), new_passage(self.slice_length, self.window)
+        start, buffer = int(batch.starts[step]), new_token_buffer(self.slice_length, self.window)
         stop = min(start + self.slice_length, len(batch.ids))
-        first, last, size = passage_of(batch.ids, start, stop, self.window, self.sampling.keep, batch.seed, passage)
+        first, last, size = fill_token_buffer(
+            batch.ids, start, stop, self.window, self.sampling.keep, batch.seed, buffer
+        )
         centres = np.arange(first, last)
         around = centres[:, None] + self.offsets
-        inside = (around >= 0) & (around < size) & (passage.lines[around] == passage.lines[centres, None])
+        inside = (around >= 0) & (around < size) & (buffer.lines[around] == buffer.lines[centres, None])
         live = inside.any(axis=1)
         if not live.any():
             return None
         cases, columns = np.nonzero(inside[live])
-        own, context = passage.words[centres[live]], passage.words[around[inside]]
+        own, context = buffer.words[centres[live]], buffer.words[around[inside]]
         weights = self.offset_weights[columns]
         if self.cbow:
             weights /= np.bincount(cases, weights)[cases]
@@ -92,6 +94,6 @@ class SoftmaxTrainer(SliceTrainer):
 
 def _descend(weights: Floats, rows: Longs, before: Floats, gradient: Floats, errors: Array, rate: Array) -> None:
     """Take a step against the gradient. As in a tile, each row's summed step is capped."""
-    strain = rate * errors
-    gradient *= (-rate * CAP / np.maximum(strain, CAP))[:, None]
-    merge_changes(weights, rows, before, gradient, np.minimum(strain / CAP, 1))
+    step_sum = rate * errors
+    gradient *= (-rate * CAP / np.maximum(step_sum, CAP))[:, None]
+    merge_changes(weights, rows, before, gradient, np.minimum(step_sum / CAP, 1))

@@ -81,7 +81,7 @@ class SliceTrainer(Trainer, ABC):
         )
 
 
-_SLICE_LENGTH = 512  # short slices in a scattered order learn better than long passages
+_SLICE_LENGTH = 512  # short slices in a scattered order learn better than long ones
 _PRODUCTS_A_SLICE = 1 << 27  # shortens the slices of extreme settings, to keep Ctrl-C prompt
 _ROW_COST = 100  # of listing a row in a tile, in products
 _TYPICAL_PATH = 12
@@ -163,8 +163,8 @@ class TileTrainer(SliceTrainer):
 
     def _allocate(self, inputs: int, outputs: int) -> None:
         plan, threads = self.plan, self.run.threads
-        passage = plan.slice_length + 2 * plan.window if self.ngrams else 0
-        own = SCRATCH_ROWS + 2 * (plan.hot_inputs + plan.hot_outputs + passage)
+        buffered = plan.slice_length + 2 * plan.window if self.ngrams else 0
+        own = SCRATCH_ROWS + 2 * (plan.hot_inputs + plan.hot_outputs + buffered)
         self.run.require_room(4 * (inputs + outputs) * plan.stride, "The weights")
         self.flat = aligned_zeros((inputs + outputs + threads * own) * plan.stride)
         rows = self.flat.reshape(-1, plan.stride)[:, : self.method.dim]
@@ -180,7 +180,7 @@ class TileTrainer(SliceTrainer):
                 new_workspace(
                     plan, (inputs + outputs + thread * own) * plan.stride, thread * cycle // threads, longest_path
                 ),
-                new_composed(self.ngrams.parts, passage) if self.ngrams else None,
+                new_composed(self.ngrams.parts, buffered) if self.ngrams else None,
             )
             for thread in range(threads)
         ]
