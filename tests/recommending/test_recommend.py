@@ -82,6 +82,12 @@ def test_every_option_only_filters_one_ranking(model, history):
     assert model.recommend(history, among=[150], exclude=[150]) == []
 
 
+def test_each_history_can_have_its_own_exclusions(model, log):
+    assert model.recommend_each(log[:9], exclude=log[:9]) == model.recommend_each(iter(log[:9]), exclude_seen=True)
+    with pytest.raises(WordvaneError, match="2 lists for 9 histories"):
+        model.recommend_each(log[:9], exclude=log[:2])
+
+
 def test_unknown_items_are_passed_over_and_none_gets_the_popular(model):
     expected = model.recommend([150, 200])
     for history in (
@@ -172,6 +178,8 @@ def test_items_have_their_own_defaults_which_options_overrule(model, model_file,
     settings = [(one.method.negative_exponent, one.method.add_context) for one in (model, prose, chosen)]
     assert settings == [(-0.25, True), (0.75, False), (0.5, False)]
     assert prose.transitions is None
+    graph = fit([line[:2] for line in log], graph=True, epochs=1, walks=1)
+    assert (graph.method.negative_exponent, graph.method.add_context, graph.transitions) == (0.75, False, None)
 
 
 @pytest.mark.parametrize("options", [{}, {"objective": "hierarchical"}, {"method": "cbow"}, {"method": "glove"}])

@@ -14,6 +14,7 @@ from wordvane.cli.flags import with_flags
 from wordvane.cli.labels import NO_LABELS, LabelFlags, Labels
 from wordvane.cli.output import Json, print_json, print_note, print_table
 from wordvane.cli.paths import check_output
+from wordvane.cli.query import read_excluded, read_words
 from wordvane.errors import WordvaneError
 from wordvane.tables import check_table_name, write_table
 from wordvane.text.files import find_files
@@ -23,7 +24,6 @@ from wordvane.training.model import Model
 from wordvane.training.recommending import item_rows
 from wordvane.vectors.file import check_model_name
 from wordvane.vectors.vectors import Ranking
-from wordvane.vectors.word_list import read_lines
 
 if TYPE_CHECKING:
     from wordvane.api.recommending import Named
@@ -50,12 +50,6 @@ def _opened(path: Path, *, mmap: bool = True) -> Model:
 def _note_unknown(model: Model, items: Sequence[Key], where: str) -> None:
     if unknown := [item for item, row in zip(items, item_rows(model, items, where), strict=True) if row is None]:
         print_note(f"The model lacks {len(unknown):,} of the {len(items):,} items {where}, such as {unknown[0]!r:.40}.")
-
-
-def _listed(model: Model, file: Path, encoding: str) -> list[Key]:
-    items: list[Key] = list(filter(None, map(str.strip, read_lines(file, encoding))))
-    _note_unknown(model, items, f"in {file}")
-    return items
 
 
 @with_flags({"Reading --histories": [Reading]}, without=set(Reading.names()) - _FINDING_HISTORIES)
@@ -93,13 +87,12 @@ def recommend(
         check_output(output, [model, *files, *labels.files, *filter(None, [exclude_list, among])])
     opened = _opened(model)
     titles = labels.read(opened)
-    _note_unknown(opened, exclude or [], "of --exclude")
     ask = partial(
         opened.recommend_each,
         topn=topn,
-        exclude=[*(exclude or ()), *(_listed(opened, exclude_list, reading.encoding) if exclude_list else ())],
+        exclude=read_excluded(opened, exclude, exclude_list, reading.encoding),
         exclude_seen=exclude_seen,
-        among=_listed(opened, among, reading.encoding) if among else None,
+        among=read_words(opened, among, reading.encoding),
     )
     batches: Iterable[list[Answer]]
     if files:
@@ -183,8 +176,6 @@ def retire(
     check_output(output, filter(None, [listed]))
     opened = _opened(model, mmap=False)  # it may be saved over
     _note_unknown(opened, items, "named")
-    smaller = opened.without(
-        [*items, *(_listed(opened, listed, Reading(encoding=encoding).encoding) if listed else ())]
-    )
+    smaller = opened.without([*items, *(read_words(opened, listed, encoding) or ())])
     smaller.save(output)
     print_note(f"Retired {len(opened) - len(smaller):,} items, and saved the other {len(smaller):,} to {output}.")

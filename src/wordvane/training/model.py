@@ -15,7 +15,7 @@ from wordvane.errors import WordvaneError
 from wordvane.options import Options, checked, option, spelled
 from wordvane.storage import PathLike
 from wordvane.text.tokenizer import Key
-from wordvane.training.recommending import History, Recommender, item_rows, known_rows, rows_among
+from wordvane.training.recommending import History, Recommender, excluded_rows, item_rows, rows_among
 from wordvane.training.transitions import Transitions
 from wordvane.vectors.file import Contents, check_model_name, unpack_vectors
 from wordvane.vectors.subwords import Subwords
@@ -177,7 +177,7 @@ class Model(Vectors):
         histories: Iterable[History],
         *,
         topn: int = 10,
-        exclude: Iterable[Key] = (),
+        exclude: Iterable[Key] | Iterable[Iterable[Key]] = (),
         exclude_seen: bool = False,
         among: Iterable[Key] | None = None,
     ) -> list[Ranking]:
@@ -186,7 +186,7 @@ class Model(Vectors):
         Args:
             histories: a list of histories.
             topn: the most items for each history.
-            exclude: items to leave out of every answer.
+            exclude: items to leave out of every answer, or a list of them for each history.
             exclude_seen: leave each history's own items out of its answer.
             among: if given, only these items can answer.
 
@@ -198,10 +198,10 @@ class Model(Vectors):
             raise WordvaneError(
                 f"recommend_each takes a list of histories, such as [[1, 2], [3]], not a {type(histories).__name__}."
             )
-        return self._recommend(histories, topn, exclude, exclude_seen, among)
+        return self._recommend(list(histories), topn, exclude, exclude_seen, among)
 
     def _recommend(
-        self, histories: Iterable[History], topn: int, exclude: Iterable[Key], seen: bool, among: Iterable[Key] | None
+        self, histories: list[History], topn: int, exclude: Iterable[Any], seen: bool, among: Iterable[Key] | None
     ) -> list[Ranking]:
         if self.transitions is None:
             warnings.warn(
@@ -209,17 +209,17 @@ class Model(Vectors):
                 f"sequences are read with {spelled('items')}, but not for graphs, on a cluster or by earlier versions.",
                 stacklevel=3,
             )
+        excluded = excluded_rows(self, exclude, len(histories))
         recommender = Recommender(
             self,
             self._checked_space(),
             self.transitions,
             self.method.uses_order,
             checked("topn", topn, int, at_least=1),
-            [] if exclude is None else known_rows(self, exclude, spelled("exclude")),
             checked("exclude_seen", seen, bool),
             rows_among(self, among),
         )
-        return list(itertools.starmap(self._named, recommender.rank(histories)))
+        return list(itertools.starmap(self._named, recommender.rank(histories, excluded)))
 
     def without(self, items: Iterable[Key]) -> Self:
         """Retire items: make a model without them, which can still be queried, saved and updated.

@@ -28,7 +28,7 @@ History = Key | Iterable[Key]
 # Chosen on the second-last items of the logs in benchmarks/suites/recommend.py.
 _RECENT = 20  # items of a history that count
 _RECENCY = np.arange(1.0, _RECENT + 1) ** -1.3
-_SMOOTHING = 50  # the weighted count at which an item's counts get half of its weight
+_SMOOTHING = 50  # the weighted count at which the vectors' term has half of its full weight
 _AGREEMENT = 1.0  # counts are multiplied by exp(this * (cosine - 1/2)), except for baskets, where that does harm
 _VECTOR_WEIGHT, _TEMPERATURE = 0.05, 0.3
 _REPEAT_BONUS, _MOST_REPEATS, _REPEATS_WITHIN = 0.005, 3, 50
@@ -87,24 +87,23 @@ class Recommender:
     transitions: Transitions | None
     ordered: bool
     topn: int
-    excluded: list[int]
     exclude_seen: bool
     among: Longs | None  # ascending
 
-    def rank(self, histories: Iterable[History]) -> Iterator[tuple[Longs, Array]]:
-        """For each history, the rows of the best items and their scores."""
-        queries = map(self._query, histories)
+    def rank(self, histories: Iterable[History], excluded: Iterable[list[int]]) -> Iterator[tuple[Longs, Array]]:
+        """For each history and the rows that it excludes, the rows of the best items and their scores."""
+        queries = map(self._query, histories, excluded)
         while batch := list(itertools.islice(queries, _HISTORIES_A_BATCH)):
             informed = [query for query in batch if query.direction.any()]
             nearest = iter(self._nearest(informed) if informed else ())
             for query in batch:
                 yield self._ranked(query, next(nearest)) if query.direction.any() else self._popular(query.excluded)
 
-    def _query(self, history: History) -> _Query:
+    def _query(self, history: History, excluded: list[int]) -> _Query:
         if isinstance(history, Set | Mapping):
             raise WordvaneError(f"A history is a list of items, the oldest first, not a {type(history).__name__}.")
         seen, counts = known_rows(self.vocabulary, history, "A history"), self.transitions
-        excluded = self.excluded + (seen if self.exclude_seen else seen[-1:])
+        excluded = excluded + (seen if self.exclude_seen else seen[-1:])
         rows = np.array(seen[::-1], np.int64)
         if counts and counts.complete:  # an item that never occurred beside another still has its random vector
             rows = rows[counts.totals[rows] > 0]
@@ -176,6 +175,20 @@ class Recommender:
 
 def _are_in(rows: Longs, ascending: Array) -> Array:
     return np.asarray(ascending.searchsorted(rows, "right") > ascending.searchsorted(rows))
+
+
+def excluded_rows(vocabulary: Vocabulary, exclude: Any, histories: int) -> list[list[int]]:
+    """The rows to leave out for each history, from one list of items for all, or from a list for each."""
+    name = spelled("exclude")
+    if isinstance(exclude, Iterable) and not isinstance(exclude, str | bytes):
+        exclude = list(exclude)
+        if exclude and all(isinstance(part, Iterable) and not isinstance(part, str) for part in exclude):
+            if len(exclude) != histories:
+                raise WordvaneError(
+                    f"{name} has {len(exclude):,} lists for {histories:,} histories. Give one for each."
+                )
+            return [known_rows(vocabulary, part, name) for part in exclude]
+    return [[] if exclude is None else known_rows(vocabulary, exclude, name)] * histories
 
 
 def rows_among(vocabulary: Vocabulary, items: Iterable[Key] | None) -> Longs | None:

@@ -91,7 +91,7 @@ class Transitions:
 
 def is_log(corpus: "Corpus") -> bool:
     """Whether the lines are sequences or baskets of items. Walks on a graph are not, and have their own defaults."""
-    return corpus.items and not corpus.reading.as_dict().get("graph")
+    return corpus.items and not corpus.reading.graph
 
 
 def count_transitions(corpus: "Corpus", earlier: Transitions, run: "Run", *, ordered: bool) -> Transitions:
