@@ -53,6 +53,7 @@ def copied(tmp_path):
     return Path(shutil.copytree(GENSIM3, tmp_path / "copy"))
 
 
+@pytest.mark.filterwarnings("ignore:.*does not hold the document vectors")
 @pytest.mark.parametrize("name", EXPECTED)
 @pytest.mark.parametrize("mmap", [True, False])
 def test_gensim_3_models_open_and_can_be_saved_as_ours(name, mmap, tmp_path):
@@ -69,6 +70,14 @@ def test_gensim_3_keyed_vectors_open():
     documents = wordvane.load(GENSIM3 / "documents.kv")
     assert documents.words == ["0", "1", "first", "second"]
     assert_array_equal(documents.matrix, [row for _, row in EXPECTED["doc2vec.model"]["documents"]])
+
+
+def test_gensim_3_documents_open_and_are_not_lost_silently(tmp_path):
+    model = wordvane.load(GENSIM3 / "doc2vec.model")
+    assert_rows(model.documents, [(str(tag), row) for tag, row in EXPECTED["doc2vec.model"]["documents"]])
+    with pytest.warns(UserWarning, match=r"model\.documents\.save"):
+        model.save(tmp_path / "words.safetensors")
+    assert wordvane.load(GENSIM3 / "doc2vec.model", limit=2).words == model.words[:2]
 
 
 def test_loading_imports_neither_gensim_nor_a_compiler():
@@ -183,6 +192,45 @@ def test_hierarchical_softmax_predicts_along_gensims_tree(models, reopened):
         scores = theirs.syn1[keyed.get_vecattr(word, "point")] @ keyed["wug7"]
         signs = np.where(keyed.get_vecattr(word, "code"), 1, -1)
         assert chance == pytest.approx(np.prod(1 / (1 + np.exp(signs * scores))), rel=1e-4)
+
+
+def doc2vec(models, tag, **options):
+    tagged = [models.doc2vec.TaggedDocument(line, [tag(place)]) for place, line in enumerate(sentences(60))]
+    return models.Doc2Vec(tagged, epochs=40, **SMALL, **options)
+
+
+@pytest.mark.parametrize("options", [{}, {"dm_concat": 1}, {"dm": 0, "dbow_words": 1}])
+@pytest.mark.parametrize("tag", [int, "doc{}".format])
+def test_documents_have_their_tags(models, reopened, options, tag):
+    theirs = doc2vec(models, tag, **options)
+    ours = reopened(theirs, sep_limit=1)
+    assert ours.documents.words == list(map(tag, range(60)))
+    assert_array_equal(ours.documents.matrix, theirs.dv.vectors)
+    assert_array_equal(ours.matrix, theirs.wv.vectors)
+
+
+def test_a_dbow_model_infers_is_saved_whole_and_is_trained_further(models, reopened, tmp_path):
+    theirs = doc2vec(models, int, dm=0)
+    reopened(theirs).save(tmp_path / "ours.safetensors")
+    ours = wordvane.load(tmp_path / "ours.safetensors")
+    assert_array_equal(ours.matrix, theirs.syn1neg)
+    assert_array_equal(ours.documents.matrix, theirs.dv.vectors)
+    for topic, vector in enumerate(ours.embed(TOPICS)):
+        assert {record % 3 for record, _ in ours.documents.most_similar(vector, topn=5)} == {topic}
+    assert len(wordvane.train(sentences(9), update=ours, threads=1, progress=False).documents) == 69
+
+
+def test_what_a_doc2vec_model_lacks_is_told(models, reopened, tmp_path):
+    with pytest.warns(UserWarning, match="documents' tags"):
+        reopened(doc2vec(models, str, dm=0)).save(tmp_path / "ours.safetensors")
+    with pytest.warns(UserWarning, match="word vectors are random"):
+        assert len(reopened(doc2vec(models, int, dm=0, hs=1, negative=0)).documents) == 60
+
+
+def test_a_sample_that_is_a_count_keeps_its_meaning(models, reopened):
+    theirs = models.Word2Vec(sentences(), **SMALL | {"sample": 10})
+    rarity = (ours := reopened(theirs)).method.sample * ours.total_count / ours.counts
+    assert_allclose(np.minimum(rarity**0.5 + rarity, 1), theirs.wv.expandos["sample_int"] / 2**32, rtol=0.03)
 
 
 def test_callbacks_and_a_hash_function_are_ignored(models, reopened):

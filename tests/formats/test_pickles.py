@@ -186,7 +186,7 @@ def test_a_corrupted_gensim_3_file_opens_or_is_refused(name, tmp_path):
 @pytest.mark.parametrize("kind", ["Word2Vec", "FastText", "Doc2Vec"])
 def test_a_corrupted_gensim_4_file_opens_or_is_refused(kind, tmp_path):
     models, text = require_module("gensim.models"), [["wug", "dax", "wug", "fép"]] * 3
-    options = {"Word2Vec": {"hs": 1, "negative": 0}, "FastText": {"bucket": 5}, "Doc2Vec": {}}[kind]
+    options = {"Word2Vec": {"hs": 1, "negative": 0}, "FastText": {"bucket": 5}, "Doc2Vec": {"dm": 0}}[kind]
     if kind == "Doc2Vec":
         text = [models.doc2vec.TaggedDocument(line, [place]) for place, line in enumerate(text)]
     model = getattr(models, kind)(text, vector_size=2, min_count=1, workers=1, **options)

@@ -4,17 +4,19 @@ import math
 import re
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from wordvane.arrays import Floats, Ids, Longs, sealed
 from wordvane.errors import WordvaneError
+from wordvane.formats.gensim_doc2vec import with_documents
 from wordvane.formats.gensim_objects import MissingArrayError, Saved, read_objects
 from wordvane.formats.numpy_arrays import pickled_list
 from wordvane.formats.pickles import Record, as_dict
-from wordvane.formats.reading import LONGEST_WORD, KeptWords, Source, WordDecoder, check_room
+from wordvane.formats.reading import LONGEST_WORD, KeptWords, LoadOptions, Source, WordDecoder, check_room
 from wordvane.methods.word2vec import CBOW, SkipGram, Word2Vec
 from wordvane.methods.word2vec.model import Word2VecModel
 from wordvane.text.tokenizer import Key, plain_keys
@@ -34,6 +36,10 @@ _LONGEST_PATH = 200
 _WORDS_A_BLOCK = 4096
 
 
+class _NoVectorsError(Exception):
+    """Keyed vectors have no matrix, or an empty one."""
+
+
 def recognise(source: Source) -> bool:
     return re.match(rb"\x80[\x02-\x05]", source.head) is not None
 
@@ -43,6 +49,8 @@ def faults(source: Source) -> Iterator[None]:
     """Report what reading a pickle finds wrong with it."""
     try:
         yield
+    except _NoVectorsError as error:
+        raise source.fault("holds no vectors. It may have been saved before its vocabulary was built.") from error
     except MissingArrayError as error:
         raise source.fault(
             f"needs the file {error}, in which gensim saved a large array. Put it in the same folder. "
@@ -55,7 +63,7 @@ def faults(source: Source) -> Iterator[None]:
 def read(source: Source) -> Vectors:
     with faults(source):
         saved = read_objects(source)
-        vectors = _read_model(saved) if saved.kind in ("Word2Vec", "FastText", "Doc2Vec") else _read_keyed(saved)
+        vectors = _MODELS.get(saved.kind, _read_keyed)(saved)
     vectors.mapped = saved.mapped if saved.mapped.files else None
     return vectors
 
@@ -205,15 +213,15 @@ class _Table(NamedTuple):
     listed: list[Any]
 
 
-def _read_table(keyed: Saved, *, trained: bool) -> _Table:
-    source = keyed.source
+def _read_table(keyed: Saved, options: LoadOptions | None = None, *, trained: bool) -> _Table:
+    source, options = keyed.source, options or keyed.source.options
     finished = keyed.matrix("vectors_docs", "doctag_syn0", "vectors", "syn0")
     matrix = keyed.matrix("vectors_vocab") if finished is None else finished
     if matrix is None or not len(matrix):
-        raise source.fault("holds no vectors. It may have been saved before its vocabulary was built.")
+        raise _NoVectorsError
     listed = _listed_keys(keyed, len(matrix))
-    kept = KeptWords(source)
-    rows = kept.add(_as_words(listed, source)[: source.options.limit])
+    kept = KeptWords(source, options)
+    rows = kept.add(_as_words(listed, source)[: options.limit])
     keys: Keys = kept.keys()
     counts, subwords = _counts(keyed, listed, trained=trained), _subwords(keyed, matrix.shape[1])
     if len(rows) < len(matrix):
@@ -236,6 +244,13 @@ def _settings(model: Saved) -> dict[str, Any]:
     return {name: value for name, value in found.items() if isinstance(value, int | float) and abs(value) < 2**63}
 
 
+def _sample(settings: dict[str, Any], vectors: Vectors) -> float:
+    """`sample` as a share of the text. From 1 up, gensim takes it as a count."""
+    sample: float = settings.get("sample", 0)
+    share = sample if sample < 1 else sample * (3 + 5**0.5) / 2 / max(vectors.total_count, 1)
+    return share if share < 1 else 0
+
+
 def _method(settings: dict[str, Any], vectors: Vectors) -> Word2Vec | None:
     """Our options for gensim's settings, or None if they are beyond ours."""
     options: dict[str, Any] = {"objective": "hierarchical"}
@@ -246,9 +261,7 @@ def _method(settings: dict[str, Any], vectors: Vectors) -> Word2Vec | None:
     if ngrams := vectors.subwords:
         options |= {"subwords": True, "buckets": ngrams.buckets}
         options |= {"shortest_ngram": ngrams.shortest, "longest_ngram": ngrams.longest}
-    window, sample = settings.get("window", 5), settings.get("sample", 0)
-    if sample >= 1:  # gensim then takes it as a count
-        sample = sample / vectors.total_count if sample < vectors.total_count else 0
+    window = settings.get("window", 5)
     try:
         return (SkipGram if settings.get("sg") else CBOW)(
             dim=vectors.dim,
@@ -257,7 +270,7 @@ def _method(settings: dict[str, Any], vectors: Vectors) -> Word2Vec | None:
             epochs=settings.get("epochs") or None,
             # Programs that lower alpha in a loop of their own often leave it at 0 or below.
             learning_rate=settings["alpha"] if settings.get("alpha", 0) > 0 else None,
-            sample=sample,
+            sample=_sample(settings, vectors),
             add_context=False,
             **options,
         )
@@ -317,22 +330,25 @@ def _training_state(model: Saved, keyed: Saved, table: _Table, method: Word2Vec)
     return {"state": {"nodes": sealed(nodes[-2::-1].copy())}, "parameters": {"tree": tree}, "position": position}
 
 
-def _read_model(model: Saved) -> Vectors:
-    keyed = model.part("wv") or model  # before gensim 1, a model held its vectors itself
-    table, settings, options = _read_table(keyed, trained=True), _settings(model), model.source.options
-    vectors = table.vectors
-    if options.limit is not None or options.words is not None or model.kind == "Doc2Vec":
-        return vectors
-    lost_ngrams = model.kind == "FastText" and not keyed.get("compatible_hash")
-    if lost_ngrams or (method := _method(settings, vectors)) is None:
-        return vectors
-    origin = {
+def _origin(model: Saved, vectors: Vectors) -> dict[str, Any]:
+    settings = _settings(model)
+    return {
         "seed": settings.get("seed"),
         "min_count": max(math.ceil(settings.get("min_count", 1)), 1),
         "max_words": None,
         "corpus_words": settings.get("corpus_total_words", vectors.total_count),
         "gensim": {"class": model.kind, **settings},
     }
+
+
+def _read_word2vec(model: Saved) -> Vectors:
+    keyed = model.part("wv") or model  # before gensim 1, a model held its vectors itself
+    table, options = _read_table(keyed, trained=True), model.source.options
+    vectors, origin = table.vectors, _origin(model, table.vectors)
+    is_part = options.limit is not None or options.words is not None
+    lost_ngrams = model.kind == "FastText" and not keyed.get("compatible_hash")
+    if is_part or lost_ngrams or (method := _method(origin["gensim"], vectors)) is None:
+        return vectors
     return Word2VecModel(
         vectors.keys,
         vectors.matrix,
@@ -343,3 +359,25 @@ def _read_model(model: Saved) -> Vectors:
         origin=origin,
         **_training_state(model, keyed, table, method),
     )
+
+
+def _read_doc2vec(model: Saved) -> Vectors:
+    source = model.source
+    whole = replace(source.options, limit=None, words=None)
+    words, documents, outputs = _read_table(model.part("wv") or model, whole, trained=True).vectors, None, None
+    origin = _origin(model, words)
+    # gensim 3 could drop the documents before saving.
+    if (tags := model.part("dv", "docvecs")) and (tags.get("index_to_key") or tags.get("offset2doctag") is not None):
+        with suppress(_NoVectorsError):
+            documents = _read_table(tags, whole, trained=False).vectors
+            documents.mapped = model.mapped
+    if origin["gensim"].get("sg") and origin["gensim"].get("negative", 0) > 0:
+        outputs = _output_weights(model, "syn1neg", words.matrix.shape)
+    try:
+        vectors = with_documents(source.name, words, documents, outputs, origin, _sample(origin["gensim"], words))
+    except WordvaneError as error:
+        raise source.fault(f"is damaged. {error}") from error
+    return source.options.part_of(vectors, source.name)
+
+
+_MODELS = {"Word2Vec": _read_word2vec, "FastText": _read_word2vec, "Doc2Vec": _read_doc2vec}

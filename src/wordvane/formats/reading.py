@@ -282,8 +282,8 @@ class WordDecoder:
 class KeptWords:
     """The words that are kept of a file. Of a repeated word, the first row counts."""
 
-    def __init__(self, source: Source) -> None:
-        self._source, self._options = source, source.options
+    def __init__(self, source: Source, options: LoadOptions | None = None) -> None:
+        self._source, self._options = source, options or source.options
         self._rows: dict[Key, int] = {}
         self._repeats, self._first_repeat = 0, ""
         self.read = 0
