@@ -273,6 +273,13 @@ def test_fasttext_without_ngrams(models, reopened):
     assert_array_equal(ours.matrix, theirs.wv.vectors)
 
 
+def test_a_small_file_cannot_ask_for_endless_ngrams(models, reopened):
+    keyed = models.FastText(sentences(3), bucket=5, **SMALL).wv
+    keyed.index_to_key[0], keyed.key_to_index, keyed.max_n = "a" * 500_000, {}, 1000
+    with pytest.raises(WordvaneError, match="over 5,000,000 n-grams"):
+        reopened(keyed, "small.gz")
+
+
 def test_models_that_hold_no_clear_vectors_are_refused(models, reopened):
     with pytest.raises(WordvaneError, match="before its vocabulary was built"):
         reopened(models.Word2Vec())

@@ -33,7 +33,7 @@ _SETTINGS = (
 _WIDEST_WINDOW = 10_000  # gensim's longest sentence, so a wider window is the whole line
 _LONGEST_NGRAM = 1000
 _LONGEST_PATH = 200
-_WORDS_A_BLOCK = 4096
+_WORDS_A_BLOCK, _NGRAMS_A_BLOCK = 1024, 5_000_000
 
 
 class _NoVectorsError(Exception):
@@ -171,7 +171,10 @@ def _composed(own: Floats, words: list[Key], subwords: Subwords) -> Floats:
     matrix = np.empty_like(own)
     for start in range(0, len(words), _WORDS_A_BLOCK):
         block = slice(start, start + _WORDS_A_BLOCK)
-        sums, sizes = subwords.sums([str(word).encode("utf-8", "surrogatepass") for word in words[block]])
+        spellings = [str(word).encode("utf-8", "surrogatepass") for word in words[block]]
+        if sum(len(word) * min(len(word), subwords.longest) for word in spellings) > _NGRAMS_A_BLOCK:
+            raise ValueError(f"{len(spellings):,} of its words have over {_NGRAMS_A_BLOCK:,} n-grams")
+        sums, sizes = subwords.sums(spellings)
         with np.errstate(over="ignore", invalid="ignore"):  # `Vectors` checks the result
             matrix[block] = (own[block] + sums) / (sizes + 1).astype(np.float32)[:, None]
     return sealed(matrix)
