@@ -256,7 +256,7 @@ def test_keys_and_values_of_other_types(models, reopened, keys, words, dtype):
     keyed = models.KeyedVectors(3, count=3)  # the last row is never filled
     keyed.index_to_key[:2], keyed.key_to_index = keys, dict(zip(keys, range(2), strict=True))
     keyed.vectors = np.asfortranarray(np.arange(9).reshape(3, 3), dtype)
-    for options in ({}, {"sep_limit": 1}):
+    for options in ({}, {"sep_limit": 1}, {"pickle_protocol": 2}):
         ours = reopened(keyed, **options)
         assert (ours.words, ours.matrix.tolist(), ours.counts) == (words, [[0, 1, 2], [3, 4, 5]], None)
 

@@ -5,6 +5,7 @@ NumPy's own code trusts the type and the shape that a file gives. Here they are 
 
 import math
 import re
+from contextlib import suppress
 from typing import Any, BinaryIO, cast
 
 import numpy as np
@@ -63,14 +64,18 @@ def _shaped(data: Any, dtype: np.dtype[Any], shape: object, *, fortran: bool) ->
 
 
 def plain_scalar(call: Record) -> object:
-    """The Python number or string for a NumPy scalar, as words and counts often are. Any other call is unchanged."""
+    """The Python number or string for a NumPy scalar, as words and counts often are, and protocol 2's short bytes.
+
+    Any other call is unchanged.
+    """
+    if call.name == _ENCODE:
+        with suppress(ValueError):
+            return _bytes(call, _LONGEST_SCALAR)
     if call.name in _SCALAR and call.arguments and len(call.arguments) == 2:
-        try:
+        with suppress(ValueError):
             return _shaped(
                 _bytes(call.arguments[1], _LONGEST_SCALAR), _dtype(call.arguments[0]), (), fortran=False
             ).item()
-        except ValueError:
-            pass
     return call
 
 
