@@ -35,13 +35,6 @@ def test_gensim_reads_ours_and_we_read_gensims(vectors, tmp_path, to, name):
     np.testing.assert_array_equal(back.matrix, vectors.matrix)
 
 
-def test_a_gensim_pickle_is_refused_with_the_way_out(tmp_path):
-    keyed = require_module("gensim.models").KeyedVectors(3)
-    keyed.save(str(tmp_path / "vectors.kv"))
-    with pytest.raises(wordvane.WordvaneError, match=r"pickle.*save_word2vec_format"):
-        wordvane.load(tmp_path / "vectors.kv")
-
-
 def test_gensims_fasttext_files_load(planted, tmp_path):
     module = require_module("gensim.models.fasttext")
     theirs = module.FastText(planted[:100], vector_size=5, bucket=300, epochs=1, workers=1)

@@ -48,11 +48,12 @@ class TaggedModel(Doc2VecModel):
 
 
 def _method(settings: dict[str, Any], dim: int) -> Doc2Vec | None:
-    options = {name: settings[name] for name in ("negative", "epochs", "sample") if name in settings}
+    options: dict[str, Any] = {name: settings[name] for name in ("negative", "epochs", "sample") if name in settings}
     if settings.get("alpha", 0) > 0:
         options["learning_rate"] = settings["alpha"]
-    if settings.get("dbow_words"):
-        options |= {"train_words": True, "window": settings.get("window")}
+    options["train_words"] = bool(settings.get("dbow_words"))
+    if options["train_words"]:
+        options["window"] = settings.get("window", 5)
     try:
         method = Doc2Vec(dim=dim, negative_exponent=settings.get("ns_exponent", 0.75), **options)
     except WordvaneError:
