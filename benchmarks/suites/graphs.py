@@ -11,7 +11,7 @@ from benchmarks.harness import Contender, Setup, call, wordvane
 
 SPLITS = 3
 EDGES_A_NODE, HUB = 10, 100_000
-# PecanPy's defaults, and gensim's below them. Its 80 steps visit 81 nodes.
+# PecanPy's defaults. Its 80 steps visit 81 nodes.
 AS_PECANPY = ["--dim", 128, "--window", 10, "--epochs", 1, "--walks", 10, "--walk-length", 81]
 
 
@@ -94,11 +94,11 @@ def classification(setup: Setup, name: str, lists: Path, labels: Path, bias: flo
 
 
 def cases(setup: Setup) -> dict[str, list[Contender]]:
-    found = {}
-    for name, edges in [("walks", edges) for edges in (1_250_000, 2_500_000, 5_000_000, 10_000_000)]:
+    found: dict[str, list[Contender]] = {"graph-walks": []}
+    for edges in (1_250_000, 2_500_000, 5_000_000, 10_000_000):
         path = setup.scratch / f"edges{edges}.txt"
         command, prepare = call(read_and_walk, path, edges, setup.threads), call(write_random_graph, edges, path)
-        found.setdefault(f"graph-{name}", []).append(Contender(f"wordvane, {edges:,} edges", command, prepare=prepare))
+        found["graph-walks"].append(Contender(f"wordvane, {edges:,} edges", command, prepare=prepare))
     if setup.sets and (folder := setup.sets.parent / "tasks" / "graphs").is_dir():
         found["graph-blogcatalog"] = classification(
             setup, "bc", folder / "bc_adjlist.txt", folder / "bc_labels.txt", 0.25

@@ -1,5 +1,6 @@
 """A graph as a corpus: its random walks are the lines."""
 
+import itertools
 from collections.abc import Iterator
 from functools import partial
 
@@ -32,6 +33,10 @@ def read_walks(source: Source, reading: Reading, run: Run) -> Numbered:
     nodes, graph = edges.nodes, _as_graph(edges)
     del edges
     run.remark(_description(graph))
+    if nodes and isinstance(nodes[0], str):
+        names = list(itertools.filterfalse(str.isdecimal, map(str, nodes)))
+        if 0 < len(names) < len(nodes) / 10:
+            run.remark(f"Nearly all nodes are numbers, but {names[0]!r:.40} is not, so all of them are strings.")
     stream, size = StreamWriter(run), 0
     for ids in _walks(graph, reading, run):
         stream.append(ids, len(nodes))
@@ -81,7 +86,7 @@ def _loops(graph: Graph) -> int:
 def _description(graph: Graph) -> str:
     edges = len(graph.targets) if graph.directed else (len(graph.targets) + _loops(graph)) // 2
     kind = f"{'' if graph.directed else 'un'}directed, {'' if len(graph.cumulative) else 'un'}weighted"
-    text = f"The graph has {len(graph.starts) - 1:,} nodes and {edges:,} edges ({kind})."
+    text = f"The graph has {len(graph.starts) - 1:,} nodes and {edges:,} edge{'s' * (edges != 1)} ({kind})."
     linked = np.diff(graph.starts) > 0
     if graph.directed:
         linked[graph.targets] = True

@@ -100,8 +100,8 @@ class Reading(Options):
             names = () if given is None else given if isinstance(given, list | tuple) else [given]
             if all(isinstance(one, str | int) for one in names):  # pandas numbers the columns that have no name
                 object.__setattr__(self, name, tuple(map(str, names)))
-        if type(self.weight) is int:
-            object.__setattr__(self, "weight", str(self.weight))
+        if isinstance(weight := vars(self)["weight"], int):
+            object.__setattr__(self, "weight", str(weight))
         super().__post_init__()
         self._check_graph()
         try:

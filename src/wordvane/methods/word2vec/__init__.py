@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from wordvane.training.trainer import Trainer
 
 # For the walks of a graph.
-_VISITS_A_NODE = 800  # over all epochs; CBOW, which learns less from each, gets three times as many
+_VISITS_A_NODE = 800  # over all epochs; CBOW, which learns less from each, gets twice as many
 _LEAST_SAMPLE = 1e-3
 
 
@@ -37,7 +37,7 @@ class Word2Vec(Word2VecOptions):
         # Walks repeat the same edges, so more visits only overfit, and a node with many edges is no stop word.
         visits = corpus.counts.sum() / np.count_nonzero(corpus.counts)
         for_graphs: dict[str, Any] = {
-            "epochs": min(max(round(_VISITS_A_NODE * (3 if self.is_cbow else 1) / visits), 1), 100),
+            "epochs": min(max(round(_VISITS_A_NODE * (2 if self.is_cbow else 1) / visits), 1), 100),
             "sample": max(resolved.sample or 0, _LEAST_SAMPLE),
         }
         if self.objective == "negative" and self.earlier_counts is None:

@@ -90,6 +90,13 @@ class Collector:
                 f"An edge of {self._label} to {as_list(ends)[lost[0]]!r:.40} has no source. Fill it in, or remove it."
             )
         whole = second > 0
+        if weights is not None and not whole.all():
+            for row in rows[~whole & (first > 0)].tolist():
+                if (as_number(weights[row]) or 0) > 0:
+                    raise WordvaneError(
+                        f"The row {as_list(sources)[row]!r:.40} of {self._label} has a weight but no target. "
+                        "Fill that in, or if the row is a total, remove it."
+                    )
         if weights is not None and (ends is not targets or not whole.all()):
             weights = list(map(as_list(weights).__getitem__, rows[whole].tolist()))
         self.add_codes(first[whole], second[whole], weights)

@@ -28,18 +28,26 @@ _COMMENT = re.compile(r"[#%]+(?:\s|$)|##|%%")  # a hashtag may be a node
 _ATTRIBUTES = re.compile(r"\S+\s+\S+\s+\{.*\}\s*")  # as NetworkX writes an edge
 _NUMPY_NUMBER = re.compile(r"np\.\w+\(([^()]*)\)")
 _ZERO = re.compile(r"0\.0+e\+00")  # as NumPy writes it
+_THOUSANDS = re.compile(r"[1-9]\d{0,2}(?:[., \u00a0]\d{3})+")
+_SPREADSHEET_ERROR = re.compile(r"#(?:N/A|NAME\?|[A-Z/0]+!)")
 _TITLE_ROWS = 30
 
 
-def node_reader(sample: Iterable[object], label: str, *, typed: bool) -> Callable[[object], object]:
-    """`key_reader`, with a short cut for plain numbers."""
+def node_reader(sample: list[Any], label: str, *, typed: bool) -> Callable[[object], object]:
+    """`key_reader`, with a short cut for plain numbers, and checks for what a spreadsheet does to them."""
     key = key_reader(sample, label, typed=typed)
+    others = {cell for cell in sample if isinstance(cell, str) and cell and not _THOUSANDS.fullmatch(cell)}
+    are_small = bool(others) and all(cell.isdigit() and len(cell) < 4 for cell in others)
 
     def node(cell: object) -> object:
         if not isinstance(cell, str):
             return key(cell)
         if cell.isascii() and cell.isdigit() and len(cell) < 19 and cell[0] != "0":
             return int(cell)
+        if are_small and _THOUSANDS.fullmatch(cell):
+            raise WordvaneError(f"The node {cell!r} of {label} seems to have a thousands mark. Save it without one.")
+        if not typed and cell != "#N/A" and _SPREADSHEET_ERROR.fullmatch(cell):
+            raise WordvaneError(f"{label} has the spreadsheet error {cell} in place of a node. Correct that row.")
         return 0 if _ZERO.fullmatch(cell) else key(cell)
 
     return node
@@ -97,6 +105,9 @@ class _Rows:
 
     def _is_comment(self, row: Row) -> bool:
         row[0] = row[0].removeprefix("\ufeff")
+        fills_table = not self.plain and self.has_hashtags and len(row) == len(self.header)
+        if fills_table or _SPREADSHEET_ERROR.fullmatch(row[0]):
+            return False
         return row[0].startswith(_MARKS) and (not self.has_hashtags or bool(_COMMENT.match(row[0])))
 
     def _below_header(self, rows: list[Row]) -> list[Row]:
@@ -161,7 +172,7 @@ class _Rows:
         others = _shapes(cell for row in rows[:SAMPLE_ROWS] if row is not first for cell in row[:2])
         are_words = all(len(cell) > 2 and not any(map(str.isdigit, cell)) for cell in first)
         is_odd = len(rows) > 1 and not any(map(_is_number, first[:2])) and others.isdisjoint(_shapes(first[:2]))
-        if first and is_odd and self.columns is not None and (are_words or not self.plain):
+        if first and is_odd and (are_words or not self.plain):
             self.edges.require_other_edges(
                 first[:2],
                 f"The row {first!r:.100} of {self.label} may be a header, since its nodes have no other edge. "
@@ -173,7 +184,7 @@ class _Rows:
         if self.header:
             sample = [[row[at] for row in rows[:SAMPLE_ROWS] if at < len(row)] for at in range(len(self.header))]
             self.columns, self.width = named_columns(self.header, sample, self.label, reading), len(self.header)
-        elif rows:
+        else:
             self.columns = unnamed_columns(rows, self.label, reading)
             if self.columns is not None and reading.weighted is None and not reading.column:
                 self.width = 2 if self.columns.weight is None else 3

@@ -122,7 +122,7 @@ def _read_attributed(edges: Collector, triples: Iterable[Any], reading: Reading)
 
 
 def _read_tuples(edges: Collector, rows: Iterable[Any], name: str, reading: Reading) -> None:
-    batches = map(_checked_rows, _batches(rows))
+    batches: Iterator[list[Any]] = map(_checked_rows, _batches(rows))
     head = next(batches, [])
     batches = itertools.chain([head], batches)
     if head and len(head[0]) == 3 and isinstance(head[0][2], Mapping):
@@ -164,7 +164,7 @@ def _read_table(edges: Collector, table: Table, reading: Reading) -> None:
         return
     sample = table.sample()
     if len(sample) == 1 and any(map(is_sequence, sample[0])):  # such as a JSON array of pairs
-        edges.start(table.label, node_reader((), table.label, typed=True))
+        edges.start(table.label, node_reader([], table.label, typed=True))
         rows = itertools.chain.from_iterable(as_list(cells) for (cells,) in table.batches(table.names))
         _read_tuples(edges, rows, table.label, reading)
         return
