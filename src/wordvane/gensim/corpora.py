@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from wordvane.arrays import Ids, Longs
 from wordvane.gensim.errors import BadTypeError
 from wordvane.gensim.files import existing
 from wordvane.gensim.sentences import LONGEST_SENTENCE, LineSentence
@@ -116,10 +117,10 @@ def one_tag_each(text: Text, run: Run) -> Text:
     flat = list(itertools.chain.from_iterable(tags))
     if len(flat) == len(tags):
         return text._replace(tags=flat)
-    ends = np.concatenate([np.flatnonzero(part < 0) + at * PART_IDS for at, part in enumerate(parts(found.ids))])
+    bounds = np.concatenate([[-1], *line_lengths(found.ids)]) + 1
     filled = np.delete(np.arange(len(tags)), found.empty_records).tolist()
     spool, counts = id_spool(run), np.zeros_like(found.counts)
-    for record, (start, stop) in zip(filled, itertools.pairwise([0, *(ends + 1).tolist()]), strict=True):
+    for record, (start, stop) in zip(filled, itertools.pairwise(bounds.cumsum().tolist()), strict=True):
         spool.append(np.tile(found.ids[start:stop], len(tags[record])))
     for part in parts(ids := spool.finish()):
         counts += np.bincount(part[part >= 0], minlength=len(counts))
@@ -147,13 +148,13 @@ def as_tokens(sentence: Any) -> list[Any]:
 
 def read_file(name: object, run: Run) -> Text:
     found = read_ids(existing(name).absolute(), _LINES, run)
-    return Text(found, sum(_pieces(found)))
+    return Text(found, sum(int(((lengths - 1) // LONGEST_SENTENCE + 1).sum()) for lengths in line_lengths(found.ids)))
 
 
-def _pieces(found: Numbered) -> Iterator[int]:
-    """How many sentences `LineSentence` would make of the lines that end in each part of the stream."""
+def line_lengths(ids: Ids) -> Iterator[Longs]:
+    """The lengths of the lines, for a part of the stream at a time."""
     last = -1
-    for number, part in enumerate(parts(found.ids)):
+    for number, part in enumerate(parts(ids)):
         if len(ends := number * PART_IDS + np.flatnonzero(part < 0)):
-            yield int(((np.diff(ends, prepend=last) - 2) // LONGEST_SENTENCE + 1).sum())
+            yield np.diff(ends, prepend=last) - 1
             last = int(ends[-1])

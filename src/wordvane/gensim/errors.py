@@ -23,6 +23,10 @@ class NoAttributeError(WordvaneError, AttributeError):
     """An object or a saved file does not have what was asked of it."""
 
 
+class NoKeyError(WordvaneError, KeyError):
+    """A key has no vector. Loops catch this often, so it is cheaper to make than an `UnknownWordError`."""
+
+
 class NotReadyError(WordvaneError, RuntimeError):
     """A model lacks the vocabulary or the weights that a call needs."""
 

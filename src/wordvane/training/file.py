@@ -41,6 +41,10 @@ def read_model_file(
         raise WordvaneError(
             f"{path} has the method {metadata['method']!r}, which this wordvane lacks. Upgrade wordvane."
         )
+    if "gensim" in metadata and "vectors" not in tensors:
+        raise WordvaneError(
+            f"{path} has no plain word vectors. Open it with the load method of wordvane.gensim's class."
+        )
     with _reported_as_damage(path):
         # Without checksums, a damaged name would only make its tensor seem absent.
         if not tensors.checksums and (strange := [name for name in tensors if not _TENSOR_NAMES.fullmatch(name)]):

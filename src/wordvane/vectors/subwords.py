@@ -46,6 +46,16 @@ def ngram_buckets(words: Sequence[bytes], shortest: int, longest: int, buckets: 
 
 def word_buckets(word: bytes, shortest: int, longest: int, buckets: int) -> list[int]:
     """The buckets of `ngram_buckets` for one word."""
+    if shortest > 1 and word.isascii():  # a byte is a character, which halves the time
+        whole, found = b"<%s>" % word, list[int]()
+        for start in range(len(whole) - shortest + 1):
+            digest = _FNV_START
+            for byte in whole[start : start + shortest - 1]:
+                digest = (digest ^ byte) * _FNV_PRIME & 0xFFFFFFFF
+            for byte in whole[start + shortest - 1 : start + longest]:
+                digest = (digest ^ byte) * _FNV_PRIME & 0xFFFFFFFF
+                found.append(digest % buckets)
+        return found
     data = array("b", b"<%s>" % word)
     edges = [place for place, byte in enumerate(data) if byte >= -64]
     steps = list(

@@ -132,9 +132,9 @@ class Doc2Vec(Word2Vec):
         return not self.sg
 
     @property
-    def dbow(self) -> bool:
+    def dbow(self) -> int:
         """The opposite of `dm`."""
-        return bool(self.sg)
+        return self.sg
 
     @property
     def docvecs(self) -> KeyedVectors:
@@ -233,7 +233,7 @@ class Doc2Vec(Word2Vec):
             rows = [list(map(self.dv.get_index, tags)) for tags in text.tags or ()]
         except KeyError as error:
             raise NotReadyError(
-                f"The tag {error.args[0]!r} has no vector. Call build_vocab with update=True on these documents first."
+                f"The tag {error.args[0]} Call build_vocab with update=True on these documents first."
             ) from None
         return super()._loops(one_tag_each(text._replace(tags=rows), run), epochs, run)
 

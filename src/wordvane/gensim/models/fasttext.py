@@ -8,10 +8,9 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from wordvane.arrays import Array, Longs, Mask
-from wordvane.errors import UnknownWordError
 from wordvane.formats import fasttext
 from wordvane.formats.reading import LoadOptions, open_source
-from wordvane.gensim.errors import BadFileError, BadTypeError, UnsupportedError
+from wordvane.gensim.errors import BadFileError, BadTypeError, NoKeyError, UnsupportedError
 from wordvane.gensim.files import File, as_path, writable
 from wordvane.gensim.models.callbacks import CallbackAny2Vec
 from wordvane.gensim.models.keyedvectors import REAL, KeyedVectors
@@ -106,7 +105,7 @@ class FastTextKeyedVectors(KeyedVectors):
         if word in self.key_to_index or not isinstance(word, str):
             return KeyedVectors.get_vector(self, word, norm)
         if not (subwords := self._subwords()):
-            raise UnknownWordError(word)
+            raise NoKeyError(f"{word!r} is not in the vocabulary.")
         total, _ = subwords.sum_of(word.encode(self._encoding, "replace"))
         return unit(total) if norm else total / (self._ngram_count(word) or 1)
 

@@ -10,10 +10,10 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from wordvane.arrays import Array, Floats
-from wordvane.errors import UnknownWordError, WordvaneError
+from wordvane.errors import WordvaneError
 from wordvane.formats.gensim import Parts
 from wordvane.gensim import vector_files
-from wordvane.gensim.errors import BadValueError, EmptyListError, NoAttributeError
+from wordvane.gensim.errors import BadValueError, EmptyListError, NoAttributeError, NoKeyError
 from wordvane.gensim.files import File, writable, writing
 from wordvane.gensim.saving import KINDS, SaveLoad
 from wordvane.text.tokenizer import Tokenizer
@@ -34,13 +34,9 @@ _ROUNDING = 1e-4
 
 def _listed(terms: Any) -> list[Any]:
     """One term, or any collection of terms, as a list."""
-    if terms is None:
-        return []
-    return (
-        [terms]
-        if isinstance(terms, _KEYS) or (getattr(terms, "ndim", None) == 1 and terms.dtype.kind == "f")
-        else list(terms)
-    )
+    if isinstance(terms, _KEYS) or (isinstance(terms, np.ndarray) and terms.ndim == 1 and terms.dtype.kind in "fiu"):
+        return [terms]
+    return [] if terms is None else list(terms)
 
 
 def _cosine(x: Array, y: Array) -> np.float32:
@@ -127,7 +123,11 @@ class KeyedVectors(SaveLoad):
 
     def _is_row(self, key: Any) -> bool:
         # Among integer keys, an unknown one would silently get the vector of another.
-        return 0 <= key < len(self.index_to_key) and not isinstance(next(iter(self.key_to_index), ""), _INTEGERS)
+        for first in self.key_to_index:
+            if type(first) is not str and isinstance(first, _INTEGERS):
+                return False
+            break
+        return 0 <= key < len(self.index_to_key)  # type: ignore[no-any-return]
 
     def __contains__(self, key: Any) -> bool:
         return key in self.key_to_index or (isinstance(key, _INTEGERS) and self._is_row(key))
@@ -141,18 +141,21 @@ class KeyedVectors(SaveLoad):
         row = self.key_to_index.get(key)
         if row is not None:
             return row
-        if isinstance(key, _INTEGERS) and self._is_row(key):
+        if type(key) is not str and isinstance(key, _INTEGERS) and self._is_row(key):
             return key  # type: ignore[return-value]
         if default is None:
-            raise UnknownWordError(key)
+            raise NoKeyError(f"{key!r} is not in the vocabulary.")
         return default
 
     def get_vector(self, key: Any, norm: bool = False) -> Array:
         """A read-only view of the key's vector or, with `norm`, a copy at length 1."""
         row = self.key_to_index.get(key)
-        vector: Array = self.vectors[self.get_index(key) if row is None else row]
+        if row is None:
+            row = key if type(key) is int and self._is_row(key) else self.get_index(key)
+        vector: Array = self.vectors[row]
         if norm:
-            return vector / (math.sqrt(vector.dot(vector)) or 1)
+            square = vector.dot(vector)
+            return vector.dot(square**-0.5) if square else vector.copy()  # type: ignore[no-any-return]
         vector.setflags(False)
         return vector
 

@@ -76,24 +76,33 @@ class _PhrasesTransformation(SaveLoad):
         """The phrase of two words and the connector words between them, and its score, or `(None, None)`."""
         raise NotImplementedError
 
+    def _join(self, sentence: Iterable[str]) -> tuple[list[str], dict[int, float]]:
+        """The tokens with their phrases joined, and the score of the phrase at each place that has one."""
+        tokens: list[Any] = []
+        scores, connectors, score_of = {}, self.connector_words, self.score_candidate
+        after = 0  # the place after the word that may begin a phrase, if there is one
+        for word in sentence:
+            if word in connectors:
+                tokens.append(word)
+                continue
+            if after:
+                phrase, score = score_of(tokens[after - 1], word, tokens[after:])
+                if score is not None:
+                    tokens[after - 1 :], scores[after - 1], after = [phrase], score, 0
+                    continue
+            tokens.append(word)
+            after = len(tokens)
+        return tokens, scores
+
     def analyze_sentence(self, sentence: Iterable[str]) -> Iterator[tuple[str, float | None]]:
         """Each phrase with its score, and each other word with None."""
-        found: list[Any] = []
-        connectors, score_of = self.connector_words, self.score_candidate
-        first = -1  # the place in `found` of the word that may begin a phrase
-        for word in sentence:
-            if word not in connectors:
-                if first >= 0:
-                    between = [token for token, _ in found[first + 1 :]] if first + 1 < len(found) else []
-                    if (phrase := score_of(found[first][0], word, between))[1] is not None:
-                        found[first:], first = [phrase], -1
-                        continue
-                first = len(found)
-            found.append((word, None))
-        return iter(found)
+        tokens, scores = self._join(sentence)
+        return zip(tokens, map(scores.get, itertools.count()), strict=False)
 
     def __getitem__(self, sentence: Any) -> Any:
         """A list of tokens with its phrases joined or, given many such lists, an iterable of the results."""
+        if type(sentence) is list and sentence and type(sentence[0]) is str:
+            return self._join(sentence)[0]
         if isinstance(sentence, str):
             raise BadTypeError(f"Phrases are found in lists of tokens, not in the text {sentence!r:.40}. Split it.")
         rest = iter(sentence)
@@ -101,7 +110,7 @@ class _PhrasesTransformation(SaveLoad):
         again = itertools.chain(start, rest)
         if start and not isinstance(start[0], str):
             return _Joined(self, again if rest is sentence else sentence)
-        return [token for token, _ in self.analyze_sentence(again)]
+        return self._join(again)[0]
 
     def find_phrases(self, sentences: Sentences) -> dict[str, float]:
         """The phrases that are joined in these sentences, with their scores."""

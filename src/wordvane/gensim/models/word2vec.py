@@ -16,12 +16,13 @@ from wordvane.gensim.files import writable
 from wordvane.gensim.models.callbacks import CallbackAny2Vec
 from wordvane.gensim.models.keyedvectors import REAL, KeyedVectors, grown
 from wordvane.gensim.saving import SaveLoad
+from wordvane.gensim.sentences import LONGEST_SENTENCE
 from wordvane.gensim.sentences import LineSentence as LineSentence
 from wordvane.gensim.sentences import PathLineSentences as PathLineSentences
 from wordvane.gensim.sentences import Text8Corpus as Text8Corpus
 from wordvane.gensim.utils import RULE_DISCARD, RULE_KEEP, TrimRule
 from wordvane.methods.word2vec import CBOW, SkipGram
-from wordvane.methods.word2vec.outputs import forward, word_paths
+from wordvane.methods.word2vec.outputs import word_paths
 from wordvane.options import checked
 from wordvane.run import Run, RunOptions
 from wordvane.storage import PathLike
@@ -35,6 +36,7 @@ if TYPE_CHECKING:
 
 Sentences = Iterable[Iterable[Any]]
 
+_HUGE_WINDOW = 100  # times the longest line; shrinking it would cut a line less than once in as many times
 _THINNED_ABOVE = (3 + 5**0.5) / 2  # gensim multiplies a `sample` of 1 or more, which is a count, by this
 
 
@@ -409,8 +411,7 @@ class Word2Vec(SaveLoad):
 
     def _objectives(self, epochs: int) -> list[dict[str, Any]]:
         """wordvane's options for each output layer. With both, an epoch makes one pass for each."""
-        shared = {"dim": self.vector_size, "window": self.window, "fixed_window": not self.shrink_windows}
-        shared |= {"epochs": epochs, "add_context": False}
+        shared = {"dim": self.vector_size, "epochs": epochs, "add_context": False}
         sample = {"sample": sample_share(self.sample, self._counts().sum())}
         negative = {"negative": self.negative, "negative_exponent": self.ns_exponent}
         layers = [(self.hs and len(self.wv) > 1, {"objective": "hierarchical"}), (self.negative > 0, negative)]
@@ -421,8 +422,19 @@ class Word2Vec(SaveLoad):
         if not self._teaches(corpus):
             return []
         kind, counts = SkipGram if self.sg else CBOW, np.maximum(self._counts(), 1)
-        methods = [kind(**options).resolve(corpus).with_fixed_counts(counts) for options in self._objectives(epochs)]
+        layers = [options | self._window(corpus) for options in self._objectives(epochs)]
+        methods = [kind(**options).resolve(corpus).with_fixed_counts(counts) for options in layers]
         return [self._loop(method, text, corpus, run) for method in methods]
+
+    def _window(self, corpus: "Corpus") -> dict[str, Any]:
+        """Programs for baskets and sessions pass a huge window, to say that the whole line is the context."""
+        from wordvane.gensim.corpora import line_lengths
+
+        if self.window >= _HUGE_WINDOW:
+            longest = max(int(lengths.max()) for lengths in line_lengths(corpus.ids))
+            if self.window >= min(_HUGE_WINDOW * longest, LONGEST_SENTENCE):
+                return {"window": min(longest, LONGEST_SENTENCE), "fixed_window": True}
+        return {"window": self.window, "fixed_window": not self.shrink_windows}
 
     def _teaches(self, corpus: "Corpus") -> bool:
         return corpus.has_pairs
@@ -475,10 +487,11 @@ class Word2Vec(SaveLoad):
         wv = self.wv
         if not self.negative or getattr(self, "syn1neg", None) is None:
             raise NotReadyError("predict_output_word needs a model that was trained with negative sampling.")
-        if not (rows := [wv.get_index(word) for word in context_words_list if wv.has_index_for(word)]):
+        if not (rows := [row for word in context_words_list if (row := wv.get_index(word, -1)) >= 0]):
             return None
-        hidden = wv.vectors.take(rows, 0).sum(axis=0, keepdims=True) / (len(rows) if self.cbow_mean else 1)
-        (chances,) = forward(hidden, self.syn1neg).probabilities
+        scores = self.syn1neg.dot(np.add.reduce(wv.vectors.take(rows, 0)) / (len(rows) if self.cbow_mean else 1))
+        chances = np.exp(scores - scores[scores.argmax()])
+        chances /= np.add.reduce(chances)
         best = best_rows(chances, topn, ()).tolist() if topn > 0 else []
         return [(wv.index_to_key[row], chances[row]) for row in best]
 
