@@ -151,7 +151,7 @@ def test_frozen_words_keep_every_bit_and_long_vectors_are_stable(corpus, run, le
 def test_counts_may_be_unsorted_or_zero(run):
     corpus = wordvane.Corpus(planted_lines(), progress=False)
     expected = wordvane.cooccurrences(corpus, progress=False)
-    corpus.words, corpus.counts = [*corpus.words, "unseen"], np.r_[np.zeros(20, int), corpus.counts[20:], 0]
+    corpus = corpus.replace(words=[*corpus.words, "unseen"], counts=np.r_[np.zeros(20, int), corpus.counts[20:], 0])
     assert wordvane.cooccurrences(corpus, progress=False)[:-1, :-1].toarray().tolist() == expected.toarray().tolist()
     assert np.isfinite(wordvane.GloVe(epochs=2).fit(corpus, run).matrix).all()
 

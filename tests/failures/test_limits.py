@@ -157,6 +157,7 @@ def test_offsets_pass_32_bits(planted, monkeypatch):
     assert purity(wordvane.Vectors(corpus.words, trainer.weights["word"][-40:])) > 0.9
 
 
+@pytest.mark.filterwarnings("ignore:.*where that run will find it")
 def test_runs_at_once_in_one_folder_do_not_disturb_each_other(planted, tmp_path):
     methods, start = ["skipgram", "cbow", "glove", "skipgram", "ppmi"], threading.Barrier(5)
 
@@ -168,4 +169,4 @@ def test_runs_at_once_in_one_folder_do_not_disturb_each_other(planted, tmp_path)
 
     with ThreadPoolExecutor(5) as pool:
         assert list(pool.map(train, range(5))) == [train(number, bool) for number in range(5)]
-    assert [path.name for path in tmp_path.iterdir()] == ["run"]
+    assert sorted(wordvane.load(path).origin["seed"] for path in tmp_path.iterdir()) == [0, 1, 2, 3]

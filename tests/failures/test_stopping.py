@@ -69,10 +69,12 @@ def test_a_checkpoint_in_the_corpus_folder_is_not_read_as_text(cli):
     assert "Resuming after 1 of 2" in cli("train", "corpus", "-o", "corpus/new", "--epochs", 2).err
 
 
-@pytest.mark.parametrize("change", [["--no-resume"], ["--window", 2]])
-def test_other_options_start_anew(cli, change):
+@pytest.mark.parametrize(("change", "note"), [(["--no-resume"], "Starting anew"), (["--window", 2], "5, not 2")])
+def test_other_options_start_anew(cli, change, note):
     wordvane.train("text", dim=7, epochs=4, checkpoint="new.checkpoint", callback=lambda _: True, progress=False)
-    assert "Starting anew" in cli(*TRAIN, *change).err
+    shown = cli(*TRAIN, *change).err
+    assert note in shown
+    assert "Resuming" not in shown
 
 
 def test_a_finished_run_is_repeated_in_full(cli):

@@ -193,7 +193,7 @@ def _check(source: Source | Corpus, method: Method | str | type[Method] | None, 
         fine_tuning.check_pretrained(chosen, pretrained)
         chosen = chosen.for_frozen_vectors(options) if resuming.freezes else chosen
     if resuming.checkpoint:
-        read_checkpoint(resuming.checkpoint, known, verify=False)
+        read_checkpoint(resuming.checkpoint, known)
     joins_phrases = bool(phrasing or (earlier and earlier.phrases))
     backend.check(chosen, joins_phrases=joins_phrases and not isinstance(source, Corpus))
     if earlier is None:

@@ -66,46 +66,63 @@ def is_checkpoint_name(file: Path, checkpoint: Path) -> bool:
     return bool(re.fullmatch(re.escape(os.path.realpath(checkpoint)) + r"(\.[0-9a-f]{8})?", os.path.realpath(file)))
 
 
-def read_checkpoint(path: Path, methods: Methods, *, verify: bool = True) -> Model | None:
+def _inode(path: Path) -> int | None:
+    """None for a file that is missing or empty."""
+    with suppress(FileNotFoundError):
+        status = path.stat()
+        return status.st_ino if status.st_size else None
+    return None
+
+
+def read_checkpoint(path: Path, methods: Methods, *, verify: bool = False) -> Model | None:
     """None if there is none yet. Any other file is refused, since saving would replace it."""
-    if not path.exists() or not path.stat().st_size:
+    if (inode := _inode(path)) is None:
         return None
-    remedy = f"It would be overwritten, so move it, or name another {spelled('checkpoint')}."
-    if not is_tensor_file(path):
-        raise WordvaneError(f"{path} is not a checkpoint. {remedy}")
     try:
-        saved = read_model_file(
-            path, methods, mmap=os.name != "nt", verify=verify
-        )  # Windows cannot replace a mapped file
+        if not is_tensor_file(path):
+            raise WordvaneError(f"{path} is not a checkpoint.")
+        saved = read_model_file(path, methods, mmap=os.name != "nt", verify=verify)  # Windows cannot move a mapped file
+        if not isinstance(saved, Model) or saved.position is None:
+            raise WordvaneError(f"{path} was saved without its training state, so it is not a checkpoint.")
     except WordvaneError as error:
+        if _inode(path) != inode:  # another run has just moved it
+            return None
+        remedy = f"It would be overwritten, so move it, or name another {spelled('checkpoint')}."
         raise WordvaneError(f"{error} {remedy}") from error
-    if not isinstance(saved, Model) or saved.position is None:
-        raise WordvaneError(f"{path} was saved without its training state, so it is not a checkpoint. {remedy}")
     return saved
 
 
-def _claim(loop: Loop, path: Path, methods: Methods, *, must_resume: bool) -> Model | None:
-    """Make `path` this run's own, and return its checkpoint if it has one. Another run's is moved, never replaced."""
+def _move(source: Path, target: Path) -> None:
+    with file_errors("move", source), suppress(FileNotFoundError):  # another run may have moved it first
+        source.replace(target)
+
+
+def _move_aside(loop: Loop, path: Path, methods: Methods) -> None:
+    """If `path` holds another run's checkpoint, give that a name of its own."""
     saved, target = read_checkpoint(path, methods), Path(os.path.realpath(path))
-    own_spare = _spare_name(target, _settings_of(loop))
-    if saved is not None:
-        if not (difference := _difference(saved, loop)):
-            return saved
-        if must_resume and not own_spare.exists():
-            raise WordvaneError(
-                f"Cannot resume: {path} was trained with {difference}. Repeat that run's options, or start anew."
-            )
-        with file_errors("move", path):
-            spare = target.replace(_spare_name(target, saved.settings))
+    if saved is not None and (difference := _difference(saved, loop)):
+        _move(target, spare := _spare_name(target, saved.settings))
         warnings.warn(
-            f"{'Changing runs' if own_spare.exists() else 'Starting anew'}: {path} was trained with {difference}. "
-            f"It is now {spare.name}, where that run will find it if it is repeated.",
+            f"{path} was trained with {difference}. It is now {spare.name}, where that run will find it if it is "
+            "repeated.",
             stacklevel=2,
         )
-    if own_spare.exists():
-        with file_errors("move", own_spare):
-            own_spare.replace(target)
-    return read_checkpoint(path, methods)
+
+
+def _claim(loop: Loop, path: Path, methods: Methods, *, must_resume: bool) -> Model | None:
+    """Make `path` this run's own, and return its checkpoint if it has one."""
+    target = Path(os.path.realpath(path))
+    own_spare = _spare_name(target, _settings_of(loop))
+    saved = read_checkpoint(path, methods) if must_resume and not own_spare.exists() else None
+    if saved is not None and (difference := _difference(saved, loop)):
+        raise WordvaneError(
+            f"Cannot resume: {path} was trained with {difference}. Repeat that run's options, or start anew."
+        )
+    _move_aside(loop, path, methods)
+    if _inode(path) is None:
+        _move(own_spare, target)
+    saved = read_checkpoint(path, methods, verify=True)
+    return None if saved is None or _difference(saved, loop) else saved
 
 
 def _resume(loop: Loop, saved: Model, options: ResumeOptions) -> bool:
@@ -123,8 +140,8 @@ def _resume(loop: Loop, saved: Model, options: ResumeOptions) -> bool:
 
 
 class _Supervisor:
-    def __init__(self, loop: Loop, options: ResumeOptions) -> None:
-        self.loop, self.options = loop, options
+    def __init__(self, loop: Loop, options: ResumeOptions, methods: Methods) -> None:
+        self.loop, self.options, self.methods = loop, options, methods
         self.tried_at, self.saving_took, self.saved_position = time.monotonic(), 0.0, loop.position
 
     def save(self) -> None:
@@ -134,6 +151,7 @@ class _Supervisor:
         started = time.monotonic()
         with interrupts_held():
             try:
+                _move_aside(self.loop, self.options.checkpoint, self.methods)  # another run may share the name
                 self.loop.save(self.options.checkpoint)
                 self.saved_position = self.loop.position
             except DivergedError:
@@ -177,7 +195,7 @@ def supervise(loop: Loop, options: ResumeOptions, methods: Methods) -> Model:
     elif options.resume:
         loop.run.remark(f"There is no {path} yet, so this run starts from the beginning.")
     del saved
-    supervisor = _Supervisor(loop, options)
+    supervisor = _Supervisor(loop, options, methods)
     with terminations_raised() if path else nullcontext():
         try:
             return loop.finish(supervisor.should_stop)
