@@ -18,7 +18,8 @@ def to_gensim(vectors: Vectors | PathLike) -> Any:
         vectors: vectors, or their file.
 
     Returns:
-        A `KeyedVectors`, or a `FastTextKeyedVectors` if the vectors have subwords.
+        A `KeyedVectors`, or a `FastTextKeyedVectors` if the vectors have subwords. floret's are left out, since
+        gensim cannot hash them.
 
     Examples:
         >>> import wordvane
@@ -26,7 +27,8 @@ def to_gensim(vectors: Vectors | PathLike) -> Any:
         {'cat': 0, 'dog': 1}
     """
     models, source = import_extra("gensim.models", "gensim"), as_vectors(vectors)
-    if subwords := source.subwords:
+    subwords = source.subwords if source.subwords and not source.subwords.floret_hashes else None
+    if subwords:
         keyed = models.fasttext.FastTextKeyedVectors(source.dim, subwords.shortest, subwords.longest, subwords.buckets)
     else:
         keyed = models.KeyedVectors(source.dim)

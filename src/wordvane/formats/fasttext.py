@@ -16,14 +16,14 @@ from wordvane.formats.reading import MOST_DIMENSIONS, KeptWords, Source, WordDec
 from wordvane.storage import map_file
 from wordvane.vectors.mapped import MappedFile
 from wordvane.vectors.search import Space
-from wordvane.vectors.subwords import Subwords
+from wordvane.vectors.subwords import MOST_FLORET_HASHES, Subwords
 from wordvane.vectors.vectors import Vectors
 from wordvane.vectors.vocabulary import Keys
 
 MAGIC = struct.pack("<i", 793712314)
 _SETTINGS = struct.Struct("<i20x5i12x3i8x")
 _FLORET_SETTINGS = struct.Struct("<i20x7i12x3i8x")  # with a mode and a number of hashes after the n-gram lengths
-_FLORET_MODE, _FLORET_SEED = 2, 2166136261
+_FLORET_MODE = 2
 _ENTRY = re.compile(rb"[^\0]*+\0.{9}|.+", re.DOTALL)  # a word, its count and its type; or an unfinished one
 SUPERVISED = 3
 _LINE_END = b"</s>"  # only the oldest files give it n-grams
@@ -89,7 +89,9 @@ class Cursor:
         self.at = start
         *sizes, mode, hashes, entries, words, labels = self.numbers(_FLORET_SETTINGS.format, "the settings")
         settings = _Settings._make([*sizes, entries, words, labels, hashes if mode == _FLORET_MODE else 0])
-        if not settings.plausible() or not (mode == 1 or (1 <= settings.hashes <= 4 and settings.buckets)):
+        if not settings.plausible() or not (
+            mode == 1 or (1 <= settings.hashes <= MOST_FLORET_HASHES and settings.buckets)
+        ):
             raise self.fault("its settings are impossible")
         return settings
 
@@ -146,17 +148,12 @@ def read_whole(source: Source) -> Whole:
     entries = [entries[row] for row in rows.tolist()]
     spellings = [entry[:-10] for entry in entries]
     counts = np.frombuffer(b"".join([entry[-9:-1] for entry in entries]), "<i8")
-    vectors: Vectors
-    if settings.hashes:
-        parts = _FloretParts(spellings, rows, inputs, settings, options.encoding)
-        vectors = FloretVectors(vocabulary.keys(), parts, counts)
-    else:
-        subwords = None
-        if settings.buckets and settings.longest and (version, settings.model) != (11, SUPERVISED):
-            sizes = settings.shortest, settings.longest, settings.buckets
-            subwords = Subwords(*sizes, inputs[settings.words :], encoding=options.encoding)
-        plain = _LINE_END if version else None
-        vectors = FastTextVectors(vocabulary.keys(), _Parts(spellings, rows, inputs, subwords, plain), counts)
+    subwords = None
+    if settings.hashes or (settings.buckets and settings.longest and (version, settings.model) != (11, SUPERVISED)):
+        sizes = settings.shortest, settings.longest, settings.buckets
+        subwords = Subwords(*sizes, inputs[settings.words :], encoding=options.encoding, floret_hashes=settings.hashes)
+    plain = _LINE_END if version else None
+    vectors = FastTextVectors(vocabulary.keys(), _Parts(spellings, rows, inputs, subwords, plain), counts)
     vectors.mapped = mapped
     start = 8 if version else 0
     arguments = dict(zip(_ARGUMENTS, struct.unpack_from("<12id12xq", data.data, start), strict=True))
@@ -180,43 +177,17 @@ class _Parts(NamedTuple):
             if self.plain is not None and self.plain in spellings:
                 place = spellings.index(self.plain)
                 sums[place], sizes[place] = 0, 0
-            return (own + sums) / (sizes + 1).astype(np.float32)[:, None]
-
-
-class _FloretParts(NamedTuple):
-    spellings: list[bytes]
-    rows: Longs
-    inputs: Floats
-    settings: _Settings
-    encoding: str
-    subwords: None = None  # `Subwords` hashes as fastText does
-
-    def vector(self, spelling: bytes, row: int | None = None) -> Floats:
-        """The mean of the rows of a word and its n-grams. Only the file's first word also has a row of its own."""
-        from mmh3 import hash_bytes
-
-        settings, word = self.settings, b"<%s>" % spelling
-        edges = [place for place, byte in enumerate(word) if byte & 0xC0 != 0x80] + [len(word)]
-        ngrams = [word]
-        for length in range(max(settings.shortest, 1), min(settings.longest, len(word)) + 1):
-            found = [word[start:stop] for start, stop in zip(edges, edges[length:], strict=False)]
-            ngrams += found[1:-1] if length == 1 else found  # no bracket on its own
-        digests = b"".join([hash_bytes(ngram, _FLORET_SEED) for ngram in ngrams if spelling != _LINE_END])
-        hashes = np.frombuffer(digests, "<u4").reshape(-1, 4)[:, : settings.hashes].ravel().astype(np.int64)
-        rows = settings.words + hashes % settings.buckets
-        with np.errstate(over="ignore", invalid="ignore"):  # the caller checks the result
-            terms = self.inputs[np.append(rows, 0) if row == 0 else rows]
-            return np.asarray(terms.sum(axis=0) / np.float32(len(terms) or 1))
-
-    def compose(self, start: int, stop: int) -> Floats:
-        return np.array(list(map(self.vector, self.spellings[start:stop], self.rows[start:stop].tolist())))
+            # In floret's mode, only the file's first word has a row of its own.
+            has_own = (self.rows[start:stop] == 0) | (not self.subwords.floret_hashes)
+            np.add(own, sums, out=sums, where=has_own[:, None])
+            return np.asarray(np.divide(sums, np.maximum(sizes + has_own, 1)[:, None], dtype=np.float32))
 
 
 class FastTextVectors(Vectors):
     """A look-up reads only the rows that its word needs. The whole matrix is composed when something asks for it."""
 
-    def __init__(self, keys: Keys, parts: _Parts | _FloretParts, counts: Longs) -> None:
-        self._parts: _Parts | _FloretParts | None = parts
+    def __init__(self, keys: Keys, parts: _Parts, counts: Longs) -> None:
+        self._parts: _Parts | None = parts
         self._remembered: dict[int, Floats] = {}
         super().__init__(keys, parts.inputs, counts=counts, subwords=parts.subwords)
 
@@ -252,22 +223,4 @@ class FastTextVectors(Vectors):
                 raise WordvaneError(f"The vector of {word!r} is not finite.")
             if len(self._remembered) * (len(vector) + 64) < _REMEMBERED_VALUES:
                 self._remembered[row] = vector
-        return vector
-
-
-class FloretVectors(FastTextVectors):
-    """Look-ups and queries also compose the vectors of out-of-vocabulary words, as floret does."""
-
-    def __init__(self, keys: Keys, parts: _FloretParts, counts: Longs) -> None:
-        self._hashed = parts
-        super().__init__(keys, parts, counts)
-
-    def _vector(self, word: Any) -> Floats:
-        if not isinstance(word, str) or word in self:
-            return super()._vector(word)
-        if self.mapped:
-            self.mapped.check()
-        vector = self._hashed.vector(word.encode(self._hashed.encoding, "replace"))
-        if not np.isfinite(vector).all():
-            raise WordvaneError(f"The vector of {word!r} is not finite.")
         return vector

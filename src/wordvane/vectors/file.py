@@ -15,7 +15,7 @@ from wordvane.storage import PathLike, write_tensors
 from wordvane.text.phrases import Phrases
 from wordvane.text.tokenizer import Tokenizer
 from wordvane.vectors.search import row_norms
-from wordvane.vectors.subwords import Subwords
+from wordvane.vectors.subwords import MOST_FLORET_HASHES, Subwords
 from wordvane.vectors.vocabulary import Keys, Vocabulary
 
 FORMAT_VERSION = 3
@@ -67,6 +67,8 @@ def pack_vectors(vocabulary: Vocabulary, matrix: Floats, norms: Floats, subwords
     metadata: dict[str, Any] = {"format_version": FORMAT_VERSION, "tokenizer": asdict(vocabulary.tokenizer)}
     if subwords:
         metadata["subwords"] = {name: getattr(subwords, name) for name in (*_SUBWORD_SIZES, "encoding")}
+        if subwords.floret_hashes:
+            metadata["subwords"]["floret_hashes"] = subwords.floret_hashes
         tensors["ngram_vectors"] = subwords.matrix
         if subwords.used is not None:
             tensors["ngram_buckets"] = subwords.used
@@ -83,6 +85,8 @@ def _unpack_subwords(contents: Contents) -> Subwords:
     shortest, longest, buckets = (int(settings[name]) for name in _SUBWORD_SIZES)
     if not 0 < buckets < 2**63:
         raise ValueError("the number of n-gram buckets is impossible")
+    if not 0 <= (floret_hashes := int(settings.get("floret_hashes", 0))) <= MOST_FLORET_HASHES:
+        raise ValueError("the number of hashes of an n-gram is impossible")
     "".encode(settings["encoding"])  # fails now if there is no such encoding
     used = contents.tensor("ngram_buckets", np.int64, None) if "ngram_buckets" in contents.tensors else None
     rows, dim = buckets if used is None else len(used), contents.tensors["vectors"].shape[1]
@@ -93,7 +97,7 @@ def _unpack_subwords(contents: Contents) -> Subwords:
         matrix = contents.tensor("ngram_vectors", np.float32, None, dim)
         if len(shared) and not 0 <= shared.min() <= shared.max() < len(matrix):
             raise ValueError("ngram_rows names a row that is not there")
-    return Subwords(shortest, longest, buckets, matrix, used, settings["encoding"], shared)
+    return Subwords(shortest, longest, buckets, matrix, used, settings["encoding"], shared, floret_hashes)
 
 
 def _unpack_phrases(contents: Contents) -> Phrases:

@@ -1,4 +1,4 @@
-"""Vectors for unseen words, from their character n-grams. The hashing is fastText's."""
+"""Vectors for unseen words, from their character n-grams. The hashing is fastText's, or else floret's."""
 
 import math
 from array import array
@@ -12,6 +12,8 @@ from wordvane.errors import WordvaneError
 from wordvane.vectors.search import row_norms
 
 _FNV_START, _FNV_PRIME = 2166136261, 16777619
+_FLORET_SEED = 2166136261
+MOST_FLORET_HASHES = 4  # the 32-bit parts of one MurmurHash3
 _WORDS_A_BLOCK = 512
 _FEW_BYTES = 256  # of words, which plain Python hashes before NumPy has got going
 
@@ -71,6 +73,19 @@ def word_buckets(word: bytes, shortest: int, longest: int, buckets: int) -> list
     return found
 
 
+def floret_buckets(word: bytes, shortest: int, longest: int, buckets: int, hashes: int) -> Longs:
+    """The buckets of the whole `<word>` and of its n-grams, `hashes` of them for each."""
+    from mmh3 import hash_bytes
+
+    ngrams = [whole := b"<%s>" % word]
+    edges = [place for place, byte in enumerate(whole) if byte & 0xC0 != 0x80] + [len(whole)]
+    for length in range(max(shortest, 1), min(longest, len(whole)) + 1):
+        found = [whole[start:stop] for start, stop in zip(edges, edges[length:], strict=False)]
+        ngrams += found[1:-1] if length == 1 else found  # no bracket on its own
+    digests = np.frombuffer(b"".join([hash_bytes(ngram, _FLORET_SEED) for ngram in ngrams]), "<u4")
+    return digests.reshape(-1, MOST_FLORET_HASHES)[:, :hashes].ravel().astype(np.int64) % buckets
+
+
 @dataclass(frozen=True)
 class Subwords:
     """Rows for hashed n-grams of `shortest` to `longest` characters."""
@@ -82,10 +97,20 @@ class Subwords:
     used: Longs | None = None  # the ascending buckets that have a row; None if every bucket has one
     encoding: str = "utf-8"  # of the bytes that training hashed
     shared: Ids | None = None  # the row of each of `used`; None if they have one each, in order
+    floret_hashes: int = 0  # the buckets of each n-gram under floret's hash; 0 stands for fastText's hash
+
+    def _buckets_of(self, word: bytes) -> Longs:
+        if self.floret_hashes:
+            return floret_buckets(word, self.shortest, self.longest, self.buckets, self.floret_hashes)
+        return np.array(word_buckets(word, self.shortest, self.longest, self.buckets), np.int64)
 
     def rows(self, words: Sequence[bytes]) -> tuple[Longs, Longs]:
         """For every n-gram that has a row: its word's place in `words`, ascending, and the row."""
-        owners, buckets = ngram_buckets(words, self.shortest, self.longest, self.buckets)
+        if self.floret_hashes and words:
+            each = list(map(self._buckets_of, words))
+            owners, buckets = np.arange(len(words)).repeat(list(map(len, each))), np.concatenate(each)
+        else:
+            owners, buckets = ngram_buckets(words, self.shortest, self.longest, self.buckets)
         known, rows = self._rows_of(buckets)
         return owners[known], rows
 
@@ -99,7 +124,7 @@ class Subwords:
 
     def sum_of(self, word: bytes) -> tuple[Floats, int]:
         """`sums` for one word."""
-        _, rows = self._rows_of(np.array(word_buckets(word, self.shortest, self.longest, self.buckets), np.int64))
+        _, rows = self._rows_of(self._buckets_of(word))
         return np.add.reduce(self.matrix[rows]), len(rows)
 
     @np.errstate(over="ignore", invalid="ignore")  # mapped rows are unchecked, so callers check the result

@@ -140,6 +140,8 @@ class FastTextKeyedVectors(KeyedVectors):
     @classmethod
     def _of(cls, vectors: Vectors, own: Array | None = None) -> "FastTextKeyedVectors":
         subwords = vectors.subwords
+        if subwords and subwords.floret_hashes:
+            raise UnsupportedError("This model is floret's, which hashes in another way. Open it with wordvane.load.")
         sizes = (subwords.shortest, subwords.longest, subwords.buckets) if subwords else (0, 0, 0)
         made = FastTextKeyedVectors(vectors.dim, *sizes)
         made._set_keys(vectors.words, vectors.counts)
@@ -275,8 +277,6 @@ def _read_facebook(source: File, encoding: str) -> tuple[fasttext.Whole, FastTex
             if not fasttext.recognise(opened):
                 raise BadFileError(f"{source} is not a fastText .bin file. Try KeyedVectors.load_word2vec_format.")
             whole = fasttext.read_whole(opened)
-        if isinstance(whole.vectors, fasttext.FloretVectors):
-            raise UnsupportedError(f"{source} is floret's, which hashes in another way. Open it with wordvane.load.")
         return whole, FastTextKeyedVectors._of(whole.vectors, whole.own)
 
 
