@@ -9,6 +9,7 @@ from support import DATA, planted_lines, require
 import wordvane
 from wordvane.cli.app import main
 from wordvane.evaluation import standard
+from wordvane.formats import catalogue
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
@@ -27,7 +28,9 @@ def pytest_runtest_setup(item):
 def sets_folder(monkeypatch, tmp_path):
     """An empty cache, and an address that leads nowhere, so that no test can start a real download."""
     monkeypatch.setenv("WORDVANE_SETS", str(tmp_path / "cache"))
-    monkeypatch.setattr(standard, "ADDRESS", "nowhere://")
+    monkeypatch.setenv("WORDVANE_VECTORS", str(tmp_path / "fetched"))
+    for module in (standard, catalogue):
+        monkeypatch.setattr(module, "ADDRESS", "nowhere://")
     return tmp_path / "cache"
 
 

@@ -1,7 +1,6 @@
 """Sustained rates, from weights and data in the host's memory to weights in the host's memory."""
 
 import time
-from copy import copy
 from unittest.mock import patch
 
 import numpy as np
@@ -14,11 +13,8 @@ from wordvane.training.loop import Loop
 
 def repeated(corpus, words):
     """The corpus as often as it takes to have so many words. Its vocabulary stays the same."""
-    times, longer = -(-words // corpus.tokens), copy(corpus)
-    if times > 1:
-        longer.ids, longer.counts = np.tile(corpus.ids, times), corpus.counts * times
-        longer.tokens, longer.lines = corpus.tokens * times, corpus.lines * times
-    return longer
+    times = -(-words // corpus.tokens)
+    return corpus.replace(stream=np.tile(corpus.ids, times), counts=corpus.counts * times, lines=corpus.lines * times)
 
 
 def rate(gpu, method, corpus, least_work, *, hold=True):

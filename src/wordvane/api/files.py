@@ -37,8 +37,8 @@ def load(
 ) -> Vectors:
     """Load a wordvane model, or the vectors that another program saved.
 
-    The format is recognised from the contents: word2vec, GloVe, fastText, floret, wikipedia2vec, CSV, TSV, Parquet,
-    a projector log, a static-embedding folder or a spaCy pipeline. A file may be compressed or in a zip.
+    The format is recognised from the contents: word2vec, GloVe, fastText, gensim, floret, wikipedia2vec, CSV, TSV,
+    Parquet, a projector log, a static-embedding folder or a spaCy pipeline. A file may be compressed or in a zip.
 
     Args:
         path: The file or folder.
@@ -48,12 +48,12 @@ def load(
         encoding: The encoding of the words in another program's file. It must extend ASCII.
         first_column: With "words", take a text file's first column as its words, although it looks like values
             or row numbers.
-        mmap: With False, read a wordvane or fastText model into memory instead of memory-mapping it.
+        mmap: With False, read a wordvane, fastText or gensim model into memory instead of memory-mapping it.
         threads: The threads that parse text. Default: every core.
         progress: Whether to show progress on standard error, or a function that receives the events.
 
     Returns:
-        The `Model` that a wordvane file holds, or else `Vectors`. A part of a model is `Vectors` too.
+        The `Model` that a wordvane or gensim file holds, or else `Vectors`. A part of a model is `Vectors` too.
 
     Raises:
         WordvaneError: If the file is missing, damaged, ambiguous or too large for the memory.
