@@ -1,6 +1,7 @@
 """The examples of the docs and the docstrings run, every link leads somewhere, and public names have docstrings."""
 
 import doctest
+import functools
 import importlib.util
 import inspect
 import re
@@ -101,12 +102,26 @@ def test_docstring_examples_run(path, tmp_path, monkeypatch):
         require(has_wordnet(), "WordNet's database")
     monkeypatch.chdir(tmp_path)
     name = ".".join(path.relative_to(ROOT / "src").with_suffix("").parts).removesuffix(".__init__")
-    result = doctest.testmod(importlib.import_module(name), verbose=False, report=False)
+    module = importlib.import_module(name)
+    monkeypatch.setattr(module, "__test__", overlooked_docstrings(module), raising=False)
+    result = doctest.testmod(module, verbose=False, report=False)
     if result.failed and name == "wordvane.api.corpora":
         pytest.xfail("the text of join_phrases' example is too small")
     assert result.failed == 0
     written = re.findall(r"^ *>>> (?!#|.*\+SKIP)", text, re.MULTILINE)
     assert result.attempted >= len(written)  # doctest found them all
+
+
+def overlooked_docstrings(module):
+    """Those of cached properties, which doctest does not find in every version of Python."""
+    found = {test.docstring for test in doctest.DocTestFinder().find(module)}
+    kinds = [kind for kind in vars(module).values() if inspect.isclass(kind) and kind.__module__ == module.__name__]
+    return {
+        f"{kind.__name__}.{name}": member.__doc__
+        for kind in kinds
+        for name, member in vars(kind).items()
+        if isinstance(member, functools.cached_property) and member.__doc__ and member.__doc__ not in found
+    }
 
 
 def has_wordnet():
