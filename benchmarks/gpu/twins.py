@@ -13,6 +13,7 @@ from wordvane.kernels.tile import CAP
 
 POSITIONS, BLOCK, NOISE, BATCH = word2vec.POSITIONS.value, word2vec.BLOCK.value, word2vec.NOISE.value, glove.BATCH.value
 BIAS_GAIN, VECTOR_GAIN = glove.BIAS_GAIN.value, glove.VECTOR_GAIN.value
+SAFE_RATE = word2vec.SAFE_RATE.value
 compiled = njit(fastmath={"reassoc", "contract", "arcp"}, error_model="numpy")
 
 
@@ -37,6 +38,15 @@ def _shrinkage(words, step_sum):
             summed += step_sum[other] * np.float32(words[other] == words[r])
         factors[r] = CAP / max(summed, CAP)
     return factors
+
+
+@compiled
+def _rate_for_repeats(own, rate):
+    equal = 0
+    for word in own:
+        for other in own:
+            equal += word == other
+    return max(rate / max(equal / POSITIONS - 1, 1), min(rate, SAFE_RATE))
 
 
 @compiled
@@ -109,6 +119,8 @@ def train_tiles(
         wave = []
         for turn in range(first, min(first + programs, tasks)):
             rate, drawn = first_rate + (last_rate - first_rate) * turn / tasks, noise[turn * NOISE :][:NOISE]
+            start = order[turn] // (repeats if cbow else blocks * repeats) * POSITIONS
+            rate = _rate_for_repeats(words[start : start + POSITIONS], rate)
             settings = size, window, slope, blocks, repeats, negative, rate, cbow
             wave.append((rate, _task(weights, words, lines, order[turn], drawn, losses, *settings)))
         for rate, (inputs, change, scale, outputs, pulls) in wave:

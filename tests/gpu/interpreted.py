@@ -149,6 +149,15 @@ def test_a_full_gpu_is_stable_on_few_items(method, shape):
     assert np.abs(model.matrix).max() < 5
 
 
+@pytest.mark.parametrize("method", ["skipgram", "cbow"])
+def test_long_repeats_do_not_multiply_the_learning_rate(method):
+    """A run that overshoots ends far above the loss that a small rate reaches."""
+    lines = [np.repeat(line, 30).tolist() for line in planted_lines(groups=2, size=5, lines=400, length=5, noise=0.3)]
+    options = {"dim": 100, "window": 20, "negative": 20, "sample": 0}
+    usual, careful = (train(lines, method, learning_rate=rate, **options).losses[-1] for rate in (None, 0.005))
+    assert usual < 1.1 * careful
+
+
 @EVERY_METHOD
 def test_a_full_gpu_finds_planted_groups(method, planted):
     with all_programs():

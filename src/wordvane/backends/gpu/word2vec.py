@@ -38,6 +38,7 @@ NOISE = tl.constexpr(32)
 OUTPUTS = tl.constexpr(64)
 _COLUMNS = tl.constexpr(64)  # of a row, held at once; more would not fit the registers
 _CAP = tl.constexpr(tile.CAP)
+SAFE_RATE = tl.constexpr(0.001)  # too small to overshoot even if a whole tile is one word
 
 
 class _Tile(NamedTuple):
@@ -72,6 +73,15 @@ def _shrinkage(words: tl.tensor, step_sum: tl.tensor) -> tl.tensor:
     """The factor that keeps each word's total step, over all of its occurrences, within the cap."""
     summed = tl.sum(tl.where(words[:, None] == words[None, :], step_sum[None, :], 0.0), 1)
     return 1 / tl.maximum(summed / _CAP, 1.0)
+
+
+@triton.jit
+def _rate_for_repeats(at: _Tile, rate: tl.tensor) -> tl.tensor:
+    """A tile adds up its positions' steps, so the rate is divided by how often a position's word is at the others."""
+    own = _read(at.words, at.start + tl.arange(0, POSITIONS), at.length, -1)
+    equal = tl.where((own[:, None] == own[None, :]) & (own >= 0)[:, None], 1.0, 0.0)
+    others = tl.sum(tl.sum(equal, 1)) / POSITIONS - 1
+    return tl.maximum(rate / tl.maximum(others, 1.0), tl.minimum(rate, SAFE_RATE))
 
 
 @triton.jit
@@ -120,16 +130,15 @@ def train_tiles(
     for turn in range(tl.program_id(0), tasks, tl.num_programs(0)):
         task = tl.load(order + turn)
         drawn = tl.load(noise + turn * NOISE + slots - BLOCK, is_noise, 0)
-        rate = first_rate + (last_rate - first_rate) * (turn / tasks)
+        at = _Tile(words, lines, length, task // (repeats if cbow else blocks * repeats) * POSITIONS, window, slope)
+        rate = _rate_for_repeats(at, first_rate + (last_rate - first_rate) * (turn / tasks))
         if cbow:
-            at = _Tile(words, lines, length, task // repeats * POSITIONS, window, slope)
             totals = tl.zeros((POSITIONS,), tl.float32)
             for block in range(blocks):
                 totals += tl.sum(_context(at, block, BLOCK)[1], 0)
             targets = _read(words, at.start + slots, length, 0)
             positive = tl.where((slots[:, None] == positions[None, :]) & (totals > 0)[None, :], 1.0 / repeats, 0.0)
         else:
-            at = _Tile(words, lines, length, task // (blocks * repeats) * POSITIONS, window, slope)
             targets, pairs = _context(at, task % blocks, OUTPUTS)
             positive = tl.where(is_noise[:, None], 0.0, pairs / repeats)
             inputs = _read(words, at.start + positions, length, 0)
