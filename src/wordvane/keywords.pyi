@@ -188,8 +188,8 @@ class TrainKeywords(CorpusKeywords, total=False):
     """[senses] The most senses that a word can have. Default: 10."""
     merge_above: float
     """[senses] Senses whose neighbours have a cosine above this are one. Raise it for finer senses. Default: 0.6."""
-    train_words: bool
-    """[doc2vec] Also train skip-gram word vectors, in the same space as the documents."""
+    train_words: bool | None
+    """[doc2vec] Also train skip-gram word vectors, in the documents' space. Default: for records of under 50 words."""
     batch_size: int | None
     """[nnlm, hlbl, rnnlm] Words in one step. Default: more for a larger corpus."""
     dropout: float
