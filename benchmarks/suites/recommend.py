@@ -1,6 +1,7 @@
 """Recommendations on real logs, through daily updates, and among a million items."""
 
 import csv
+import threading
 import time
 from collections import defaultdict
 from pathlib import Path
@@ -89,14 +90,19 @@ def million(threads: int, size: int = 1_000_000) -> dict[str, float]:
         "most_similar": lambda items: model.most_similar(items[0]),
         "recommend": lambda items: model.recommend(items[:20], exclude=items[20:]),
     }
+    # Repeated queries make the model build an int8 copy. Searches are then at their fastest, and the rest shows most.
+    for item in range(60):
+        model.most_similar(item)
+    for thread in threading.enumerate():
+        if thread.name == "wordvane-sketch":
+            thread.join()
     seconds = defaultdict(list)
-    for items in rng.integers(10_000, size=(500, 120)).tolist():
+    for items in rng.integers(10_000, size=(200, 120)).tolist():
         for name, ask in calls.items():
             started = time.perf_counter()
             ask(items)
             seconds[name].append(time.perf_counter() - started)
-    # By the later calls, repeated queries have made the model build its int8 copy.
-    figures = {f"{name} ms": 1000 * float(np.median(times[-200:])) for name, times in seconds.items()}
+    figures = {f"{name} ms": 1000 * float(np.median(times)) for name, times in seconds.items()}
     return figures | {"recommend / most_similar": figures["recommend ms"] / figures["most_similar ms"]}
 
 

@@ -178,6 +178,7 @@ def test_items_have_their_own_defaults_which_options_overrule(model, model_file,
     settings = [(one.method.negative_exponent, one.method.add_context) for one in (model, prose, chosen)]
     assert settings == [(-0.25, True), (0.75, False), (0.5, False)]
     assert prose.transitions is None
+    assert fit(log[:20]).method.epochs == 25
     graph = fit([line[:2] for line in log], graph=True, epochs=1, walks=1)
     assert (graph.method.negative_exponent, graph.method.add_context, graph.transitions) == (0.75, False, None)
 

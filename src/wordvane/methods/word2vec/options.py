@@ -26,11 +26,12 @@ def automatic_epochs(corpus: "Corpus", earlier_tokens: int = 0) -> int:
     """About 45 for 100,000 words of text, 20 for a million and 6 for 20 million.
 
     Few items that each occur often need no more than a large corpus does, and would be overfitted. Logs are
-    sparser than text, and get half as many: with more, items that were seen once crowd around the popular ones.
+    sparser than text, and get fewer: with more, items that were seen once crowd around the popular ones.
     """
-    by_size = (10 if is_log(corpus) else 20) * (1e6 / (corpus.tokens + earlier_tokens)) ** 0.4
+    scale, most = (10, 25) if is_log(corpus) else (20, 100)
+    by_size = scale * (1e6 / (corpus.tokens + earlier_tokens)) ** 0.4
     by_density = 1400 * len(corpus.words) / int(corpus.counts.sum())
-    return min(max(round(min(by_size, by_density)), 5), 100)
+    return min(max(round(min(by_size, by_density)), 5), most)
 
 
 def _automatic_sample(counts: Longs) -> float:
