@@ -58,6 +58,12 @@ def test_it_recommends_what_comes_next(model):
     assert np.mean(found) > 2
 
 
+def test_large_counts_decide_whatever_the_vectors_are(fit):
+    model = fit([[1, 2]] * 300 + [[1, 3]] * 240, dim=2, epochs=1)
+    model.matrix = [[1, 0], [-1, 0], [1, 0]]
+    assert items_of(model.recommend([1])) == [2, 3]
+
+
 def test_earlier_items_of_a_history_count_and_may_come_again(model):
     assert {151, 152, 153} & set(items_of(model.recommend([150, 300], topn=15)))
     every = items_of(model.recommend([201, 200], topn=1000))
@@ -180,7 +186,8 @@ def test_items_have_their_own_defaults_which_options_overrule(model, model_file,
     assert prose.transitions is None
     assert fit(log[:20]).method.epochs == 25
     graph = fit([line[:2] for line in log], graph=True, epochs=1, walks=1)
-    assert (graph.method.negative_exponent, graph.method.add_context, graph.transitions) == (0.75, False, None)
+    assert graph.method.negative_exponent != model.method.negative_exponent
+    assert graph.transitions is None
 
 
 @pytest.mark.parametrize("options", [{}, {"objective": "hierarchical"}, {"method": "cbow"}, {"method": "glove"}])

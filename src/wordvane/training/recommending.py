@@ -29,7 +29,7 @@ History = Key | Iterable[Key]
 _RECENT = 20  # items of a history that count
 _RECENCY = np.arange(1.0, _RECENT + 1) ** -1.3
 _SMOOTHING = 50  # the weighted count at which the vectors' term has half of its full weight
-_AGREEMENT = 1.0  # counts are multiplied by exp(this * (cosine - 1/2)), except for baskets, where that does harm
+_DOUBTFUL_COUNT = 5  # at which a pair's count is half as open to correction by the cosine as a count of 0
 _VECTOR_WEIGHT, _TEMPERATURE = 0.05, 0.3
 _REPEAT_BONUS, _MOST_REPEATS, _REPEATS_WITHIN = 0.005, 3, 50
 _RELIABLE_COUNT = 10  # without transition counts, an item that was seen so often gets half of its score
@@ -150,8 +150,10 @@ class Recommender:
         cosines = np.vecdot(self.space.matrix.take(rows, 0), query.direction) * inverse(self.space.norms[rows])
         scores = np.zeros(len(rows))
         scores[rows.searchsorted(query.counted)] = query.shares
+        mean_counts = scores * _SMOOTHING / query.vector_share
         scores[rows.searchsorted(repeated[:, 0])] += _REPEAT_BONUS * np.minimum(repeated[:, 1], _MOST_REPEATS)
-        scores *= np.exp(_AGREEMENT * self.ordered * (cosines - 0.5))
+        if self.ordered:  # on baskets the correction lowered the hit rate
+            scores *= np.exp((cosines - 0.5) * _DOUBTFUL_COUNT / (_DOUBTFUL_COUNT + mean_counts))
         scores += _VECTOR_WEIGHT * query.vector_share * np.exp((cosines - 1) / _TEMPERATURE)
         if self.transitions is None:
             scores *= self._reliability[rows]
