@@ -80,6 +80,7 @@ def searcher(library: str, documents: list[str], threads: int) -> tuple[Any, Cal
     from wordvane import Index
 
     ours = Index(documents, vectors=library == OURS, threads=threads, progress=False)
+    ours.warm_up()  # which counts as indexing
     return ours, lambda query: [row for row, _ in ours.search(query)]
 
 

@@ -4,6 +4,7 @@ import csv
 import itertools
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -69,13 +70,30 @@ def _write_parquet(path: Path, batches: Iterator[Batch]) -> int:
     import pyarrow as pa
     from pyarrow import parquet
 
-    tables, rows = (pa.table(dict(batch)) for batch in batches), 0
+    def array(column: Column) -> Any:
+        try:
+            return pa.array(column)
+        except (pa.ArrowException, OverflowError, UnicodeError):  # such as ids that mix numbers and text
+            texts = (None if cell is None else str(cell).encode(errors="backslashreplace") for cell in column)
+            return pa.array(texts, pa.string())
+
+    def fitted(column: Any, field: Any) -> Any:
+        # A cast from text would turn 007 into 7.
+        if field.type == pa.string() or column.type != pa.string():
+            with suppress(pa.ArrowException):
+                return column.cast(field.type)
+        raise WordvaneError(
+            f"The column {field.name!r} starts with values of type {field.type} and goes on with {column.type}, "
+            "which Parquet cannot hold. Write a .csv file, or give the column one type."
+        )
+
+    tables, rows = (pa.table({name: array(column) for name, column in batch.items()}) for batch in batches), 0
     first = next(tables)
     if not len(first):  # empty lists do not show their types
         first = next(filter(len, tables), first)
     schema = pa.schema(field.with_type(pa.string()) if field.type == pa.null() else field for field in first.schema)
     with parquet.ParquetWriter(path, schema) as writer:
         for table in itertools.chain([first], tables):
-            writer.write_table(table.cast(schema))
+            writer.write_table(pa.table([fitted(table[field.name], field) for field in schema], schema=schema))
             rows += len(table)
     return rows

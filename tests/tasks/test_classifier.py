@@ -247,7 +247,7 @@ def test_other_bad_input(trained, tmp_path, model_file):
         (lambda: Classifier().fit(*topics(40), unlabelled="more.txt"), "Pass a list"),
         (lambda: Classifier(threads=0).fit(*topics(40)), "threads"),
         (lambda: Classifier(tokenizer=str.split).fit(*topics(40)), "tokenizer"),
-        (lambda: Classifier(vectors=True).fit(*topics(40)), "vectors"),
+        (lambda: Classifier(vectors=3).fit(*topics(40)), "vectors"),
         (lambda: Classifier().predict(["a"]), "not trained yet"),
         (lambda: Classifier().save(tmp_path / "model"), "not trained yet"),
         (lambda: trained.predict("one text"), "Pass a list"),

@@ -141,3 +141,8 @@ def test_a_file_that_is_written_over_is_noticed(folder, tmp_path):
     shutil.copy(folder / "softmax.bin", tmp_path / "model.bin")
     with pytest.raises(WordvaneError, match="written over"):
         model.predict(TEXTS)
+
+
+def test_loading_a_quantised_model_as_vectors_names_the_classifier(folder):
+    with pytest.raises(WordvaneError, match=r"Classifier\.load"):
+        wordvane.load(folder / "pruned.ftz")

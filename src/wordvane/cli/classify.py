@@ -14,11 +14,11 @@ from wordvane.cli.flags import with_flags
 from wordvane.cli.output import Json, print_json, print_note, print_table, printable
 from wordvane.cli.paths import check_output, corpus_files
 from wordvane.errors import WordvaneError
+from wordvane.formats.task_files import check_task_name
 from wordvane.progress import reporting
 from wordvane.tables import check_table_name, write_table
 from wordvane.text.files import find_files
 from wordvane.text.options import FINDING_RECORDS, Reading
-from wordvane.vectors.file import check_model_name
 
 ClassifierFile = Annotated[Path, Parameter(help="A saved classifier, or a supervised fastText model (.bin or .ftz).")]
 LabelledFiles = Annotated[str, Parameter(help="Tables, or lines with __label__ tokens; - for standard input.")]
@@ -62,7 +62,7 @@ def classify_train(
 
     files, more, reading = corpus_files(labelled), find_files(unlabelled), Reading(**options)
     check_output(output, [*files, *more, *filter(None, [vectors])])
-    check_model_name(output)
+    check_task_name(output)
     examples = read_examples(files, reading, label, label_separator)
     classifier = wordvane.Classifier(
         vectors,

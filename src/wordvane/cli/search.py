@@ -10,6 +10,7 @@ from wordvane.cli.flags import with_flags
 from wordvane.cli.output import Json, print_json, print_note, print_table
 from wordvane.cli.paths import CorpusPath, check_output, corpus_files
 from wordvane.errors import WordvaneError
+from wordvane.formats.task_files import check_task_name
 from wordvane.run import RunOptions
 from wordvane.text.files import find_files
 from wordvane.text.options import FINDING_RECORDS, Reading
@@ -38,10 +39,10 @@ def index(
     update: Annotated[Path | None, Parameter(help="An index to add the documents to.")] = None,
     **options: Any,
 ) -> None:
-    from wordvane.tasks.search import Index, check_index_name
+    from wordvane.tasks.search import Index
 
     files = corpus_files(documents)
-    check_index_name(output)
+    check_task_name(output)
     check_output(output, [*files, *filter(None, [vectors])])
     if vectors and no_vectors:
         raise WordvaneError("Give --vectors or --no-vectors, but not both.")

@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 from wordvane.arrays import Bytes, Floats, Longs, sealed
 from wordvane.errors import WordvaneError
 from wordvane.formats.reading import MOST_DIMENSIONS, KeptWords, Source, WordDecoder
+from wordvane.formats.task_files import OPEN_CLASSIFIER
 from wordvane.storage import map_file
 from wordvane.vectors.mapped import MappedFile
 from wordvane.vectors.search import Space
@@ -135,7 +136,10 @@ def read_whole(source: Source) -> Whole:
     pruned = version and cursor.numbers("<q", "the settings")[0] >= 0
     entries = cursor.entries(settings.entries)[: settings.words][: options.limit]
     if pruned or (version and cursor.numbers("?", "the input matrix")[0]):
-        raise source.fault("is a quantised fastText model (.ftz). Load the .bin or .vec file that it was made from.")
+        raise source.fault(
+            f"is a quantised fastText classifier (.ftz). To label texts, {OPEN_CLASSIFIER}. "
+            "For its word vectors, load the .bin or .vec file that it was made from."
+        )
     inputs = cursor.matrix(settings.words + settings.buckets, settings.dim, "the input matrix")
     cursor.take(1 if version else 0, "the output matrix")
     outputs = cursor.matrix(None, settings.dim, "the output matrix")

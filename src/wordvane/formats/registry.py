@@ -13,12 +13,13 @@ from wordvane.formats import fasttext, gensim, parquet, projector, spacy, static
 from wordvane.formats.catalogue import CATALOGUE
 from wordvane.formats.gensim_objects import EXPORT_ADVICE
 from wordvane.formats.reading import LoadOptions, Source, open_source
+from wordvane.formats.task_files import refuse_task_file
 from wordvane.formats.word2vec import COMPRESSED
 from wordvane.formats.writing import check_folder
 from wordvane.methods.registry import METHODS
 from wordvane.options import spelled
 from wordvane.run import Run, RunOptions
-from wordvane.storage import check_writable, is_tensor_file, starts_as_tensors
+from wordvane.storage import check_writable, is_tensor_file, read_tensors, starts_as_tensors
 from wordvane.training.file import read_model_file
 from wordvane.vectors.mapped import MappedFile
 from wordvane.vectors.vectors import Vectors
@@ -50,9 +51,17 @@ def _is_model(source: Source) -> bool:
     return starts_as_tensors(source.head)
 
 
+def _model_in(path: Path, name: str, *, mmap: bool) -> Vectors:
+    try:
+        return read_model_file(path, METHODS, mmap=mmap)
+    except WordvaneError:
+        refuse_task_file(name, read_tensors(path, mmap=mmap)[1], "word vectors")
+        raise
+
+
 def _open_model(path: Path, options: LoadOptions) -> Vectors:
     mapped = MappedFile(path) if options.mmap else None
-    vectors = read_model_file(path, METHODS, mmap=options.mmap)
+    vectors = _model_in(path, str(path), mmap=options.mmap)
     vectors.mapped = mapped
     return options.part_of(vectors, str(path))
 
@@ -64,7 +73,7 @@ def _read_model(source: Source) -> Vectors:
         path = Path(folder, "unpacked.safetensors")
         with path.open("wb") as file:
             source.copy_to(file)
-        return source.options.part_of(read_model_file(path, METHODS, mmap=False), source.name)
+        return source.options.part_of(_model_in(path, source.name, mmap=False), source.name)
 
 
 def _write_model(vectors: Vectors, path: Path, _: Run) -> None:

@@ -14,6 +14,7 @@ from threadpoolctl import threadpool_limits
 from wordvane.api.files import load
 from wordvane.arrays import Array, Floats
 from wordvane.errors import WordvaneError, file_errors
+from wordvane.formats.task_files import check_task_name, refuse_task_file
 from wordvane.options import checked, refuse_rest, spelled
 from wordvane.progress import Report
 from wordvane.run import RunOptions
@@ -24,7 +25,7 @@ from wordvane.tasks.ngrams import NgramModel
 from wordvane.text.corpus import compiling_run
 from wordvane.text.options import Reading
 from wordvane.text.tokenizer import Tokenizer, hidden_words
-from wordvane.vectors.file import Contents, check_model_name
+from wordvane.vectors.file import Contents
 from wordvane.vectors.texts import Texts, clean_texts
 from wordvane.vectors.vectors import Vectors
 
@@ -78,7 +79,7 @@ class Classifier:
 
     def __init__(
         self,
-        vectors: Vectors | PathLike | Literal[False] | None = None,
+        vectors: Vectors | PathLike | bool | None = None,
         *,
         tokenizer: Literal["words", "whitespace"] = "words",
         keep_case: bool = False,
@@ -126,6 +127,8 @@ class Classifier:
         return self
 
     def _given_vectors(self) -> Vectors | Literal[False] | None:
+        if self.vectors is True:
+            return None
         if self.vectors is None or self.vectors is False or isinstance(self.vectors, Vectors):
             return self.vectors
         return load(checked("vectors", self.vectors, Path))
@@ -141,8 +144,10 @@ class Classifier:
 
     def _adopt(self, model: NgramModel | FastTextModel, classes: Iterable[Label]) -> None:
         labels = list(classes)
-        # As fixed-width strings, a million answers would each take the room of the longest label.
-        self._model, self.classes_ = model, np.array(labels, object if isinstance(labels[0], str) else None)
+        # As fixed-width strings, a million answers would each take the room of the longest label. And NumPy would
+        # round some large integers.
+        as_objects = isinstance(labels[0], str) or np.array(labels).tolist() != labels
+        self._model, self.classes_ = model, np.array(labels, object if as_objects else None)
         self._layout, self._at_least_one, self.threshold_ = "one", True, 0.5
         self.settings_, self.held_out_, self.columns_ = {}, {}, ()
 
@@ -164,14 +169,16 @@ class Classifier:
 
     def _map(self, batches: Iterable[list[str]], finish: Callable[[Floats], Result]) -> Iterator[Result]:
         """`finish` of each batch's probabilities, in order. Only a few batches are in memory at a time."""
-        jobs = self._fitted.jobs(batches)
-        first = list(itertools.islice(jobs, 2))
+        model, rest = self._fitted, iter(batches)
+        first = list(itertools.islice(rest, 2))
         if len(first) < 2:
-            yield from (finish(job()) for job in first)
+            yield from (finish(job()) for job in model.jobs(first, threaded=False))
             return
         with RunOptions(threads=self.threads, progress=False).start() as run, threadpool_limits(1):
             pending: deque[Future[Result]] = deque()
-            for job in itertools.chain(first, jobs):
+            # With long texts, finding the words takes longer than scoring them, so it gets a thread of its own.
+            threaded = run.threads > 1 and sum(map(len, first[0])) >= _BATCH_CHARACTERS
+            for job in model.jobs(itertools.chain(first, rest), threaded=threaded):
                 pending.append(run.pool.submit(lambda job: finish(job()), job))
                 if len(pending) > 2 * run.threads - 2:
                     yield pending.popleft().result()
@@ -266,7 +273,7 @@ class Classifier:
 
     def save(self, path: PathLike) -> None:
         """Write one safetensors file, which needs neither the texts nor the vectors."""
-        check_model_name(path)
+        check_task_name(path)
         contents = self._fitted.pack()
         metadata = {"classifier_version": FORMAT_VERSION, "classes": self.classes_.tolist(), "layout": self._layout}
         metadata |= {"at_least_one": self._at_least_one, "threshold": self.threshold_, "columns": self.columns_}
@@ -286,6 +293,7 @@ class Classifier:
         contents = Contents(*read_tensors(file, mmap=False))
         version = contents.metadata.get("classifier_version")
         if not isinstance(version, int):
+            refuse_task_file(file, contents.metadata, "a classifier")
             raise WordvaneError(f"{file} is a wordvane file, but not a classifier. Train one with `wordvane classify`.")
         if version > FORMAT_VERSION:
             raise WordvaneError(

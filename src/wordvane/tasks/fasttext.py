@@ -280,8 +280,8 @@ class FastTextModel:
             places[asked, labels] = np.floor((exact + _SIGMOID_LIMIT) * _STEPS_A_UNIT).clip(-1, 512) + 1
         return np.asarray(_SIGMOID_TABLE.take(places.astype(np.intp)))
 
-    def jobs(self, batches: Iterable[list[str]]) -> Iterator[Callable[[], Floats]]:
-        """For each batch, a function that gives its probabilities on any thread."""
+    def jobs(self, batches: Iterable[list[str]], *, threaded: bool) -> Iterator[Callable[[], Floats]]:
+        """For each batch, a function that gives its probabilities on any thread. `threaded` makes no difference."""
         return (partial(self._probabilities, joined(batch), batch) for batch in batches)
 
     def best(self, probabilities: Floats) -> Array:

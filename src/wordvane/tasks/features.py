@@ -86,7 +86,10 @@ def make_features(
     run.report(Event("Reading", 0, None, "texts"))
     ids = np.concatenate(list(read(labelled)))
     if not (labelled_words := len(numbers) - 1):
-        raise WordvaneError("The texts have no words. Check that they come from the right column.")
+        raise WordvaneError(
+            "The texts have no words. Check that they come from the right column. "
+            f"For emoji or symbols, set {spelled('tokenizer')} to 'whitespace'."
+        )
     no_bigrams = bigram_table(np.zeros(0, np.int64), 0)
     parts = [count_ngrams(part, no_bigrams, len(numbers)) for part in itertools.chain([ids], read(unlabelled))]
     counts = sparse.vstack([_matrix(part, len(numbers) - 1) for part in parts], "csr")

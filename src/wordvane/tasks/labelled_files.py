@@ -18,6 +18,7 @@ from wordvane.tasks.fasttext import LABEL_PREFIX
 from wordvane.tasks.labels import Label, is_missing, plain_label
 from wordvane.text.files import File, among, open_bytes
 from wordvane.text.files import label as name_of
+from wordvane.text.items import written_list
 from wordvane.text.options import Reading
 from wordvane.text.records import TABLE_FORMATS, open_file, plain_records, read_records, unpacked
 from wordvane.text.tables.table import Table, as_list, fold, is_sequence, listed, row_texts
@@ -26,6 +27,8 @@ _MARKED = re.compile(rf"(?<!\S){LABEL_PREFIX}(\S*)")
 _LABEL_NAMES = ("label", "labels", "category", "class", "tags")
 _LINES_A_BATCH = 1024
 _JOINER = "|"
+# As databases, Excel and pandas write a missing value. NA, None and nan may be real labels.
+_MISSING = ("NULL", "\\N", "#N/A", "<NA>", "NaN")
 
 
 class Examples(NamedTuple):
@@ -84,6 +87,9 @@ def _label_column(table: Table, label: str | None) -> str:
 
 
 def _cell_labels(cell: Any, separator: str | None, where: str) -> list[Label]:
+    if isinstance(cell, str):
+        written = written_list(cell)
+        cell = written if written is not None else None if cell.strip() in _MISSING else cell
     if is_sequence(cell):
         parts = list(cell)
     elif isinstance(cell, str) and cell.lstrip().startswith(LABEL_PREFIX):
@@ -157,11 +163,11 @@ def _labelled_rows(
 
 
 def read_unlabelled(files: list[Path], reading: Reading, columns: Sequence[str]) -> Iterator[str]:
-    """Plain text, or tables with the labelled texts' columns."""
+    """Plain text, or tables, of which the labelled texts' columns are read if they have them."""
     for file in files:
         if _has_table_name(file):
-            named = Reading(column=tuple(columns), encoding=reading.encoding, header=reading.header)
-            yield from read_records([file], replace(named, items=False, keep_markup=True))
+            for texts, _ in _records([file], Reading(encoding=reading.encoding, header=reading.header), (), columns):
+                yield from texts
         else:
             yield from map(_unmarked, read_records([file], Reading(encoding=reading.encoding)))
 

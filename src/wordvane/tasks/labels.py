@@ -1,5 +1,6 @@
 """Check the labels that users give, and score predictions against them."""
 
+import re
 import warnings
 from collections import Counter
 from collections.abc import Iterable, Mapping
@@ -15,6 +16,7 @@ Layout = Literal["one", "lists", "indicators"]  # a label for each text, a list 
 _SEVERAL = (list, tuple, set, frozenset, np.ndarray)
 # Among many labels of which some are rare, one that is seen once is only rarer. Elsewhere it is a mistake.
 _MANY_LABELS, _RARE = 10, 4
+_ZERO_FRACTION = re.compile(r"(?<=[0-9])\.0+\Z")
 
 
 class Labels(NamedTuple):
@@ -50,6 +52,11 @@ def read_labels(labels: Any, texts: int) -> Labels:
         if matrix.shape[1] > 1 and matrix.dtype.kind in "biuf" and np.isin(matrix, (0, 1)).all():
             _check_count(len(matrix), texts)
             return Labels([[*np.flatnonzero(row).tolist()] for row in matrix], "indicators", matrix.shape[1])
+        if matrix.dtype.kind in "iuf" and (np.diff(np.sort(matrix, axis=1), axis=1) == 0).any():
+            raise WordvaneError(
+                "A matrix of labels must hold only 0 and 1, with a column for each label. Pass matrix > 0, "
+                "or a list of labels for each text. For several separate targets, train a classifier for each."
+            )
         labels = matrix[:, 0] if matrix.shape[1] == 1 else matrix
     values = labels.to_pylist() if hasattr(labels, "to_pylist") else list(labels)
     _check_count(len(values), texts)
@@ -104,22 +111,33 @@ def find_classes(labels: Labels) -> list[Label]:
     return list(range(labels.columns)) or sorted(counts)
 
 
+def _value(spelling: str) -> str:
+    """What 1, 1.0, True and TRUE have in common."""
+    return {"true": "1", "false": "0"}.get(spelling.lower()) or _ZERO_FRACTION.sub("", spelling)
+
+
 def score_labels(answers: Iterable[tuple[list[Any], Any, list[Any]]], classes: Iterable[Any]) -> dict[str, Any]:
     """The report of `Classifier.evaluate`, from each text's true labels, likeliest label and given labels.
 
-    Labels are compared as text, since a file does not tell 1 from "1".
+    Labels are compared as text, since a file does not tell 1 from "1". One that is not a class may be another
+    spelling of one, such as 1.0 for 1 or TRUE for True.
     """
+    known = list(map(str, classes))
+    spellings = {_value(label): label for label in known} | {label: label for label in known}
+
+    def as_class(label: str) -> str:
+        return spellings.get(label) or spellings.get(_value(label), label)
+
     true, given, right = Counter[str](), Counter[str](), Counter[str]()
     texts = exact = first_right = 0
     for labels, likeliest, chosen in answers:
-        truth, answer = set(map(str, labels)), set(map(str, chosen))
+        truth, answer = set(map(as_class, map(str, labels))), set(map(str, chosen))
         true.update(truth)
         given.update(answer)
         right.update(truth & answer)
         texts, exact, first_right = texts + 1, exact + (truth == answer), first_right + (str(likeliest) in truth)
     if not texts:
         raise WordvaneError("There are no labelled texts to test on.")
-    known = list(map(str, classes))
     if true and not true.keys() & set(known):
         raise WordvaneError(
             f"None of these labels, such as {next(iter(true))!r:.40}, is one of the classifier's, such as "

@@ -6,7 +6,7 @@ Training also uses prefixes and word vectors. Both are linear in the words, so t
 import itertools
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import asdict, dataclass
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from typing import Self
 
 import numpy as np
@@ -23,6 +23,8 @@ from wordvane.vectors.file import Contents
 
 PREFIX_LENGTHS = (3, 4, 5)
 
+_separators = cache(separators)  # finding them takes far longer than labelling a text
+
 
 def joined(texts: list[str]) -> bytes:
     """UTF-8, with RECORD_END after each text."""
@@ -31,7 +33,11 @@ def joined(texts: list[str]) -> bytes:
 
 
 def encode_texts(
-    batches: Iterable[list[str]], tokenizer: Tokenizer, number: Callable[[list[str]], Iterable[int]]
+    batches: Iterable[list[str]],
+    tokenizer: Tokenizer,
+    number: Callable[[list[str]], Iterable[int]],
+    *,
+    threaded: bool = False,
 ) -> Iterator[Ids]:
     """The ids of each batch, with its line and document ends. `number` maps words to ids, and "\\n" to LINE_END."""
 
@@ -39,7 +45,8 @@ def encode_texts(
         return np.fromiter(number(tokenizer.split_lines(pieces)), np.int32)
 
     # A line break is only a space, so that wrapped text has the same bigrams as unwrapped.
-    return encode((Block(joined(batch), SPACE) for batch in batches), word_ids, separators(tokenizer))
+    blocks = (Block(joined(batch), SPACE) for batch in batches)
+    return encode(blocks, word_ids, _separators(tokenizer), threaded=threaded)
 
 
 def bigram_table(keys: Longs, first: int) -> Longs:
@@ -107,9 +114,10 @@ class NgramModel:
         linear.add_scores(rows, self.weights, scores)
         return self.calibration.probabilities(scores, self.exclusive)
 
-    def jobs(self, batches: Iterable[list[str]]) -> Iterator[Callable[[], Floats]]:
-        """For each batch, a function that gives its probabilities on any thread."""
-        return (partial(self._probabilities, ids) for ids in encode_texts(batches, self.tokenizer, self._number))
+    def jobs(self, batches: Iterable[list[str]], *, threaded: bool) -> Iterator[Callable[[], Floats]]:
+        """For each batch, a function that gives its probabilities on any thread. `threaded` is as for `encode`."""
+        encoded = encode_texts(batches, self.tokenizer, self._number, threaded=threaded)
+        return (partial(self._probabilities, ids) for ids in encoded)
 
     def best(self, probabilities: Floats) -> Array:
         return np.asarray(probabilities.argmax(axis=1))

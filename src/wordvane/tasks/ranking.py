@@ -186,6 +186,9 @@ class Ranker:
     def _space(self) -> Space:
         return Space(self.document_vectors, np.ones(len(self), np.float32))
 
+    def warm_up(self) -> None:
+        self._space.warm_up()
+
     def _bm25(self, terms: Longs, counts: Floats, excluded: list[int]) -> Floats:
         """Each document's BM25 score, as a share of the best."""
         scores = np.zeros(len(self), np.float32)

@@ -13,6 +13,7 @@ import numpy as np
 
 from wordvane.arrays import Array, Bytes, Longs
 from wordvane.errors import WordvaneError, file_errors
+from wordvane.formats.task_files import check_task_name, refuse_task_file
 from wordvane.options import checked, refuse_rest, spelled
 from wordvane.progress import Event, Report, reporting
 from wordvane.run import RunOptions
@@ -22,7 +23,7 @@ from wordvane.tasks.terms import checked_language, count_terms, terms_of
 from wordvane.text.files import find_files, label
 from wordvane.text.options import FINDING_RECORDS, Reading
 from wordvane.text.tokenizer import Key, plain_keys
-from wordvane.vectors.file import Contents, check_model_name
+from wordvane.vectors.file import Contents
 from wordvane.vectors.mapped import MappedFile
 from wordvane.vectors.search import Neighbours
 from wordvane.vectors.texts import Texts, clean_texts
@@ -153,7 +154,8 @@ class Index:
         kept = None if settings.snippets else tuple(settings.columns)
         found = _read(files, reading, id or settings.id_column, kept)
         if found["ids"] is not None:
-            found["ids"] = (self._as_id(one) if isinstance(one, Key) else one for one in found["ids"])
+            cells = map(_plain_id, found["ids"])
+            found["ids"] = (self._as_id(one) if isinstance(one, Key) else one for one in cells)
         self.add(**found, **options)
 
     def _extend(
@@ -210,7 +212,7 @@ class Index:
             if not self._settings.numbered:
                 raise WordvaneError("The documents of this index have ids, so new ones need ids (--id) too.")
             return Keys(range(len(self) + count))
-        new = _column("ids", ids, count)
+        new = list(map(_plain_id, _column("ids", ids, count)))
         for place, one in enumerate(new):
             if one is None or (isinstance(one, str) and not one.strip()):
                 raise WordvaneError(f"Document {place + 1:,} of {count:,} has no id. Give each document one.")
@@ -356,10 +358,10 @@ class Index:
 
         refuse_rest({name: None for name in options if name not in FINDING_RECORDS}, "Reading queries", FINDING_RECORDS)
         paths, has_queries = _paths(files), False
-        for row in read_with_columns(paths, Reading(**options), [id] if id else []):
+        for row in read_with_columns(paths, Reading(items=False, **options), [id] if id else []):
             if row[0].strip():
                 has_queries = True
-                yield _plain(row[-1]), self._records(self._rank(row[0], None, topn, vector_weight))
+                yield _as_json(_plain_id(row[-1])), self._records(self._rank(row[0], None, topn, vector_weight))
         if not has_queries:
             raise WordvaneError(f"There are no queries in {', '.join(map(label, paths[:3]))}.")
 
@@ -378,6 +380,15 @@ class Index:
             self.verify()  # if the file is the cause, say so
             raise
 
+    def warm_up(self) -> None:
+        """Prepare now for many queries, as a server would when it starts.
+
+        Queries on a large index speed up by themselves after the first tens or hundreds, through an int8 copy of the
+        documents' vectors that is made in the background. This makes that copy at once. It changes no answer.
+        """
+        with self._reading_file():
+            self._ranker.warm_up()
+
     def verify(self) -> None:
         """Compare a loaded file with its checksums. `load` does so unless it maps a large file; `add` and `save` do."""
         if self._mapped:
@@ -392,7 +403,7 @@ class Index:
 
     def save(self, path: PathLike) -> None:
         """Write one file, usually named `*.safetensors`. An earlier file stays whole until the new one is."""
-        check_index_name(path)
+        check_task_name(path)
         self.verify()
         tensors: dict[str, Array] = {**self._ranker.pack(), "cells": self._cells, "cell_starts": self._cell_starts}
         for prefix, keys in (("ids", self._ids), ("terms", self._terms)):
@@ -411,6 +422,7 @@ class Index:
             index._mapped = MappedFile(file) if mmap else None
         tensors, metadata = read_tensors(file, mmap=mmap)
         if not isinstance(version := metadata.get("index_version"), int):
+            refuse_task_file(file, metadata, "a search index")
             raise not_an_index
         if version > INDEX_VERSION:
             raise WordvaneError(
@@ -431,42 +443,62 @@ class Index:
         return index
 
 
-def check_index_name(path: PathLike) -> None:
-    """Refuse a name that stands for another format."""
-    checked("path", path, Path)
-    try:
-        check_model_name(path)
-    except WordvaneError:
-        raise WordvaneError(f"{path} has the suffix of another format. End an index's name in .safetensors.") from None
-
-
 def _column(name: str, values: Any, count: int) -> list[Any]:
     """Plain values, with None for the missing ones."""
     if isinstance(values, str | bytes | Mapping | set | frozenset) or not isinstance(values, Iterable):
         raise WordvaneError(f"Pass {name} as a list with a value for each text, not as a {type(values).__name__}.")
     convert: Callable[[], list[Any]] | None = getattr(values, "to_pylist", None) or getattr(values, "tolist", None)
-    cells = convert() if convert else list(values)
+    cells = convert() if convert and not _holds_times(values) else list(values)
     if len(cells) != count:
         raise WordvaneError(f"There are {count:,} texts, but {len(cells):,} values in {name}. Give one for each text.")
     return cells if set(map(type, cells)) <= {str, int} else list(map(_plain, cells))
 
 
+def _holds_times(values: Any) -> bool:
+    """`tolist` would turn NumPy's nanoseconds into bare integers."""
+    return isinstance(values, np.generic | np.ndarray) and values.dtype.kind in "mM"
+
+
 def _plain(cell: Any) -> Any:
+    if _holds_times(cell):
+        return list(map(_plain, cell)) if cell.ndim else None if np.isnat(cell) else str(cell)
     cell = cell.tolist() if isinstance(cell, np.generic | np.ndarray) else cell
     is_missing = (isinstance(cell, float) and not math.isfinite(cell)) or type(cell).__name__ in ("NAType", "NaTType")
     return None if is_missing else cell
 
 
+def _plain_id(cell: Any) -> Any:
+    """pandas makes floats of integers in a column that once had a missing value. Large floats have lost digits."""
+    if type(cell) in (str, int):
+        return cell
+    cell = _plain(cell)
+    return int(cell) if isinstance(cell, float) and cell.is_integer() and abs(cell) < 2**53 else cell
+
+
+def _as_json(cell: Any) -> Any:
+    """The value as JSON holds it, or else as text."""
+    if type(cell) in (str, int):
+        return cell
+    cell = _plain(cell)
+    if isinstance(cell, list | tuple):
+        return list(map(_as_json, cell))
+    if isinstance(cell, Mapping):
+        return {str(key): _as_json(value) for key, value in cell.items()}
+    return cell if cell is None or isinstance(cell, str | int | float) else str(cell)
+
+
 def _encoded(columns: Columns | None, names: Sequence[str] | None, count: int) -> tuple[list[str], list[bytes]]:
     """The columns' names, and each document's values as JSON. `names` are the columns that there must be."""
-    if columns is not None and not hasattr(columns, "keys"):
+    if columns is not None and (not hasattr(columns, "keys") or getattr(columns, "ndim", 2) != 2):
         raise WordvaneError('Pass columns as a dict of lists, such as {"title": titles}, or as a DataFrame.')
     given = {} if columns is None else {str(name): values for name, values in dict(columns).items()}
+    if columns is not None and len(given) < len(columns.keys()):
+        raise WordvaneError("Two of the columns have the same name. Rename one, or leave it out.")
     if names is not None and set(given) != set(names):
         raise WordvaneError(f"This index keeps the columns {list(names)}, but {list(given)} were given. Give the same.")
     names = list(names or given)
-    rows = zip(*(_column(f"the column {name!r}", given[name], count) for name in names), strict=True)
-    encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), default=str, skipkeys=True).encode
+    rows = zip(*(map(_as_json, _column(f"the column {name!r}", given[name], count)) for name in names), strict=True)
+    encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
     return names, [encode(row).encode("utf-8", "surrogatepass") for row in rows]
 
 
@@ -474,7 +506,8 @@ def _reading(options: dict[str, Any], owner: str, more: list[str]) -> Reading:
     """Take the options that find records out of `options`."""
     known = [*more, "threads", "seed", "progress", *FINDING_RECORDS]
     refuse_rest({name: None for name in options if name not in known}, owner, known)
-    return Reading(**{name: options.pop(name) for name in FINDING_RECORDS if name in options})
+    # A kept column of lists, such as tags, must not be taken for the documents.
+    return Reading(items=False, **{name: options.pop(name) for name in FINDING_RECORDS if name in options})
 
 
 def _read(files: Files, reading: Reading, id_column: str | None, keep: Sequence[str] | None) -> dict[str, Any]:

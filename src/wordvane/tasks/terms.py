@@ -58,7 +58,7 @@ def stems(words: Iterable[Key], language: str) -> list[str]:
     def plain(word: str) -> str:
         if word.isascii():
             return word.lower()
-        letters = unicodedata.normalize("NFKD", word).lower()
+        letters = unicodedata.normalize("NFKD", word).lower().replace("\u00df", "ss")  # whose capital is SS
         return unicodedata.normalize("NFC", _LATIN_ACCENTS.sub("", letters) if language == "english" else letters)
 
     spellings = [plain(str(word)) for word in words]
