@@ -37,6 +37,7 @@ if TYPE_CHECKING:
 Sentences = Iterable[Iterable[Any]]
 
 _HUGE_WINDOW = 100  # times the longest line; shrinking it would cut a line less than once in as many times
+_CBOW_RATE = 4 / 3  # with shared noise words CBOW learns more slowly than gensim's, and this makes up for it
 _THINNED_ABOVE = (3 + 5**0.5) / 2  # gensim multiplies a `sample` of 1 or more, which is a count, by this
 
 
@@ -394,8 +395,9 @@ class Word2Vec(SaveLoad):
 
         trainer: Any = loop.trainer
         sampling, loss = trainer.sampling, loop.loss_total
-        sampling.last_rate = checked("min_alpha", self.min_alpha, float, at_least=0)
-        sampling.rate = max(checked("alpha", self.alpha, float, at_least=0), self.min_alpha)
+        scale = _CBOW_RATE if not self.sg and trainer.links is None else 1
+        sampling.last_rate = scale * checked("min_alpha", self.min_alpha, float, at_least=0)
+        sampling.rate = max(scale * checked("alpha", self.alpha, float, at_least=0), sampling.last_rate)
         if lend:
             self._lend(trainer)
         try:
@@ -407,7 +409,7 @@ class Word2Vec(SaveLoad):
             self._take(trainer)
         # The trainer computes the loss of a random share of the text.
         self.running_training_loss += (loop.loss_total - loss) * CERTAIN / sampling.loss_chance
-        self.min_alpha_yet_reached = float(sampling.rates(loop.position.epoch / trainer.epochs))
+        self.min_alpha_yet_reached = float(sampling.rates(loop.position.epoch / trainer.epochs)) / scale
 
     def _objectives(self, epochs: int) -> list[dict[str, Any]]:
         """wordvane's options for each output layer. With both, an epoch makes one pass for each."""
