@@ -66,7 +66,7 @@ def _parts_of(found: Vectors) -> Parts:
     }
     settings = {name: value for name, value in settings.items() if value is not None}
     if isinstance(found, Doc2VecModel):
-        settings["dbow_words"] = int(found.method.train_words)
+        settings["dbow_words"] = int(bool(found.method.train_words))
         return Parts("Doc2Vec", settings, found, found.parameters["outputs"], documents=found.documents)
     kind = "FastText" if found.subwords else "Word2Vec"
     return Parts(kind, settings, found, found.context_vectors, found.state.get("nodes"), found.parameters.get("tree"))

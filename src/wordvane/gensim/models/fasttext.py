@@ -211,8 +211,27 @@ class FastText(Word2Vec):
         self.word_ngrams = word_ngrams
         self.wv = FastTextKeyedVectors(int(vector_size), min_n, max_n, bucket)
         super().__init__(
-            *(sentences, corpus_file, vector_size, alpha, window, min_count, max_vocab_size, sample, seed, workers),
-            *(min_alpha, sg, hs, negative, ns_exponent, cbow_mean, hashfxn, epochs, null_word, trim_rule, sorted_vocab),
+            sentences=sentences,
+            corpus_file=corpus_file,
+            vector_size=vector_size,
+            alpha=alpha,
+            window=window,
+            min_count=min_count,
+            max_vocab_size=max_vocab_size,
+            sample=sample,
+            seed=seed,
+            workers=workers,
+            min_alpha=min_alpha,
+            sg=sg,
+            hs=hs,
+            negative=negative,
+            ns_exponent=ns_exponent,
+            cbow_mean=cbow_mean,
+            hashfxn=hashfxn,
+            epochs=epochs,
+            null_word=null_word,
+            trim_rule=trim_rule,
+            sorted_vocab=sorted_vocab,
             batch_words=batch_words,
             callbacks=callbacks,
             max_final_vocab=max_final_vocab,
@@ -247,7 +266,9 @@ class FastText(Word2Vec):
         if fresh:
             inputs[len(wv) :], inputs[: len(wv)] = 0, wv.vectors_vocab / ngrams.terms[: len(wv), None]
         else:
-            ngrams.restore(inputs, wv.vectors_vocab, Subwords(0, 0, 0, wv._ngram_rows, ngrams.used, shared=places))
+            ngrams.restore(
+                inputs, wv.vectors_vocab, Subwords(0, 0, 0, wv._ngram_rows, ngrams.used, shared=places.astype(np.int32))
+            )
         self._lent = np.array(inputs), places
 
     def _take_inputs(self, trainer: Any) -> None:

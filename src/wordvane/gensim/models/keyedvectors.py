@@ -155,8 +155,8 @@ class KeyedVectors(SaveLoad):
         vector: Array = self.vectors[row]
         if norm:
             square = vector.dot(vector)
-            return vector.dot(square**-0.5) if square else vector.copy()  # type: ignore[no-any-return]
-        vector.setflags(False)
+            return vector.dot(square**-0.5) if square else vector.copy()
+        vector.setflags(False)  # type: ignore[call-arg]  # a keyword is slower
         return vector
 
     word_vec = get_vector
@@ -408,8 +408,8 @@ class KeyedVectors(SaveLoad):
         directions = [key if isinstance(key, np.ndarray) else self.get_vector(key, True) for key in keys]
         while True:
             shifted = [(line + 1) * 0.5 for line in self._cosines(directions, 0, restrict_vocab or None)]
-            scores: Any = math.prod(shifted[1:added], start=shifted[0])  # type: ignore[call-overload]
-            scores /= math.prod(shifted[added:]) + _COSMUL_EPSILON  # type: ignore[type-var]
+            scores: Any = math.prod(shifted[1:added], start=shifted[0])
+            scores /= math.prod(shifted[added:]) + _COSMUL_EPSILON
             if (answer := scores if topn is None else self._ranked(scores, topn, keys, 0)) is not None:
                 return answer
 

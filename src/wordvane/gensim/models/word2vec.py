@@ -274,8 +274,9 @@ class Word2Vec(SaveLoad):
 
     def init_weights(self) -> None:
         """Start every vector afresh."""
-        self.wv.vectors = self.syn1 = self.syn1neg = np.zeros((0, self.vector_size), REAL)
-        del self.syn1, self.syn1neg
+        self.wv.vectors = np.zeros((0, self.vector_size), REAL)
+        for name in ("syn1", "syn1neg"):
+            vars(self).pop(name, None)
         self.update_weights()
 
     def update_weights(self) -> None:
@@ -283,8 +284,11 @@ class Word2Vec(SaveLoad):
         self.wv.resize_vectors(self.seed)
         self._grow_outputs()
 
+    def _output_names(self) -> list[str]:
+        return [name for name, used in (("syn1", self.hs), ("syn1neg", self.negative)) if used]
+
     def _grow_outputs(self) -> None:
-        for name in filter(None, [self.hs and "syn1", self.negative and "syn1neg"]):
+        for name in self._output_names():
             outputs = getattr(self, name, None)
             setattr(
                 self, name, grown(np.zeros((0, self.vector_size), REAL) if outputs is None else outputs, len(self.wv))
@@ -299,7 +303,7 @@ class Word2Vec(SaveLoad):
     def estimate_memory(self, vocab_size: int | None = None, report: dict[str, int] | None = None) -> dict[str, int]:
         """The bytes that the vocabulary and each table of weights take, roughly, and their "total"."""
         size = vocab_size or len(self.wv)
-        tables = filter(None, ["vectors", self.hs and "syn1", self.negative and "syn1neg"])
+        tables = ["vectors", *self._output_names()]
         report = {**(report or {}), "vocab": 150 * size, **dict.fromkeys(tables, 4 * size * self.vector_size)}
         return report | {"total": sum(report.values())}
 
