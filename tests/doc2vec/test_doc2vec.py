@@ -189,6 +189,11 @@ def test_an_update_adds_records_that_compare_with_the_old_ones(train_words):
     assert (nearest_groups(model, model.documents.matrix[len(LINES) + 1 :]) == groups(new)).mean() > 0.98
 
 
+def test_an_update_never_passes_over_records():
+    with pytest.raises(wordvane.WordvaneError, match="records cannot be added"):
+        fit([["g0w0"], []], update=fit())
+
+
 @both
 def test_starts_from_pretrained_vectors(train_words):
     words = wordvane.train(LINES, dim=12, threads=1, progress=False)

@@ -77,6 +77,16 @@ def _versions_differ(model: Model, corpus: Corpus) -> bool:
     )
 
 
+def _check_dispensable(model: Model, corpus: Corpus) -> None:
+    """Passing over records would shift the positions of all later ones."""
+    assert isinstance(model.method, IterativeMethod)
+    if model.method.keeps_records and (corpus.tokens or len(corpus.empty_records)):
+        raise WordvaneError(
+            "No two words of the vocabulary occur together in the new text, so its records cannot be added. "
+            "Use embed, or update with more text."
+        )
+
+
 def corpus_for_update(
     model: Model, source: Source | Corpus, given: dict[str, Any], run: Run, backend: Backend
 ) -> Corpus | None:
@@ -93,6 +103,7 @@ def corpus_for_update(
         kind = Reading if given.keys() & FOR_TEXT else _InheritedReading
         corpus = backend.read(source, kind(**every_word), run, check=False)
     if not corpus.tokens:
+        _check_dispensable(model, corpus)
         return None
     old, new = model.tokenizer, corpus.tokenizer
     if "tokens" not in (old.kind, new.kind) and old != new:
@@ -117,6 +128,7 @@ def corpus_for_update(
                 f"No line has two words that the model knows or that reach {spelled('min_count')}. "
                 f"The commonest word of the new text is {corpus.words[0]!r:.60}."
             )
+        _check_dispensable(model, corpus)
         return None
     if type(vocabulary[0]) is not type(model.words[0]):
         run.remark("Some new items are not integers, so all items are strings from now on.")

@@ -48,10 +48,6 @@ class Numbered(NamedTuple):
 
 def read_ids(source: Source, reading: Reading, run: Run) -> Numbered:
     """Ids count the words in order of first appearance."""
-    if reading.graph:  # a part of a graph has other walks than the whole
-        raise WordvaneError(
-            "Workers cannot read a graph in parts. In Python, pass wordvane.Corpus(source, graph=True)."
-        )
     run.report(Event("Reading", 0, None, "words"))
     batches, stored = open_source(source, reading, run.memory, run.remark, run.threads)
     first, batches = _first_with_content(batches)

@@ -26,6 +26,7 @@ class IterativeMethod(Method):
     structure: ClassVar[tuple[str, ...]] = ()  # the options besides `dim` that decide which weights there are
     blends: ClassVar[bool] = False  # whether fine-tuning may blend its word rows with their starting values
     off_when_frozen: ClassVar[tuple[str, ...]] = ()  # the switches that would change frozen pretrained vectors
+    keeps_records: ClassVar[bool] = False  # whether its model has a row for each record of the text
     earlier_counts: ClassVar[Longs | None] = None  # no option: see `with_earlier_counts`
 
     def with_earlier_counts(self, earlier_counts: Longs) -> Self:

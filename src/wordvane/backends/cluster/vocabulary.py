@@ -186,7 +186,7 @@ def _reduce(text: FileText, reading: Reading, vocabulary: Sequence[Key] | None =
 
 def read_on_workers(pool: WorkerPool, source: Source, reading: Reading, *, check: bool = True) -> Corpus:
     """Have the workers read the files. A source that only this process can reach is read here, and sent later."""
-    files, source = shared_files(source)
+    files, source = (None, source) if reading.graph else shared_files(source)  # a walk needs the whole graph
     if files is None:
         pool.with_recovery(lambda: None)  # refuses an unusable cluster before the reading
         return read_corpus(source, reading, pool.run, check=check)

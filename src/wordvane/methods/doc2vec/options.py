@@ -35,6 +35,7 @@ class Doc2VecOptions(IterativeMethod):
 
     structure: ClassVar[tuple[str, ...]] = ("train_words",)
     blends: ClassVar[bool] = True
+    keeps_records: ClassVar[bool] = True
 
     epochs: int | None = option(
         None, "Passes over the corpus. Default: more for a small corpus or short records.", at_least=1
