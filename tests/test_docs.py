@@ -105,8 +105,6 @@ def test_docstring_examples_run(path, tmp_path, monkeypatch):
     module = importlib.import_module(name)
     monkeypatch.setattr(module, "__test__", overlooked_docstrings(module), raising=False)
     result = doctest.testmod(module, verbose=False, report=False)
-    if result.failed and name == "wordvane.api.corpora":
-        pytest.xfail("the text of join_phrases' example is too small")
     assert result.failed == 0
     written = re.findall(r"^ *>>> (?!#|.*\+SKIP)", text, re.MULTILINE)
     assert result.attempted >= len(written)  # doctest found them all
@@ -140,6 +138,4 @@ def test_every_public_name_and_member_has_a_docstring():
             missing.append(name)
         members = NAMES["members"](value) if inspect.isclass(value) else []
         missing += [f"{name}.{member}" for member in members if not inspect.getdoc(getattr(value, member))]
-    if missing == ["wordvane.methods.word2vec.model.Word2VecModel"]:
-        pytest.xfail("Word2VecModel has no docstring yet")
     assert missing == []

@@ -28,7 +28,7 @@ def join_phrases(source: Source | Corpus, **keywords: Unpack["PhraseKeywords"]) 
 
     Examples:
         >>> import wordvane
-        >>> texts = [f"{word} new york {word}" for word in "abcdefghij"]
+        >>> texts = [f"{before} new york {after}" for before in "abcde" for after in "fghij"]
         >>> list(wordvane.join_phrases(texts, progress=False).phrases.scores)
         ['new_york']
     """

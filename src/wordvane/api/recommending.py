@@ -12,7 +12,7 @@ from wordvane import machine
 from wordvane.errors import WordvaneError
 from wordvane.options import spelled
 from wordvane.text.columns import read_with_columns
-from wordvane.text.events import _Events
+from wordvane.text.events import Events
 from wordvane.text.files import among, label
 from wordvane.text.items import check_text
 from wordvane.text.options import Reading
@@ -49,7 +49,7 @@ def _from_records(files: list[Path], vocabulary: Vocabulary, reading: Reading, n
 
 def _from_events(files: list[Path], reading: Reading) -> Iterator[Named]:
     """Group and order the rows as training does."""
-    events = _Events(reading, machine.free_memory() // 2)
+    events = Events(reading, machine.free_memory() // 2)
     with among(files):
         for file in unpacked(files, reading):
             if not isinstance(table := open_file(file, reading), Table):

@@ -328,6 +328,7 @@ class Classifier:
         return {name: getattr(self, name) for name in inspect.signature(type(self)).parameters}
 
     def set_params(self, **params: Any) -> Self:
+        """Change the constructor's arguments, as scikit-learn's searches do."""
         known = self.get_params()
         refuse_rest({name: value for name, value in params.items() if name not in known}, "Classifier", known)
         vars(self).update(params)

@@ -220,7 +220,7 @@ def _item_column(table: Table, reading: Reading, used: Sequence[str]) -> str:
     return candidates[0]
 
 
-class _Events:
+class Events:
     def __init__(self, reading: Reading, memory: int) -> None:
         self.reading, self.most = reading, memory // _BYTES_AN_EVENT
         owner = f"With {spelled('group_by')}"
@@ -279,7 +279,7 @@ def event_sequences(
     tables: Iterable[Table], reading: Reading, memory: int, remark: Callable[[str], object] | None
 ) -> Iterator[Ragged]:
     """A group may have rows in several of the tables."""
-    events = _Events(reading, memory)
+    events = Events(reading, memory)
     for table in tables:
         events.read(table)
     if remark and events.without_item:

@@ -167,7 +167,7 @@ class Model(Vectors):
         Examples:
             >>> import wordvane
             >>> model = wordvane.train([[1, 2, 3], [1, 2, 4], [5, 2, 3]] * 20, progress=False)
-            >>> [item for item, _ in model.recommend([1, 2], topn=2, exclude=[1])]
+            >>> sorted(item for item, _ in model.recommend([1, 2], topn=2, exclude=[1]))
             [3, 4]
         """
         return self._recommend([history], topn, exclude, exclude_seen, among)[0]

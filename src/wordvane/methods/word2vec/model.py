@@ -18,6 +18,8 @@ from wordvane.vectors.vectors import Ranking
 
 
 class Word2VecModel(Model):
+    """A trained skip-gram or CBOW model, which can also predict a word from its context."""
+
     method: Word2VecOptions
 
     def predict(self, context: Key | Iterable[Key], *, topn: int = 10, tokenizer: Splitter | None = None) -> Ranking:
