@@ -34,7 +34,7 @@ def _control_groups(controller: str) -> list[Path]:
 
 
 @cache
-def _processor_quotas() -> list[int]:
+def _cpu_quotas() -> list[int]:
     quotas = []
     for group in _control_groups("cpu"):
         allowed = _numbers(group / "cpu.max") + _numbers(group / "cpu.cfs_quota_us")
@@ -46,7 +46,7 @@ def _processor_quotas() -> list[int]:
 def cores() -> int:
     """The number of CPU cores available, within a container's quota."""
     count = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
-    return min([count, *_processor_quotas()])
+    return min([count, *_cpu_quotas()])
 
 
 def memory_left() -> int | None:

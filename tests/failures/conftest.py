@@ -51,7 +51,7 @@ def linux(tmp_path_factory, monkeypatch):
         for name, text in contents.items():
             (root / name).parent.mkdir(parents=True, exist_ok=True)
             (root / name).write_text(f"{text}\n")
-        machine._processor_quotas.cache_clear()
+        machine._cpu_quotas.cache_clear()
 
     yield write
-    machine._processor_quotas.cache_clear()
+    machine._cpu_quotas.cache_clear()

@@ -52,6 +52,7 @@ def test_a_version_1_file_always_loads(mapped):
     [
         ("version1-subwords", [0.054858066, -0.92241716, 0.11915103], [0.022135738, -1.0654128, -0.022065287]),
         ("version2", [0.8545847, 0.101488344, 0.15035853], [1.0243919, -0.12904353, 0.23081276]),
+        ("version3", [1.6209185, 0.7770324, -1.0368993], [-0.831919, -2.8398755, 0.6865866]),
     ],
 )
 def test_kept_files_with_subwords_always_load_and_train_on(name, cat, unseen):
@@ -59,6 +60,11 @@ def test_kept_files_with_subwords_always_load_and_train_on(name, cat, unseen):
     np.testing.assert_allclose([model["cat"], model["rats"]], [cat, unseen], rtol=1e-5)
     further = wordvane.train(["the cat sat"] * 9, update=model, epochs=1, learning_rate=1e-12, progress=False)
     np.testing.assert_allclose(further.matrix, model.matrix, atol=1e-5)
+
+
+def test_a_kept_model_of_items_always_recommends():
+    model = wordvane.load(VERSION_1.with_stem("version3-items"))  # never to be written again
+    assert model.recommend(["saw"], topn=1) == [("nails", pytest.approx(0.30693, abs=1e-4))]
 
 
 def test_a_newer_version_is_refused(tmp_path):

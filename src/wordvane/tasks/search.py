@@ -175,7 +175,7 @@ class Index:
         settings, terms, is_new = self._settings, dict(self._terms.rows), not len(self)
         with (
             reporting(running.progress) as report,
-            on_compile(lambda: report(Event("Compiling for this processor (first run only)..."))),
+            on_compile(lambda: report(Event("Compiling for this CPU (first run only)..."))),
         ):
             counts, words = count_terms(clean_texts(texts), settings.language, terms, report)
         if is_new and not counts.nnz:
