@@ -37,7 +37,7 @@ if TYPE_CHECKING:
 Sentences = Iterable[Iterable[Any]]
 
 _HUGE_WINDOW = 100  # times the longest line; shrinking it would cut a line less than once in as many times
-_CBOW_RATE = 4 / 3  # with shared noise words CBOW learns more slowly than gensim's, and this makes up for it
+_CBOW_RATE = 1.5  # with shared noise words CBOW learns more slowly than gensim's, and this makes up for it
 _THINNED_ABOVE = (3 + 5**0.5) / 2  # gensim multiplies a `sample` of 1 or more, which is a count, by this
 
 
@@ -537,7 +537,7 @@ class Word2Vec(SaveLoad):
     @classmethod
     def _from_parts(cls, parts: Parts) -> SaveLoad:
         model = cls._blank()
-        vars(model).update(parts.settings)
+        vars(model).update({"corpus_total_words": None, **parts.settings})  # older files do not have it
         model.vector_size = model.layer1_size = parts.words.dim
         model.wv, model.effective_min_count = model.wv._of(parts.words), model.min_count
         if parts.contexts is not None:
