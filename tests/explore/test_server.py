@@ -16,8 +16,11 @@ from wordvane.explore.server import Explorer, Server
 
 
 def request(url, path, method="GET", headers=()):
-    with closing(HTTPConnection(urlsplit(url).netloc, timeout=30)) as connection:
-        connection.request(method, path, headers=dict(headers))
+    """Send a request, with the token of `url` in a cookie as a browser would."""
+    parts = urlsplit(url)
+    cookie = {"Cookie": parts.query.replace("token", f"wordvane-{parts.port}")} if parts.query else {}
+    with closing(HTTPConnection(parts.netloc, timeout=30)) as connection:
+        connection.request(method, path, headers=cookie | dict(headers))
         response = connection.getresponse()
         response.body = response.read()
         return response
@@ -82,6 +85,27 @@ def test_only_its_own_host_and_page_are_answered(serve, awkward):
             assert request(url, path, headers={"Host": host}).status == 400
     assert request(url, "/api/models", headers={"Sec-Fetch-Site": "cross-site"}).status == 403
     assert "default-src 'self'" in request(url, "/").getheader("Content-Security-Policy")
+
+
+def test_nothing_is_answered_without_the_token(serve, awkward):
+    (url, token), (_, another) = (serve(awkward).split("?token=") for _ in range(2))
+    for path in ("/", "/app.js", "/api/models", "/api/view", "/api/complete?word=a", "/api/spellings?word=a"):
+        refused = request(url, path)
+        assert (refused.status, b"Open the full address" in refused.body) == (403, True)
+    for wrong in ("", another, token[:-1], "%C3%A9"):
+        assert request(url, f"/?token={wrong}").status == request(f"{url}?token={wrong}", "/api/view").status == 403
+    assert request(url, f"/api/view?token={token}").status == 200
+
+
+def test_the_token_moves_to_a_cookie_named_for_the_port(serve, awkward):
+    url, token = serve(awkward).split("?token=")
+    for port in (urlsplit(url).port, 9000):  # the second as if it were forwarded
+        host = {"Host": f"localhost:{port}"}
+        first = request(url, f"/?token={token}", headers=host)
+        cookie, *attributes = first.getheader("Set-Cookie").split("; ")
+        assert (first.status, first.getheader("Location"), cookie) == (303, "./", f"wordvane-{port}={token}")
+        assert "HttpOnly" in attributes
+        assert request(url, "/api/view", headers=host | {"Cookie": cookie}).status == 200
 
 
 def test_requests_are_bounded(serve, awkward):

@@ -1,4 +1,4 @@
-"""The explorer's web page: its answers as JSON, and a server that listens on loopback only.
+"""The explorer's web page: its answers as JSON, and a server that listens on loopback only and requires a token.
 
 Words are sent as strings, since JavaScript would round a large integer.
 """
@@ -6,6 +6,7 @@ Words are sent as strings, since JavaScript would round a large integer.
 import itertools
 import json
 import os
+import secrets
 import socket
 import threading
 from collections.abc import Callable, Mapping, Sequence
@@ -36,6 +37,7 @@ LONGEST_WORD = 1000
 _LONGEST_REQUEST = 1 << 16
 _MOST_CONNECTIONS = 64
 _TYPES = {"html": "text/html", "css": "text/css", "js": "text/javascript", "svg": "image/svg+xml"}
+_NO_TOKEN = "Open the full address that wordvane explore printed, or Server.url. Its token is new at each start."
 _HEADERS = {
     "Content-Security-Policy": "default-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'",
     "X-Content-Type-Options": "nosniff",
@@ -208,8 +210,8 @@ def _turn_to_match(panel: _Panel, other: _Panel) -> None:
     panel.points = projection.turned_to_match(panel.points, list(shared), np.array(list(shared.values())))
 
 
-def build_app(explorer: Explorer) -> Any:
-    """The ASGI application. It answers GET requests from its own page, and nothing else."""
+def build_app(explorer: Explorer, token: str) -> Any:
+    """The ASGI application. It answers GET requests from its own page that carry the token, and nothing else."""
     response = import_extra("starlette.responses", "explore").Response
     from starlette.applications import Starlette
     from starlette.middleware import Middleware
@@ -219,6 +221,27 @@ def build_app(explorer: Explorer) -> Any:
     def reply(value: object, status: int = 200) -> Any:
         # Escaping all but ASCII also carries the words that are not valid Unicode.
         return response(json.dumps(value, allow_nan=False), status, _HEADERS, "application/json")
+
+    def is_token(given: str) -> bool:
+        return given.isascii() and secrets.compare_digest(given, token)
+
+    def guarded(path: str, endpoint: Callable[[Any], Any]) -> Any:
+        def guard(request: Any) -> Any:
+            # Browsers share cookies among a host's ports. This is the port as the browser sees it, if it is forwarded.
+            cookie = "wordvane-" + "".join(filter(str.isdecimal, request.headers["host"].partition(":")[2]))
+            in_address = is_token(request.query_params.get("token", ""))
+            if not in_address and not is_token(request.cookies.get(cookie, "")):
+                if path.startswith("/api/"):
+                    return reply({"error": _NO_TOKEN}, 403)
+                return response(_NO_TOKEN, 403, _HEADERS, "text/plain")
+            if in_address and path == "/":
+                # The redirect keeps the token out of bookmarks and screenshots. "strict" would fail a notebook's link.
+                redirect = response(None, 303, _HEADERS | {"Location": "./"})
+                redirect.set_cookie(cookie, token, httponly=True, samesite="lax")
+                return redirect
+            return endpoint(request)
+
+        return Route(path, guard)
 
     def question(name: str, word_counts: tuple[int, ...], answer: Callable[[list[str]], object]) -> Any:
         def endpoint(request: Any) -> Any:
@@ -234,11 +257,11 @@ def build_app(explorer: Explorer) -> Any:
             except WordvaneError as error:
                 return reply({"error": str(error)}, 400)
 
-        return Route(f"/api/{name}", endpoint)
+        return guarded(f"/api/{name}", endpoint)
 
     def static(file: Any) -> Any:
         body, kind = file.read_bytes(), _TYPES[file.name.rpartition(".")[2]]
-        return Route("/" + file.name.removesuffix("index.html"), lambda _: response(body, 200, _HEADERS, kind))
+        return guarded("/" + file.name.removesuffix("index.html"), lambda _: response(body, 200, _HEADERS, kind))
 
     routes = [
         question("models", (0,), lambda _: explorer.models()),
@@ -273,16 +296,16 @@ class Server:
         port: the port on 127.0.0.1, or 0 for any free one. Default: the first free one from 8642.
 
     Attributes:
-        url: the page's address.
+        url: the page's address, with the random token that gives access to it.
     """
 
     def __init__(self, models: Sources, *, port: int | None = None) -> None:
         uvicorn, named = import_extra("uvicorn", "explore"), named_vectors(models)
         if len(named) not in (1, 2):
             raise WordvaneError(f"The page shows one or two models, not {len(named)}. For more, use wordvane compare.")
-        self._explorer = Explorer(named)
+        self._explorer, token = Explorer(named), secrets.token_hex(16)
         config = uvicorn.Config(
-            build_app(self._explorer),
+            build_app(self._explorer, token),
             http="h11",
             ws="none",
             lifespan="off",
@@ -295,7 +318,7 @@ class Server:
         )
         self._server = uvicorn.Server(config)
         self._listener = _listen(checked("port", port, int | None, at_least=0, at_most=65535))
-        self.url = f"http://{ADDRESS}:{self._listener.getsockname()[1]}/"
+        self.url = f"http://{ADDRESS}:{self._listener.getsockname()[1]}/?token={token}"
 
     def run(self) -> None:
         """Answer until Ctrl-C, or until another thread calls `stop`."""
