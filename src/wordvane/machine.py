@@ -70,6 +70,15 @@ def free_memory() -> int:
     return _UNKNOWN_MEMORY if left is None else left
 
 
+def is_in_memory(folder: Path) -> bool:
+    """Whether Linux keeps the files of this folder in memory. False elsewhere."""
+    if sys.platform == "linux":
+        device = folder.stat().st_dev
+        mount = rf"^\d+ \d+ {os.major(device)}:{os.minor(device)} .* - (?:tmpfs|ramfs) "
+        return bool(_matches(_PROC / "self/mountinfo", mount))
+    return False
+
+
 def return_freed_memory() -> None:
     """glibc keeps freed blocks for itself, where they count against the process until it is asked."""
     if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):

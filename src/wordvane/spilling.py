@@ -1,5 +1,6 @@
 """Arrays kept within a limit of memory. The rest goes to anonymous files, which even a kill cannot leave behind."""
 
+import os
 import tempfile
 import threading
 import weakref
@@ -10,8 +11,19 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import DTypeLike
 
+from wordvane import machine
 from wordvane.arrays import Array, Bytes
 from wordvane.errors import file_errors
+
+_ON_DISK = Path("/var/tmp")
+
+
+def _default_folder() -> Path:
+    """The system's temporary folder, or /var/tmp if that one is in memory, where spilling would free nothing."""
+    usual = Path(tempfile.gettempdir())
+    if machine.is_in_memory(usual) and os.access(_ON_DISK, os.W_OK | os.X_OK) and not machine.is_in_memory(_ON_DISK):
+        return _ON_DISK
+    return usual
 
 
 def _place(folder: Path | None) -> str:
@@ -25,7 +37,7 @@ def check_folder(folder: Path) -> None:
 
 
 def _spill_file(owner: object, folder: Path | None) -> BufferedRandom:
-    file = tempfile.TemporaryFile(dir=folder)  # noqa: SIM115
+    file = tempfile.TemporaryFile(dir=folder or _default_folder())  # noqa: SIM115
     weakref.finalize(owner, _discard, file)
     return file
 
