@@ -49,3 +49,19 @@ def test_a_missing_word_can_be_an_error(model):
 def test_words_without_a_clear_order_are_refused(model, words, cause):
     with pytest.raises(WordvaneError, match=cause):
         embedding_matrix(model, words)
+
+
+@pytest.mark.parametrize("missing", ["zeros", "mean", "random", "error"])
+def test_padding_is_zeros_even_with_subwords(missing):
+    model = wordvane.train(
+        [["pad", "padding", "paddle"]] * 20, subwords=True, dim=4, epochs=1, threads=1, progress=False
+    )
+    coverage = Coverage()
+    matrix = embedding_matrix(model, ["<pad>", "[PAD]", "pad", "pads"], missing=missing, coverage=coverage)
+    assert model["<pad>"].any()
+    assert matrix.any(axis=1).tolist() == [False, False, True, True]
+    assert (coverage.zero_rows, coverage.words, coverage.composed) == ([0, 1], 4, 1)
+
+
+def test_a_padding_token_in_the_vocabulary_keeps_its_vector():
+    assert embedding_matrix(wordvane.Vectors(["<pad>"], [[1, 2]]), ["<pad>"]).tolist() == [[1, 2]]

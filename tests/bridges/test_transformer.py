@@ -106,3 +106,21 @@ def test_a_preset_or_a_model_to_update_chooses_the_method(texts):
 def test_a_misspelt_option_is_refused(texts):
     with pytest.raises(WordvaneError, match="no option vector_size"):
         TextVectorizer().set_params(vector_size=4).fit(texts)
+
+
+@pytest.mark.parametrize(
+    ("limit", "options", "expected"),
+    [("2", {}, 2), ("64", {}, 8), ("2", {"threads": 3}, 3), ("2", {"cluster": "local"}, None), ("", {}, None)],
+)
+def test_training_follows_the_thread_limit_of_a_joblib_worker(monkeypatch, limit, options, expected):
+    asked = []
+
+    def train(*_texts, threads=None, **_):
+        asked.append(threads)
+        return wordvane.Vectors(["cat"], [[1, 2]])
+
+    monkeypatch.setenv("OMP_NUM_THREADS", limit)
+    monkeypatch.setattr("wordvane.machine.cores", lambda: 8)
+    monkeypatch.setattr("wordvane.bridges.transformer.train", train)
+    TextVectorizer(**options).fit(["cat"])
+    assert asked == [expected]

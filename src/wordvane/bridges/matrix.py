@@ -1,6 +1,7 @@
 """An embedding matrix for someone else's vocabulary."""
 
 import os
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from typing import Literal
 
@@ -18,6 +19,7 @@ from wordvane.vectors.vectors import Vectors
 Missing = Literal["zeros", "mean", "random", "error"]
 
 _MOST_EMPTY_ROWS = 1_000_000
+_PADDING = frozenset(["<pad>", "[pad]", "<|pad|>", "<padding>", "__pad__", "_pad_", "@@padding@@", ""])
 
 
 def embedding_matrix(
@@ -32,7 +34,8 @@ def embedding_matrix(
 
     Args:
         vectors: vectors, or their file.
-        words: the words in order, or a mapping from each word to its row. A row that no word has is zeros.
+        words: the words in order, or a mapping from each word to its row. A row that no word has is zeros,
+            and so is that of a padding token, such as "<pad>" or "[PAD]", that is not in the vocabulary.
         missing: the row of a word without a vector: zeros, the mean of all vectors, random numbers with the mean
             and spread of the words that have one, or an error.
         seed: the seed of the random rows.
@@ -49,6 +52,11 @@ def embedding_matrix(
     """
     missing, seed = checked("missing", missing, Missing), checked("seed", seed, int, at_least=0)
     rows, source, found = _word_of_each_row(words), as_vectors(vectors), Coverage()
+    padding: Counter[Key] = Counter()
+    for words_of_row in rows:
+        if words_of_row and _is_padding(words_of_row[0], source):
+            padding[words_of_row.pop()] += 1
+    found.words, found.unknown = padding.total(), padding
     matrix = Vectors.embed(source, rows, coverage=found)  # not a topic model's own embed
     lacking = [row for row in found.zero_rows if rows[row]]
     if lacking and missing == "error":
@@ -68,6 +76,10 @@ def embedding_matrix(
 
 def mean_vector(vectors: Vectors) -> Floats:
     return np.asarray(vectors.matrix.mean(axis=0, dtype=np.float64), np.float32)
+
+
+def _is_padding(word: Key, vectors: Vectors) -> bool:
+    return isinstance(word, str) and word.lower() in _PADDING and vectors.find(word) is None
 
 
 def _word_of_each_row(words: Iterable[Key] | Mapping[Key, int]) -> list[list[Key]]:

@@ -1,9 +1,11 @@
 """Texts to features, as a scikit-learn transformer."""
 
+import os
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
+from wordvane import machine
 from wordvane.api.files import as_vectors
 from wordvane.api.training import train
 from wordvane.arrays import Floats
@@ -154,9 +156,12 @@ class TextVectorizer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
         return rows
 
     def _train(self, texts: list[Text]) -> Vectors:
-        options = {"progress": False, **self._options}
+        options: dict[str, Any] = {"progress": False, **self._options}
         if self.tokenizer is not None:
             options["tokenizer"] = self.tokenizer
+        # On a cluster, threads are those of its workers, which this process's limit says nothing about.
+        if options.get("threads") is None and options.get("cluster") is None and (limit := _thread_limit()):
+            options["threads"] = limit
         model: Vectors = train([text for text in texts if text], self.method, **options)
         return model
 
@@ -179,6 +184,12 @@ class TextVectorizer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
             return rows
         # Not a matrix product, whose rounding of one row depends on how many there are.
         return np.asarray(rows - (rows * self.common_).sum(axis=1, keepdims=True) * self.common_)
+
+
+def _thread_limit() -> int | None:
+    """The share of the cores that joblib gives each worker process under `n_jobs`, as scikit-learn itself reads it."""
+    limit = os.environ.get("OMP_NUM_THREADS", "")
+    return min(int(limit), machine.cores()) if limit.isdecimal() else None
 
 
 def _common_direction(rows: Floats) -> Floats:
