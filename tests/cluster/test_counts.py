@@ -124,7 +124,7 @@ def test_a_file_that_a_worker_cannot_see_is_named(client, text, monkeypatch):
         return parts
 
     monkeypatch.setattr(shards, "split_files", cut_and_hide)
-    with pytest.raises(WordvaneError, match=r"worker tcp://127\.0\.0\.1:\d+ cannot see .*text\.txt.*No such file"):
+    with pytest.raises(WordvaneError, match=r"worker tls://127\.0\.0\.1:\d+ cannot see .*text\.txt.*No such file"):
         read_on(client, text)
 
 

@@ -112,7 +112,10 @@ def test_a_lost_scheduler_leaves_a_checkpoint_that_resumes(client, topics_file, 
             wordvane.train(topics_file, "glove", cluster=address, checkpoint=checkpoint, callback=kill, **SMALL)
     before = wordvane.load(checkpoint).losses
     flags = ["--method", "glove", "--dim", 16, "--epochs", 5, "--checkpoint", checkpoint, "--resume"]
-    outcome = cli("train", topics_file, "-o", tmp_path / "model", "--cluster", client.scheduler.address, *flags)
+    certificate, key = client.security.tls_client_cert, client.security.tls_client_key
+    tls = {"ca-file": certificate, "client.cert": certificate, "client.key": key}
+    with dask.config.set({f"distributed.comm.tls.{name}": value for name, value in tls.items()}):
+        outcome = cli("train", topics_file, "-o", tmp_path / "model", "--cluster", client.scheduler.address, *flags)
     assert "Resuming after 2 of 5 epochs" in outcome.err
     losses = wordvane.load(tmp_path / "model").losses
     assert (losses[:2], len(losses)) == (before, 5)

@@ -2,10 +2,14 @@
 
 Each worker is a child process that runs this module. Dask's own worker processes would import the user's script, and
 so run it again.
+
+Whoever connects to Dask can run code, and loopback is open to every user. So each connection needs a certificate that
+is made for this cluster. Its key goes to the workers through a pipe, since other users can read a command line.
 """
 
 import asyncio
 import gc
+import json
 import logging
 import os
 import shutil
@@ -65,10 +69,13 @@ def local_cluster(threads: Sequence[int], temp_dir: Path | None = None) -> Itera
         workers = stack.enter_context(ExitStack())
         processes = [workers.enter_context(_worker_process(count, folder, log)) for count in threads]
         dask, distributed = import_extra("dask", "cluster"), import_extra("distributed", "cluster")
+        import_extra("cryptography", "cluster")
+        security = distributed.Security.temporary()
         with dask.config.set(_DASK_CONFIG | {"temporary-directory": folder}):
             cluster = distributed.LocalCluster(
                 n_workers=0,
                 host=_HOST,
+                security=security,
                 dashboard_address=f"{_HOST}:0",
                 scheduler_kwargs={"dashboard": False},
                 silence_logs=logging.CRITICAL,
@@ -76,10 +83,11 @@ def local_cluster(threads: Sequence[int], temp_dir: Path | None = None) -> Itera
         stack.enter_context(cluster)
         client = stack.enter_context(distributed.Client(cluster, set_as_default=False, direct_to_workers=True))
         stack.callback(workers.close)  # first, or the scheduler would wait for them
+        invitation = json.dumps([cluster.scheduler_address, security.tls_worker_cert, security.tls_worker_key])
         for process in processes:
             assert process.stdin
             with suppress(OSError):
-                process.stdin.write(f"{cluster.scheduler_address}\n".encode())
+                process.stdin.write(f"{invitation}\n".encode())
         while len(cluster.scheduler.workers) < len(processes):
             if any(process.poll() is not None for process in processes):
                 log.seek(0)
@@ -95,18 +103,20 @@ def _end_with_parent(parent: TextIO, folder: Path) -> None:
     os._exit(0)
 
 
-async def _work(address: str, threads: int, folder: Path) -> None:
+async def _work(invitation: str, threads: int, folder: Path) -> None:
     import dask
-    from distributed import Worker
+    from distributed import Security, Worker
 
     dask.config.set(_DASK_CONFIG)
     places = {"host": _HOST, "dashboard_address": f"{_HOST}:0", "local_directory": str(folder)}
-    async with Worker(address, nthreads=threads, memory_limit=0, dashboard=False, **places) as worker:
+    address, certificate, key = json.loads(invitation)
+    tls = Security(require_encryption=True, tls_ca_file=certificate, tls_worker_cert=certificate, tls_worker_key=key)
+    async with Worker(address, nthreads=threads, memory_limit=0, dashboard=False, security=tls, **places) as worker:
         await worker.finished()
 
 
 def _worker_main(threads: int, folder: Path) -> None:
-    """Read the scheduler's address from standard input, and work until that input is closed."""
+    """Read the scheduler's address, certificate and key from standard input, and work until that input is closed."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     gc.disable()  # importing makes many objects and no garbage
     import_module("wordvane.backends.cluster.trainer")  # while the parent starts the scheduler
@@ -116,12 +126,12 @@ def _worker_main(threads: int, folder: Path) -> None:
     parent = os.fdopen(os.dup(0))
     with Path(os.devnull).open() as nothing:
         os.dup2(nothing.fileno(), 0)
-    address = parent.readline().strip()
+    invitation = parent.readline().strip()
     watcher = threading.Thread(target=_end_with_parent, args=[parent, folder], daemon=True)
     watcher.start()
-    if address:
+    if invitation:
         with suppress(asyncio.CancelledError):
-            asyncio.run(_work(address, threads, folder))
+            asyncio.run(_work(invitation, threads, folder))
     watcher.join()
 
 
