@@ -75,7 +75,7 @@ class CorpusKeywords(TypedDict, total=False):
     memory: int | str | None
     """Working memory to stay within, such as 300MB or 8GB. Default: half of what is free."""
     temp_dir: str | PathLike[str] | None
-    """Folder for data that outgrows the memory. Default: the system's."""
+    """Folder for data that outgrows the memory. Default: the system's, or /var/tmp if that is in memory."""
     progress: bool | Callable[[Any], Any]
     """Show progress on standard error. Default: on."""
 

@@ -25,7 +25,9 @@ class RunOptions(Options):
     memory: int | str | None = option(
         None, "Working memory to stay within, such as 300MB or 8GB. Default: half of what is free.", flag=str, above=0
     )
-    temp_dir: Path | None = option(None, "Folder for data that outgrows the memory. Default: the system's.")
+    temp_dir: Path | None = option(
+        None, "Folder for data that outgrows the memory. Default: the system's, or /var/tmp if that is in memory."
+    )
     progress: bool | Report = option(True, "Show progress on standard error.", flag=bool)
 
     @contextmanager

@@ -1,11 +1,13 @@
 """The page, driven in headless Chromium."""
 
 import shutil
+import threading
 
 import pytest
 from support import require, require_module
 
 import wordvane
+from wordvane.explore.server import Server
 
 pytestmark = pytest.mark.slow
 
@@ -158,3 +160,16 @@ def test_a_lost_server_is_reported(page, expect, serve, awkward):
     page.route("**/api/*", lambda route: route.abort())
     page.locator(".ranking a").first.click()
     expect(page.get_by_role("alert")).to_contain_text("does not answer")
+
+
+def test_the_file_that_the_command_opens_is_private_and_leads_past_the_token(browser, expect, model_file):
+    server = Server([model_file], port=0)
+    (thread := threading.Thread(target=server.run)).start()
+    try:
+        with server.launch_page() as path, browser.new_page() as page:
+            assert not path.parent.stat().st_mode & 0o077
+            page.goto(path.as_uri())
+            expect(page.locator("body")).to_contain_text(model_file.stem)
+    finally:
+        server.stop()
+        thread.join()

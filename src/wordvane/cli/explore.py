@@ -4,7 +4,7 @@ import os
 import sys
 import threading
 import webbrowser
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -75,9 +75,10 @@ def explore(
     browser: Annotated[bool, Parameter(help="Open the page, if run from a terminal on a desktop.")] = True,
 ) -> None:
     server = Server([model, other] if other else [model], port=port)
-    with suppress(KeyboardInterrupt):  # the usual way to stop, so not a failure
+    with suppress(KeyboardInterrupt), ExitStack() as stack:  # Ctrl-C is the usual way to stop, so not a failure
         print(server.url, flush=True)
         print_note("Open that address in a browser on this machine. Press Ctrl-C to stop.")
         if browser and _someone_is_watching():
-            threading.Thread(target=webbrowser.open, args=[server.url], daemon=True).start()
+            page = stack.enter_context(server.launch_page())
+            threading.Thread(target=webbrowser.open, args=[page.as_uri()], daemon=True).start()
         server.run()

@@ -8,11 +8,14 @@ import json
 import os
 import secrets
 import socket
+import tempfile
 import threading
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from importlib.resources import files
+from pathlib import Path
 from typing import Any, TypedDict
 
 import numpy as np
@@ -319,6 +322,14 @@ class Server:
         self._server = uvicorn.Server(config)
         self._listener = _listen(checked("port", port, int | None, at_least=0, at_most=65535))
         self.url = f"http://{ADDRESS}:{self._listener.getsockname()[1]}/?token={token}"
+
+    @contextmanager
+    def launch_page(self) -> Iterator[Path]:
+        """A private HTML file that leads to `url`. Other users could read `url` on a browser's command line."""
+        with tempfile.TemporaryDirectory(prefix="wordvane-") as folder:
+            page = Path(folder, "explore.html")
+            page.write_text(f'<!DOCTYPE html><meta http-equiv="refresh" content="0; url={self.url}">', "utf-8")
+            yield page
 
     def run(self) -> None:
         """Answer until Ctrl-C, or until another thread calls `stop`."""
