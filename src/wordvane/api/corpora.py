@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, Any, Unpack
 
-from wordvane.backends.options import Placement
+from wordvane.backends.options import BackendOptions
 from wordvane.options import checked, refuse_rest, takes_options
 from wordvane.run import RunOptions
 from wordvane.text.collocations import find_phrases
@@ -10,7 +10,7 @@ from wordvane.text.cooccurrence import Side, Weighting
 from wordvane.text.corpus import Corpus, as_corpus, compiling_run
 from wordvane.text.documents import TermWeighting, record_counts, weigh, word_weights
 from wordvane.text.options import Reading
-from wordvane.text.phrases import Phrasing
+from wordvane.text.phrases import PhraseOptions
 from wordvane.text.sources import Source
 
 if TYPE_CHECKING:
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from wordvane.keywords import CorpusKeywords, CountKeywords, PhraseKeywords
 
 
-@takes_options(Phrasing, Reading, RunOptions)
+@takes_options(PhraseOptions, Reading, RunOptions)
 def join_phrases(source: Source | Corpus, **keywords: Unpack["PhraseKeywords"]) -> Corpus:
     """A corpus in which pairs such as `new york` are one word. Its `phrases` lists them, and joins other text.
 
@@ -33,13 +33,13 @@ def join_phrases(source: Source | Corpus, **keywords: Unpack["PhraseKeywords"]) 
         ['new_york']
     """
     options: dict[str, Any] = dict(keywords)
-    phrasing, reading, run_options = Phrasing.take(options), Reading.own(options), RunOptions.take(options)
-    refuse_rest(options, "join_phrases", Phrasing.names() + Reading.names() + RunOptions.names())
+    phrasing, reading, run_options = PhraseOptions.take(options), Reading.own(options), RunOptions.take(options)
+    refuse_rest(options, "join_phrases", PhraseOptions.names() + Reading.names() + RunOptions.names())
     with compiling_run(run_options) as run:
         return find_phrases(as_corpus(source, reading, run), phrasing, run)
 
 
-@takes_options(Reading, RunOptions, Placement, without=["device"])
+@takes_options(Reading, RunOptions, BackendOptions, without=["device"])
 def cooccurrences(
     source: Source | Corpus,
     *,
@@ -62,7 +62,7 @@ def cooccurrences(
     window = checked("window", window, int, at_least=1, at_most=10_000)
     side, weighting = checked("side", side, Side), checked("weighting", weighting, Weighting)
     reading, run_options = Reading.own(options), RunOptions.take(options)
-    placement = Placement(cluster=options.pop("cluster", None), workers=options.pop("workers", None))
+    placement = BackendOptions(cluster=options.pop("cluster", None), workers=options.pop("workers", None))
     known = ["window", "side", "weighting", *Reading.names(), *RunOptions.names(), "cluster", "workers"]
     refuse_rest(options, "cooccurrences", known)
     Reading(**reading)

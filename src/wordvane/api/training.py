@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal, TypeVar, Unpack, overload
 from wordvane.api.files import as_vectors
 from wordvane.api.updating import corpus_for_update, model_to_update
 from wordvane.backends.base import Backend
-from wordvane.backends.options import Placement
+from wordvane.backends.options import BackendOptions
 from wordvane.errors import WordvaneError
 from wordvane.methods.doc2vec import Doc2Vec
 from wordvane.methods.doc2vec.model import Doc2VecModel
@@ -27,7 +27,7 @@ from wordvane.storage import PathLike, check_apart, check_writable
 from wordvane.text.collocations import find_phrases
 from wordvane.text.corpus import Corpus, as_corpus
 from wordvane.text.options import Reading
-from wordvane.text.phrases import Phrasing
+from wordvane.text.phrases import PhraseOptions
 from wordvane.text.sources import Source
 from wordvane.text.tokenizer import Key
 from wordvane.training import fine_tuning
@@ -56,7 +56,7 @@ class _Job:
     method: Method
     choice: MethodChoice
     reading: dict[str, Any]  # only the options that the user gave
-    phrasing: Phrasing | None
+    phrasing: PhraseOptions | None
     resuming: ResumeOptions
     running: RunOptions
     backend: Backend
@@ -130,7 +130,7 @@ def train(
     update: PathLike | Vectors | None = None,
     **options: Unpack["TrainKeywords"],
 ) -> Model: ...
-@takes_options(MethodChoice, *METHODS.values(), Reading, Phrasing, ResumeOptions, RunOptions, Placement)
+@takes_options(MethodChoice, *METHODS.values(), Reading, PhraseOptions, ResumeOptions, RunOptions, BackendOptions)
 def train(source: Source | Corpus, method: Method | str | type[Method] | None = None, **options: Any) -> Model:
     """Train word vectors. Every flag of `wordvane train` is a keyword here.
 
@@ -164,11 +164,11 @@ def train(source: Source | Corpus, method: Method | str | type[Method] | None = 
 
 def _check(source: Source | Corpus, method: Method | str | type[Method] | None, options: dict[str, Any]) -> _Job:
     choice, reading, running = MethodChoice.take(options), Reading.own(options), RunOptions.take(options)
-    phrase_options, resume_options = Phrasing.own(options), ResumeOptions.own(options)
-    resuming, backend = ResumeOptions(**resume_options), Placement.take(options).backend()
+    phrase_options, resume_options = PhraseOptions.own(options), ResumeOptions.own(options)
+    resuming, backend = ResumeOptions(**resume_options), BackendOptions.take(options).backend()
     for name in () if choice.phrases else phrase_options:
         raise WordvaneError(f"{spelled(name)} applies only with {spelled('phrases')}.")
-    phrasing = Phrasing(**phrase_options) if choice.phrases else None
+    phrasing = PhraseOptions(**phrase_options) if choice.phrases else None
 
     kind = type(method) if isinstance(method, Method) else method
     known = METHODS | ({kind.name: kind} if isinstance(kind, type) else {})  # it need not be registered

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Placement(Options):
+class BackendOptions(Options):
     device: str = option("cpu", "cuda trains on an NVIDIA GPU, and cuda:1 on the second one.")
     cluster: object = option(
         None, "Train on a Dask cluster: its scheduler's address, or 'local' for workers on this machine.", flag=str

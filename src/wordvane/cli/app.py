@@ -80,7 +80,7 @@ COMMANDS = {
         ("items.safetensors 17 52", "items.safetensors --histories histories.txt -o recommended.csv"),
     ),
     "embed": Command(
-        "embed:embed",
+        "files:embed",
         _USE,
         "Write one vector for each line or record of a file.",
         ("model.safetensors reviews.csv --column text -o reviews.npy",),
@@ -98,7 +98,7 @@ COMMANDS = {
         ('index.safetensors "why do cats purr" --topn 5', "index.safetensors --queries questions.txt -o found.csv"),
     ),
     "fetch": Command(
-        "fetch:fetch",
+        "files:fetch",
         _USE,
         "List well-known pretrained vectors, or download some by name.",
         ("",),
@@ -120,7 +120,7 @@ COMMANDS = {
             ("test", "Report the accuracy, and each class's precision, recall and F1."),
         ),
     ),
-    "convert": Command("convert:convert", _USE, "Write vectors in another format.", ("model.safetensors model.bin",)),
+    "convert": Command("files:convert", _USE, "Write vectors in another format.", ("model.safetensors model.bin",)),
     "wordnet": Command(
         "wordnet:wordnet",
         _USE,

@@ -10,9 +10,8 @@ import numpy as np
 from cyclopts import Parameter
 
 import wordvane
-from wordvane.cli.flags import with_flags
+from wordvane.cli.flags import check_output, corpus_files, with_flags
 from wordvane.cli.output import Json, print_json, print_note, print_table, printable
-from wordvane.cli.paths import check_output, corpus_files
 from wordvane.errors import WordvaneError
 from wordvane.formats.task_files import check_task_name
 from wordvane.progress import reporting

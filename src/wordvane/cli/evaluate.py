@@ -8,9 +8,8 @@ from cyclopts import Parameter
 
 import wordvane
 from wordvane.api import comparing
-from wordvane.cli.flags import with_flags, with_load_flags
+from wordvane.cli.flags import check_output, with_flags, with_load_flags
 from wordvane.cli.output import Json, print_json, print_table, printable
-from wordvane.cli.paths import check_output
 from wordvane.cli.query import ModelFile
 from wordvane.evaluation.analogies import AnalogyScore, is_syntactic
 from wordvane.evaluation.comparison import OVERLAP_WORDS, Comparison, Entry, shown_amount

@@ -11,9 +11,8 @@ from typing import Annotated, Any
 from cyclopts import Parameter
 
 from wordvane.api.files import as_vectors
-from wordvane.cli.flags import with_load_flags
+from wordvane.cli.flags import check_output, with_load_flags
 from wordvane.cli.output import print_note
-from wordvane.cli.paths import check_output
 from wordvane.cli.query import ModelFile
 from wordvane.errors import WordvaneError
 from wordvane.explore.figures import figure_format, save_figure

@@ -1,16 +1,20 @@
-"""Command-line flags made from option dataclasses."""
+"""What commands share: flags made from option dataclasses, and checks on the paths that they are given."""
 
 import functools
 import inspect
 import types
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar, Union, cast, get_args, get_origin
 
 from cyclopts import Group, Parameter
 
 from wordvane.api.files import loading_with
+from wordvane.errors import WordvaneError
 from wordvane.formats.reading import LoadOptions
 from wordvane.options import Options, alternatives, explain_option, hints, owners_by_option
+from wordvane.storage import check_apart, check_writable
+from wordvane.text.files import find_files
 
 Command = TypeVar("Command", bound=Callable[..., None])
 
@@ -97,3 +101,18 @@ def with_load_flags(command: Command, *, show: bool = True) -> Command:
             command(*arguments, **options)
 
     return cast(Command, _with_parameters(loading, [*parameters.values(), *flags]))
+
+
+CorpusPath = Annotated[str, Parameter(help="Files, folders or globs, compressed or not; - for standard input.")]
+
+
+def corpus_files(patterns: Sequence[str]) -> list[Path]:
+    if not patterns:
+        raise WordvaneError("Name the text to read: a file, a folder, a glob, or - for standard input.")
+    return find_files(patterns)
+
+
+def check_output(output: Path, inputs: Iterable[Path]) -> None:
+    """Refuse, before any work, an output that cannot be written or that would replace an input."""
+    check_writable(output)
+    check_apart(output, inputs)

@@ -7,9 +7,8 @@ import numpy as np
 from cyclopts import Parameter
 
 from wordvane.api.files import as_vectors, export
-from wordvane.cli.flags import with_flags, with_load_flags
+from wordvane.cli.flags import CorpusPath, check_output, corpus_files, with_flags, with_load_flags
 from wordvane.cli.output import Json, print_json, print_note, print_table, printable
-from wordvane.cli.paths import CorpusPath, check_output, corpus_files
 from wordvane.cli.query import Topn, print_ranking, ranking_records
 from wordvane.errors import WordvaneError
 from wordvane.methods.doc2vec.model import Doc2VecModel

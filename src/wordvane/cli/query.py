@@ -11,10 +11,9 @@ import numpy as np
 from cyclopts import Parameter
 
 from wordvane.api.files import as_vectors
-from wordvane.cli.flags import with_load_flags
+from wordvane.cli.flags import check_output, with_load_flags
 from wordvane.cli.labels import NO_LABELS, LabelFlags, Labels
 from wordvane.cli.output import Json, print_json, print_note, print_table
-from wordvane.cli.paths import check_output
 from wordvane.errors import WordvaneError
 from wordvane.formats.writing import SURROGATES, writable_words
 from wordvane.progress import Event, Report, reporting

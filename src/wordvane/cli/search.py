@@ -6,9 +6,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from cyclopts import Parameter
 
-from wordvane.cli.flags import with_flags
+from wordvane.cli.flags import CorpusPath, check_output, corpus_files, with_flags
 from wordvane.cli.output import Json, print_json, print_note, print_table
-from wordvane.cli.paths import CorpusPath, check_output, corpus_files
 from wordvane.errors import WordvaneError
 from wordvane.formats.task_files import check_task_name
 from wordvane.run import RunOptions

@@ -7,10 +7,9 @@ from typing import Annotated, Any
 
 from cyclopts import App, Parameter
 
-from wordvane.backends.options import Placement
-from wordvane.cli.flags import with_flags, with_load_flags
+from wordvane.backends.options import BackendOptions
+from wordvane.cli.flags import CorpusPath, check_output, corpus_files, with_flags, with_load_flags
 from wordvane.cli.output import Json, print_json, print_note, print_table
-from wordvane.cli.paths import CorpusPath, check_output, corpus_files
 from wordvane.errors import WordvaneError
 from wordvane.formats.word2vec import COMPRESSED
 from wordvane.methods.registry import METHODS, MethodChoice
@@ -18,15 +17,15 @@ from wordvane.options import Options, checked
 from wordvane.run import RunOptions
 from wordvane.storage import atomic_write
 from wordvane.text.options import Reading
-from wordvane.text.phrases import Phrasing
+from wordvane.text.phrases import PhraseOptions
 from wordvane.training.options import ResumeOptions
 
 # The options that all methods share, by the topic under which `wordvane help` lists them.
 TOPICS: dict[str, list[type[Options]]] = {
     "Reading": [Reading],
-    "Phrases": [Phrasing],
+    "Phrases": [PhraseOptions],
     "Resuming": [ResumeOptions],
-    "Running": [RunOptions, Placement],
+    "Running": [RunOptions, BackendOptions],
 }
 _USUAL_OPTIONS = (
     "preset",
@@ -90,7 +89,7 @@ def help_on(topic: Annotated[str, Parameter(help=f"One of: {_NAMES}.")] = "all",
         usage = ""
 
 
-@with_flags({"Phrases": [Phrasing], "Reading": [Reading], "Running": [RunOptions]}, without=["seed", "max_words"])
+@with_flags({"Phrases": [PhraseOptions], "Reading": [Reading], "Running": [RunOptions]}, without=["seed", "max_words"])
 def phrases(
     *corpus: CorpusPath,
     output: Annotated[Path | None, Parameter(alias="-o", help="Also write the text with its phrases joined.")] = None,

@@ -7,9 +7,8 @@ from cyclopts import Parameter
 
 import wordvane
 from wordvane.api.files import as_vectors
-from wordvane.cli.flags import with_load_flags
+from wordvane.cli.flags import check_output, with_load_flags
 from wordvane.cli.output import Json, print_json, print_table, printable
-from wordvane.cli.paths import check_output
 from wordvane.errors import WordvaneError
 from wordvane.formats.registry import choose_format
 from wordvane.wordnet.database import Measure, Synset, WordNet

@@ -12,7 +12,7 @@ from wordvane.progress import Event
 from wordvane.run import Run
 from wordvane.text.corpus import Corpus, check_trainable, ranked_corpus
 from wordvane.text.numbering import Numbered
-from wordvane.text.phrases import JOINER, Phrases, Phrasing, pair_sieve
+from wordvane.text.phrases import JOINER, PhraseOptions, Phrases, pair_sieve
 from wordvane.text.stream import StreamWriter, parts, release
 from wordvane.text.tokenizer import Key
 
@@ -35,7 +35,7 @@ class _Stream:
         self.ids: Ids = corpus.ids
         self.counts: Longs = np.concatenate([corpus.counts, corpus.rare_counts])
 
-    def find(self, phrasing: Phrasing) -> ScoredPairs:
+    def find(self, phrasing: PhraseOptions) -> ScoredPairs:
         """Count the pairs by sorting them, in parts by their first word, so that memory stays bounded."""
         least, total = self.corpus.reading.min_count or 1, float(self.counts.sum())
         size, before = int(np.flatnonzero(self.counts >= least).max(initial=0)) + 1, np.append(0, self.counts).cumsum()
@@ -90,7 +90,7 @@ class _Stream:
         return ranked_corpus(text, old.reading, self.run, phrases)
 
 
-def find_phrases(corpus: Corpus, phrasing: Phrasing, run: Run) -> Corpus:
+def find_phrases(corpus: Corpus, phrasing: PhraseOptions, run: Run) -> Corpus:
     """The corpus with its phrases joined, and listed in `phrases`. A pair must occur `min_count` times."""
     stream, passes, total = _Stream(corpus, run), list[ScoredPairs](), phrasing.phrase_passes * corpus.tokens
     run.report(Event("Phrases", 0, total, "words"))

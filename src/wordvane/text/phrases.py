@@ -17,7 +17,7 @@ _THRESHOLDS = {"mikolov": 100.0, "npmi": 0.6}
 
 
 @dataclass(frozen=True, kw_only=True)
-class Phrasing(Options):
+class PhraseOptions(Options):
     phrase_score: Literal["npmi", "mikolov"] = option("npmi", "Normalised PMI, or the score of Mikolov's word2phrase.")
     phrase_threshold: float | None = option(None, "Join pairs that score above this. Default: 0.6, or 100 for mikolov.")
     phrase_passes: int = option(2, "Each pass can double the length of a phrase.", at_least=1, at_most=10)
