@@ -121,7 +121,7 @@ def test_kept_values_keep_their_meaning():
 
 def test_a_column_of_tags_is_not_taken_for_the_documents(cli):
     require_module("pyarrow")
-    days = pd.date_range("2020", periods=4)
+    days = pd.date_range("2020", periods=4, unit="ns")
     pd.DataFrame({"text": TEXTS, "tags": [["x", "y"]] * 4, "day": days}).to_parquet("docs.parquet")
     assert "several columns" in cli("index", "docs.parquet", "--keep", "tags", "-o", "index").err
     cli("index", "docs.parquet", "--column", "text", "--keep", "tags", "-o", "index")

@@ -139,6 +139,9 @@ def is_missing(cell: object) -> bool:
 def as_list(cells: Cells) -> list[Any]:
     if isinstance(cells, Ragged):
         return np.split(np.asarray(cells.items), cells.ends)[:-1]
+    if isinstance(cells, np.ndarray) and cells.dtype == "M8[ns]":  # `tolist` would give integers
+        coarser = cells.astype("M8[us]")
+        cells = coarser if (coarser == cells).all() else cells.astype(str)
     return cells if isinstance(cells, list) else cells.tolist()
 
 
