@@ -256,7 +256,7 @@ def _read_matrix_market(edges: Collector, blocks: Iterator[bytes], name: str, re
     from scipy.io import mmread
 
     with _matrix_errors(name):
-        matrix = mmread(io.BytesIO(b"".join(blocks)))
+        matrix = mmread(io.BytesIO(b"".join(blocks)), spmatrix=False)
     edges.start(name, _as_it_is)
     edges.require_room(_BYTES_A_NODE * matrix.shape[0])
     _read_matrix(edges, matrix, name, reading, list(range(1, matrix.shape[0] + 1)))  # as the file numbers them
