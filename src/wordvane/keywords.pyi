@@ -108,7 +108,7 @@ class TrainKeywords(CorpusKeywords, total=False):
     each side that count as context. Default: more for a small corpus. [senses] Words on each side that count as
     context. Default: 5. [doc2vec] With train_words, the words on each side that count as context. Default: 5."""
     fixed_window: bool
-    """[skipgram, cbow] Weigh the whole window alike, instead of favouring near words."""
+    """[skipgram, cbow, doc2vec] Weigh the whole window alike, instead of favouring near words."""
     epochs: int | None
     """[skipgram, cbow, plsa, lda, nnlm, hlbl, rnnlm] Passes over the corpus. Default: more for a smaller corpus.
     [glove] Passes over the counts. Default: 15. [senses] Passes before the senses are found. Default: as for
@@ -190,6 +190,10 @@ class TrainKeywords(CorpusKeywords, total=False):
     """[senses] Senses whose neighbours have a cosine above this are one. Raise it for finer senses. Default: 0.6."""
     train_words: bool | None
     """[doc2vec] Also train skip-gram word vectors, in the documents' space. Default: for records of under 50 words."""
+    distributed_memory: bool
+    """[doc2vec] Predict each word from its document and the words around it (PV-DM), not from the document alone."""
+    sum_context: bool
+    """[doc2vec] With distributed_memory, take the sum of the context instead of its mean."""
     batch_size: int | None
     """[nnlm, hlbl, rnnlm] Words in one step. Default: more for a larger corpus."""
     dropout: float

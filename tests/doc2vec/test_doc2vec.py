@@ -11,7 +11,11 @@ from support import planted_lines, purity
 import wordvane
 from wordvane.run import RunOptions
 
+# A wider window would give away the line's group, and leave little for its document to learn.
+MEMORY = {"distributed_memory": True, "train_words": True, "window": 1}
+VARIANTS = {"dbow": {}, "words": {"train_words": True}, "mean": MEMORY, "sum": MEMORY | {"sum_context": True}}
 both = pytest.mark.parametrize("train_words", [False, True])
+every = pytest.mark.parametrize("variant", VARIANTS.values(), ids=VARIANTS)
 LINES = planted_lines(lines=400, length=20)
 
 
@@ -44,6 +48,26 @@ def test_documents_words_and_new_texts_find_their_groups(train_words, threads):
     assert (nearest_groups(model, model.embed(new)) == groups(new)).mean() > 0.98
     assert purity(model) > 0.95
     assert model.losses[-1] < model.losses[0]
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+@pytest.mark.parametrize("variant", ["mean", "sum"])
+def test_in_distributed_memory_documents_learn_what_the_window_does_not_say(variant, threads):
+    options, new = VARIANTS[variant] | {"threads": threads}, planted_lines(lines=100, length=20, seed=5)
+    model = fit(**options)
+    assert (nearest_groups(model, None) == groups(LINES)).mean() > 0.98
+    assert (nearest_groups(model, model.embed(new)) == groups(new)).mean() > 0.98
+    assert model.losses[-1] < model.losses[0]
+    mixed = ["\n".join(map(" ".join, LINES[at : at + 20])) for at in range(0, 400, 20)]  # only words tell the group
+    assert purity(fit(mixed, **options | {"window": 5}, learning_rate=0.025)) > 0.95  # more overfits 40 words
+
+
+def test_distributed_memory_trains_documents_around_frozen_words():
+    words = wordvane.train(LINES, dim=12, threads=1, progress=False)
+    model = fit(pretrained=words, freeze=words.words, **MEMORY)
+    assert (nearest_groups(model, None) == groups(LINES)).mean() > 0.98
+    np.testing.assert_array_equal(model[words.words], words.matrix)
+    np.testing.assert_array_equal(model.parameters["inputs"], model.matrix)
 
 
 def test_words_are_trained_by_default_for_short_records_a_window_or_frozen_vectors(model):
@@ -108,7 +132,9 @@ def test_few_long_documents_are_told_apart():
     np.testing.assert_array_equal(nearest_groups(model, model.embed(lines), lines), groups(lines))
 
 
-def test_a_row_depends_on_no_other_text_or_thread(model):
+@every
+def test_a_row_depends_on_no_other_text_or_thread(variant):
+    model = fit(**variant)
     texts = [*planted_lines(lines=300, length=40, seed=2), [], ["unknown"], ["g1w1"]]
     rows = model.embed(texts, epochs=200, threads=3)  # enough work for several tasks
     assert rows.tobytes() == model.embed(texts[::-1], epochs=200, threads=1)[::-1].tobytes()
@@ -136,9 +162,9 @@ def test_inference_finds_the_minimum_of_the_loss(model):
 
 
 @pytest.mark.parametrize("state", [True, False])
-@both
-def test_a_saved_model_keeps_its_documents_and_infers_alike(train_words, state, tmp_path):
-    model = fit(train_words=train_words)
+@every
+def test_a_saved_model_keeps_its_documents_and_infers_alike(variant, state, tmp_path):
+    model = fit(**variant)
     model.save(tmp_path / "model", state=state)
     loaded = wordvane.load(tmp_path / "model")
     for _ in range(2):
@@ -163,10 +189,10 @@ def test_the_kept_file_opens_and_infers():
 
 
 @pytest.mark.parametrize("update", [False, True])
-@both
-def test_a_run_resumes_to_the_same_bits(train_words, update, tmp_path):
+@every
+def test_a_run_resumes_to_the_same_bits(variant, update, tmp_path):
     lines = planted_lines(lines=4000, length=20, seed=3)  # more than one turn of skip-gram
-    options = {"train_words": train_words, "epochs": 3} | ({"update": fit(train_words=train_words)} if update else {})
+    options = variant | {"epochs": 3} | ({"update": fit(**variant)} if update else {})
     fit(lines, **options, checkpoint=tmp_path / "run", callback=lambda _: True)
     resumed, unbroken = fit(lines, **options, checkpoint=tmp_path / "run", resume=True), fit(lines, **options)
     assert resumed.matrix.tobytes() == unbroken.matrix.tobytes()
@@ -180,9 +206,9 @@ def test_a_checkpoint_with_other_empty_records_is_refused(tmp_path):
             fit(other, checkpoint=tmp_path / "run", resume=True)
 
 
-@both
-def test_an_update_adds_records_that_compare_with_the_old_ones(train_words):
-    old, new = fit(train_words=train_words), planted_lines(lines=100, length=20, seed=5)
+@every
+def test_an_update_adds_records_that_compare_with_the_old_ones(variant):
+    old, new = fit(**variant), planted_lines(lines=100, length=20, seed=5)
     model = fit([[], *new], update=old)
     np.testing.assert_array_equal(model.documents.matrix[: len(LINES)], old.documents.matrix)
     np.testing.assert_array_equal(model.documents.matrix[len(LINES) :], model.embed([[], *new]))
@@ -217,6 +243,9 @@ def test_tags_name_records_and_average_shared_ones():
         (lambda _: fit(window=3, train_words=False), "only with train_words"),
         (lambda model: fit(pretrained=model, freeze=["g1w1"], train_words=False), "needs train_words"),
         (lambda model: fit(update=model, train_words=not model.method.train_words), "cannot change"),
+        (lambda _: fit(sum_context=True), "only with distributed_memory"),
+        (lambda _: fit(distributed_memory=True, train_words=False), "always trains word vectors"),
+        (lambda _: fit(update=fit(train_words=True), distributed_memory=True), "cannot change"),
         (lambda _: fit(device="cuda"), "does not support the method doc2vec"),
         (lambda model: model.embed(["g1w1"], weights="sif"), "Leave out weights"),
         (lambda model: model.embed(["g1w1"], epochs=0), "at least 1"),

@@ -146,7 +146,7 @@ def test_intersecting_locks_without_preparation(lines, tmp_path):
         (lambda lines: Word2Vec(lines, min_alpha=-0.001), "min_alpha"),
         (lambda lines: Word2Vec(lines).train(iter([]), total_examples=9, epochs=1), "used up"),
         (lambda _: FastText([[1, 2]] * 5), "strings"),
-        (lambda _: Doc2Vec(dm=1), "dm=0"),
+        (lambda _: Doc2Vec(dm_concat=1), "dm_concat"),
         (lambda lines: Doc2Vec(lines, dm=0), "TaggedDocument"),
         (lambda lines: Doc2Vec([TaggedDocument(lines[0], [0])], dm=0, hs=1), "negative sampling"),
         (lambda lines: Doc2Vec([TaggedDocument(lines[0], [10**14])], dm=0, min_count=1), "integer tag"),
@@ -213,6 +213,7 @@ def test_code_is_not_saved_and_damage_is_noticed(kv, tmp_path):
         (Word2Vec, {"objective": "hierarchical"}),
         (FastText, {"subwords": True}),
         (Doc2Vec, {"method": "doc2vec"}),
+        (Doc2Vec, {"method": "doc2vec", "distributed_memory": True}),
     ],
 )
 def test_wordvanes_own_models_load_and_train(kind, options, lines, documents, tmp_path):
@@ -224,10 +225,20 @@ def test_wordvanes_own_models_load_and_train(kind, options, lines, documents, tm
     np.testing.assert_allclose(model.wv.vectors, ours.matrix, atol=1e-5)
 
 
-def test_doc2vec_says_that_its_default_is_not_distributed_memory(documents):
-    with pytest.warns(UserWarning, match="dm=0, dbow_words=1"):
-        model = Doc2Vec(documents, **SMALL)
-    assert (model.dm, model.dbow_words) == (False, 1)
+@pytest.mark.parametrize("summed", [False, True])
+def test_doc2vec_infers_as_the_model_that_it_loaded(summed, lines, tmp_path):
+    variant = {"distributed_memory": True, "sum_context": summed}
+    ours = wordvane.train(lines, "doc2vec", dim=8, window=2, sample=0, threads=1, progress=False, **variant)
+    ours.save(tmp_path / "model.safetensors")
+    model = Doc2Vec.load(tmp_path / "model.safetensors")
+    assert (model.dm, model.cbow_mean) == (True, not summed)
+    np.testing.assert_allclose(model.infer_vector(lines[0]), ours.embed(lines[:1])[0], atol=1e-3)
+
+
+def test_doc2vec_honours_dm_mean_and_repeats_its_inference(documents):
+    model, mean, summed = (Doc2Vec(documents, **SMALL, dm_mean=choice) for choice in (None, 1, 0))
+    np.testing.assert_array_equal(model.dv.vectors, mean.dv.vectors)
+    assert not np.allclose(model.dv.vectors, summed.dv.vectors)
     np.testing.assert_array_equal(model.infer_vector(["g1w1", "zebra"]), model.infer_vector(["g1w1"]))
 
 

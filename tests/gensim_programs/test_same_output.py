@@ -200,8 +200,8 @@ PROGRAMS = {
     "Doc2Vec": """
         topic = lambda line: max({word[:2] for word in line}, key=[word[:2] for word in line].count)
         documents = [TaggedDocument(line, [n, topic(line)]) for n, line in enumerate(lines[:200])]
-        for options in [{}, {"dbow_words": 1}]:
-            model = Doc2Vec(documents, dm=0, vector_size=16, sample=0, epochs=20, workers=1, **options)
+        for options in [{}, {"cbow_mean": 0}, {"dm": 0}, {"dm": 0, "dbow_words": 1}]:
+            model = Doc2Vec(documents, vector_size=16, sample=0, epochs=20, workers=1, **options)
             nearest = model.dv.most_similar([model.infer_vector([f"g2w{n}" for n in range(10)])], clip_end=200)[0][0]
             print(model, model.dv.key_to_index, len(model.dv), topic(lines[nearest]), model.dbow)
         model.save("d.model")
@@ -298,6 +298,8 @@ def test_files_that_gensim_saved_give_the_same_answers(planted, tmp_path):
         show(load_facebook_vectors(f"{saved}/f.bin").most_similar("g2w", topn=3))
         model = Doc2Vec.load(f"{saved}/d")
         show(model.dm, model.dv.index_to_key, model.dv.key_to_index, model.dv.most_similar(3, topn=3))
+        print(model, model.infer_vector(lines[0]).any())
+        model.train([TaggedDocument(lines[0], [0])], total_examples=1, epochs=1)
         show(list(Phrases.load(f"{saved}/p")[lines[:20]]), list(FrozenPhrases.load(f"{saved}/frozen")[lines[:20]]))
     """
     assert_same(program, tmp_path, saved=tmp_path)

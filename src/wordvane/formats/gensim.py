@@ -374,7 +374,8 @@ def _read_doc2vec(model: Saved) -> Vectors:
         with suppress(_NoVectorsError):
             documents = _read_table(tags, whole, trained=False).vectors
             documents.mapped = model.mapped
-    if origin["gensim"].get("sg") and origin["gensim"].get("negative", 0) > 0:
+    settings = origin["gensim"]
+    if (settings.get("sg") or not settings.get("dm_concat")) and settings.get("negative", 0) > 0:
         outputs = _output_weights(model, "syn1neg", words.matrix.shape)
     try:
         vectors = with_documents(source.name, words, documents, outputs, origin, _sample(origin["gensim"], words))

@@ -1,4 +1,4 @@
-"""What a Doc2Vec model of gensim's becomes. wordvane's doc2vec is DBOW with negative sampling, and gensim has more."""
+"""What a Doc2Vec model of gensim's becomes. wordvane's has neither hierarchical softmax nor concatenation."""
 
 import warnings
 from functools import cached_property
@@ -51,9 +51,11 @@ def _method(settings: dict[str, Any], dim: int) -> Doc2Vec | None:
     options: dict[str, Any] = {name: settings[name] for name in ("negative", "epochs", "sample") if name in settings}
     if settings.get("alpha", 0) > 0:
         options["learning_rate"] = settings["alpha"]
-    options["train_words"] = bool(settings.get("dbow_words"))
+    if not settings.get("sg"):
+        options |= {"distributed_memory": True, "sum_context": not settings.get("cbow_mean", 1)}
+    options["train_words"] = bool(settings.get("dbow_words") or not settings.get("sg"))
     if options["train_words"]:
-        options["window"] = settings.get("window", 5)
+        options |= {"window": settings.get("window", 5), "fixed_window": not settings.get("shrink_windows", True)}
     try:
         method = Doc2Vec(dim=dim, negative_exponent=settings.get("ns_exponent", 0.75), **options)
     except WordvaneError:
@@ -79,7 +81,7 @@ def with_documents(
 
     Args:
         name: what messages call the file.
-        outputs: the output vectors of a DBOW model with negative sampling.
+        outputs: the output vectors of negative sampling, unless the model concatenates its contexts.
         sample: the sub-sampling threshold, as a share of the text.
     """
     settings = origin["gensim"]
@@ -99,6 +101,7 @@ def with_documents(
         plain = WordsAndDocuments(words.keys, words.matrix, counts=words.counts, norms=words.norms)
         plain.documents = documents
         return plain
+    inputs = {"inputs": words.matrix} if method.distributed_memory else {}
     by_position = documents.words == list(range(len(documents)))
     model = (Doc2VecModel if by_position else TaggedModel)(
         words.keys,
@@ -107,7 +110,7 @@ def with_documents(
         norms=words.norms,
         method=method,
         origin=origin,
-        parameters={"documents": documents.matrix, "outputs": outputs, **_sampling(words, method)},
+        parameters={"documents": documents.matrix, "outputs": outputs, **inputs, **_sampling(words, method)},
         position=Position(epoch=method.epochs or 0),
     )
     if isinstance(model, TaggedModel):

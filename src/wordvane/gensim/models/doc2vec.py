@@ -1,7 +1,6 @@
-"""gensim's `Doc2Vec`, on wordvane's distributed bag of words."""
+"""gensim's `Doc2Vec`, on wordvane's doc2vec."""
 
 import itertools
-import warnings
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
@@ -16,9 +15,10 @@ from wordvane.gensim.models.callbacks import CallbackAny2Vec
 from wordvane.gensim.models.keyedvectors import REAL, KeyedVectors, grown, random_rows
 from wordvane.gensim.models.word2vec import Word2Vec, keep_values, sample_share
 from wordvane.gensim.saving import SaveLoad
-from wordvane.gensim.sentences import split_lines
+from wordvane.gensim.sentences import LONGEST_SENTENCE, split_lines
 from wordvane.gensim.utils import TrimRule
 from wordvane.methods import doc2vec
+from wordvane.methods.doc2vec.model import Doc2VecModel
 from wordvane.methods.word2vec import SkipGram
 from wordvane.options import checked
 from wordvane.run import Run
@@ -31,7 +31,7 @@ if TYPE_CHECKING:
 
 _INTEGERS = (int, np.integer)
 _START_SCALE = 0.1  # a short document changes little, and would keep a larger random start
-_ONLY_DBOW = "wordvane trains Doc2Vec as a distributed bag of words (dm=0), and has no distributed memory (dm=1)."
+_NO_CONCAT = "wordvane takes the mean or the sum of a context, and does not concatenate it (dm_concat=1)."
 
 
 class TaggedDocument(NamedTuple):
@@ -67,8 +67,9 @@ class Doc2Vec(Word2Vec):
     Args:
         documents: `TaggedDocument`s.
         corpus_file: instead, a file with a document on each line, whose number is its tag.
-        dm: only 0, the distributed bag of words. Leaving it out also trains word vectors, as gensim's default does.
-        dbow_words: 1 also trains skip-gram word vectors. Otherwise `wv` stays random.
+        dm: 1 for distributed memory, and 0 for the distributed bag of words.
+        dm_mean: with distributed memory, 0 takes the sum of the context instead of its mean.
+        dbow_words: with `dm=0`, 1 also trains skip-gram word vectors. Otherwise `wv` stays random.
         dv: the `KeyedVectors` to put the tags' vectors in.
 
     Attributes:
@@ -82,7 +83,7 @@ class Doc2Vec(Word2Vec):
     """
 
     _unsaved = (*Word2Vec._unsaved, "_inference", "_tags", "_lent")
-    _inference: Any = None  # the output vectors that it was made from, and it
+    _inference: Any = None  # the output and input vectors that it was made from, and it
     _tags: Any = None  # those of the documents that were last counted, until they have rows
     _lent: Longs | None = None  # the rows of `dv` that the trainer has
 
@@ -92,7 +93,7 @@ class Doc2Vec(Word2Vec):
         corpus_file: PathLike | None = None,
         vector_size: int = 100,
         dm_mean: int | None = None,
-        dm: int | None = None,
+        dm: int = 1,
         dbow_words: int = 0,
         dm_concat: int = 0,
         dm_tag_count: int = 1,
@@ -106,17 +107,17 @@ class Doc2Vec(Word2Vec):
         shrink_windows: bool = True,
         **kwargs: Any,
     ) -> None:
-        if dm or (dm is None and (dm_concat or dm_mean is not None)):
-            raise UnsupportedError(f"{_ONLY_DBOW} Pass dm=0, with dbow_words=1 if you need word vectors too.")
-        if dm is None:
-            warnings.warn(f"{_ONLY_DBOW} It uses dm=0, dbow_words=1. Pass dm=0 to choose for yourself.", stacklevel=2)
-        self.dbow_words, self.dm_concat, self.dm_tag_count = int(dm is None or dbow_words), 0, int(dm_tag_count)
+        if dm and dm_concat:
+            raise UnsupportedError(f"{_NO_CONCAT} Leave out dm_concat.")
+        if dm_mean is not None:
+            kwargs["cbow_mean"] = dm_mean
+        self.dbow_words, self.dm_concat, self.dm_tag_count = int(dbow_words), 0, int(dm_tag_count)
         self.dv = KeyedVectors(int(vector_size), mapfile_path=dv_mapfile) if dv is None else dv
         super().__init__(
             documents,
             corpus_file,
             vector_size,
-            sg=1,
+            sg=int(not dm),
             comment=comment,
             trim_rule=trim_rule,
             callbacks=callbacks,
@@ -128,7 +129,7 @@ class Doc2Vec(Word2Vec):
 
     @property
     def dm(self) -> bool:
-        """True only for a model that gensim trained with distributed memory."""
+        """Whether the model uses distributed memory."""
         return not self.sg
 
     @property
@@ -137,18 +138,23 @@ class Doc2Vec(Word2Vec):
         return self.sg
 
     @property
+    def _trains_words(self) -> bool:
+        return bool(self.dm or self.dbow_words)
+
+    @property
     def docvecs(self) -> KeyedVectors:
         """The older name of `dv`."""
         return self.dv
 
     def __str__(self) -> str:
+        combination = "c" if self.dm_concat else "m" if self.cbow_mean else "s"
         facts = [
             self.comment and f'"{self.comment}"',
-            "dm" if self.dm else "dbow+w" if self.dbow_words else "dbow",
+            f"dm/{combination}" if self.dm else "dbow+w" if self.dbow_words else "dbow",
             f"d{self.vector_size}",
             self.negative and f"n{self.negative}",
             self.hs and "hs",
-            (self.dm or self.dbow_words) and f"w{self.window}",
+            self._trains_words and f"w{self.window}",
             self.min_count > 1 and f"mc{self.min_count}",
             self.sample and f"s{self.sample:g}",
             self.workers > 1 and f"t{self.workers}",
@@ -217,11 +223,16 @@ class Doc2Vec(Word2Vec):
         return super().estimate_memory(vocab_size, (report or {}) | tags)
 
     def _check_settings(self, epochs: int | None) -> None:
-        if self.dm:
-            raise UnsupportedError(f"{_ONLY_DBOW} This model can be queried, but cannot train or infer. Train anew.")
-        if self.hs:
+        if self.dm and self.dm_concat:
+            raise UnsupportedError(f"{_NO_CONCAT} This model can be queried, but cannot train or infer. Train anew.")
+        if self.hs or self.negative < 1:
             raise UnsupportedError("wordvane trains Doc2Vec with negative sampling only. Pass hs=0 and negative=5.")
-        super()._check_settings(epochs)
+        if epochs is None or epochs < 1:
+            raise BadValueError(f"epochs must be at least 1, not {epochs}. Pass epochs=model.epochs to train.")
+
+    def _options(self, **options: Any) -> _Method:
+        variant = {"distributed_memory": self.dm, "sum_context": self.dm and not self.cbow_mean}
+        return _Method(dim=self.vector_size, train_words=self._trains_words, **variant, **options)
 
     def _teaches(self, corpus: "Corpus") -> bool:
         return bool(corpus.counts.any())
@@ -238,9 +249,9 @@ class Doc2Vec(Word2Vec):
         return super()._loops(one_tag_each(text._replace(tags=rows), run), epochs, run)
 
     def _loop(self, method: Any, text: "Text", corpus: "Corpus", run: Run) -> Loop:
-        options = _Method(dim=self.vector_size, epochs=method.epochs, train_words=bool(self.dbow_words))
+        options = self._options(epochs=method.epochs)
         object.__setattr__(options, "words", method)
-        trainer: Any = options.trainer(corpus, run, self._frozen() if self.dbow_words else None)
+        trainer: Any = options.trainer(corpus, run, self._frozen() if self._trains_words else None)
         self._lent, places = np.unique(np.array(text.tags, np.int64), return_inverse=True)
         trainer.share_rows(places)
         if (self.dv._locks() != 1).any():
@@ -249,7 +260,7 @@ class Doc2Vec(Word2Vec):
 
     def _lend(self, trainer: Any) -> None:
         assert self._lent is not None
-        if self.dbow_words:
+        if self._trains_words:
             trainer.weights["word"][:] = self.wv.vectors
         trainer.weights[trainer.output_name][:] = self.syn1neg
         tagged = np.flatnonzero(self._lent >= 0)
@@ -257,7 +268,7 @@ class Doc2Vec(Word2Vec):
 
     def _take(self, trainer: Any) -> None:
         assert self._lent is not None
-        if self.dbow_words:
+        if self._trains_words:
             self._take_inputs(trainer)
         self.syn1neg = keep_values(self.syn1neg, trainer.weights[trainer.output_name])
         tagged = np.flatnonzero(self._lent >= 0)
@@ -286,16 +297,20 @@ class Doc2Vec(Word2Vec):
             raise UnsupportedError("In inference the learning rate always falls to nearly 0. Leave out min_alpha.")
         if not rate > 0 or passes < 1:
             checked("alpha", rate, float, above=0), checked("epochs", passes, int, at_least=1)
-        if self._inference is None or self._inference[0] is not self.syn1neg:
+        if (
+            self._inference is None
+            or self._inference[0] is not self.syn1neg
+            or self._inference[1] is not self.wv.vectors
+        ):
             self._inference = self._new_inference()
         rows = [row for row in map(self.wv.key_to_index.get, doc_words) if row is not None]
-        fitted: Floats = self._inference[1].vectors(
+        fitted: Floats = self._inference[2].vectors(
             np.array(rows, np.int32), np.array([0, len(rows)]), passes, float(rate), 1
         )[0]
         return fitted
 
-    def _new_inference(self) -> tuple[Array, Any]:
-        from wordvane.methods.doc2vec.inference import Inference
+    def _new_inference(self) -> tuple[Array, Array, Any]:
+        from wordvane.methods.doc2vec.inference import new_inference
         from wordvane.methods.word2vec.sampling import keep_chances, noise_shares
 
         self._check_settings(1)
@@ -304,7 +319,9 @@ class Doc2Vec(Word2Vec):
         counts = np.maximum(self._counts(), 1)
         kept = keep_chances(counts, sample_share(self.sample, counts.sum())).astype(REAL)
         parameters = {"outputs": self.syn1neg, "kept": kept, "noise": noise_shares(counts, self.ns_exponent)}
-        return self.syn1neg, Inference(parameters, self.negative)
+        window = {"window": min(self.window, LONGEST_SENTENCE), "fixed_window": not self.shrink_windows}
+        options = self._options(negative=self.negative, **window if self.dm else {})
+        return self.syn1neg, self.wv.vectors, new_inference(parameters | {"inputs": self.wv.vectors}, options)
 
     def similarity_unseen_docs(
         self,
@@ -345,6 +362,8 @@ class Doc2Vec(Word2Vec):
     @classmethod
     def _from_parts(cls, parts: Parts) -> SaveLoad:
         model: Any = super()._from_parts(parts)
+        if isinstance(parts.words, Doc2VecModel) and (method := parts.words.method).distributed_memory:
+            model.sg, model.dbow_words, model.cbow_mean = 0, 0, int(not method.sum_context)
         if parts.documents is not None:
             dv = model.dv = KeyedVectors._of(parts.documents)
             dv._restore_integers(parts.keys)

@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 class Doc2Vec(Doc2VecOptions):
     """Doc2vec's distributed bag of words (DBOW): each record has a vector that predicts its words.
 
+    With `distributed_memory` (PV-DM), it predicts each of them together with the words around that one.
+
     Examples:
         >>> import wordvane
         >>> model = wordvane.train(["the cat sat on the mat"] * 20, wordvane.Doc2Vec(dim=8), progress=False)
@@ -31,6 +33,7 @@ class Doc2Vec(Doc2VecOptions):
     model_type: ClassVar[type[Model]] = Doc2VecModel
 
     def trainer(self, corpus: "Corpus", run: "Run", frozen: "Mask | None" = None) -> "Trainer":
-        from wordvane.methods.doc2vec.trainer import Doc2VecTrainer
+        from wordvane.methods.doc2vec.trainer import Doc2VecTrainer, MemoryTrainer
 
-        return Doc2VecTrainer(self, corpus, run, np.zeros(len(corpus.words), bool) if frozen is None else frozen)
+        kind = MemoryTrainer if self.distributed_memory else Doc2VecTrainer
+        return kind(self, corpus, run, np.zeros(len(corpus.words), bool) if frozen is None else frozen)

@@ -36,6 +36,8 @@ class Doc2VecModel(Model):
         saved = Contents(self.parameters)
         saved.tensor("documents", np.float32, None, self.method.dim)
         saved.tensor("outputs", np.float32, len(self), self.method.dim)
+        if self.method.distributed_memory:  # apart from `matrix`, which a user may replace
+            saved.tensor("inputs", np.float32, len(self), self.method.dim)
         for name in ("noise", "kept"):
             saved.tensor(name, np.float32, len(self))
 
@@ -96,10 +98,10 @@ class Doc2VecModel(Model):
 
     @cached_property
     def _inference(self) -> "Inference":
-        from wordvane.methods.doc2vec.inference import Inference
+        from wordvane.methods.doc2vec.inference import new_inference
 
         self.verify()
-        return Inference(self.parameters, self.method.negative)
+        return new_inference(self.parameters, self.method)
 
     def embed(
         self,

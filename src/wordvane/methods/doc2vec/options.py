@@ -33,7 +33,7 @@ def _automatic_epochs(tokens: int, mean_length: float) -> int:
 class Doc2VecOptions(IterativeMethod):
     """The options of doc2vec."""
 
-    structure: ClassVar[tuple[str, ...]] = ("train_words",)
+    structure: ClassVar[tuple[str, ...]] = ("distributed_memory", "sum_context", "train_words")
     blends: ClassVar[bool] = True
     keeps_records: ClassVar[bool] = True
 
@@ -57,18 +57,30 @@ class Doc2VecOptions(IterativeMethod):
     window: int | None = option(
         None, "With train_words, the words on each side that count as context. Default: 5.", at_least=1, at_most=10_000
     )
+    fixed_window: bool = option(False, "Weigh the whole window alike, instead of favouring near words.")
+    distributed_memory: bool = option(
+        False, "Predict each word from its document and the words around it (PV-DM), not from the document alone."
+    )
+    sum_context: bool = option(False, "With distributed_memory, take the sum of the context instead of its mean.")
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.window is not None and self.train_words is False:
-            raise WordvaneError(
-                f"A document predicts all of its words, so {spelled('window')} applies only with "
-                f"{spelled('train_words')}."
-            )
+        if self.sum_context and not self.distributed_memory:
+            raise WordvaneError(f"{spelled('sum_context')} applies only with {spelled('distributed_memory')}.")
+        if self.distributed_memory and self.train_words is False:
+            raise WordvaneError(f"Distributed memory always trains word vectors. Leave out {spelled('train_words')}.")
+        for name in ("window", "fixed_window"):
+            if getattr(self, name) and self.train_words is False:
+                raise WordvaneError(
+                    f"A document predicts all of its words, so {spelled(name)} applies only with "
+                    f"{spelled('train_words')}."
+                )
 
     def skipgram(self) -> SkipGram:
-        """The skip-gram that has the same output vectors, noise, sub-sampling and learning rate."""
-        options = {name: value for name, value in self.as_dict().items() if name != "train_words" and value is not None}
+        """The skip-gram that has the same output vectors, noise, sub-sampling, window and learning rate."""
+        options = {
+            name: value for name, value in self.as_dict().items() if name not in self.structure and value is not None
+        }
         method = SkipGram(**options)
         return method if self.earlier_counts is None else method.with_earlier_counts(self.earlier_counts)
 
@@ -77,7 +89,8 @@ class Doc2VecOptions(IterativeMethod):
 
     def resolve(self, corpus: "Corpus") -> Self:
         words, length = self.skipgram().resolve(corpus), _mean_length(corpus)
-        train_words = bool(self.window or length < _SHORT_DOCUMENT) if self.train_words is None else self.train_words
+        wanted = bool(self.distributed_memory or self.window or self.fixed_window or length < _SHORT_DOCUMENT)
+        train_words = wanted if self.train_words is None else self.train_words
         return replace(
             self,
             epochs=self.epochs or _automatic_epochs(corpus.tokens, length),

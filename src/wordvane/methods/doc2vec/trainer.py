@@ -6,12 +6,13 @@ import numpy as np
 
 from wordvane.arrays import Array, Floats, Ids, Longs, Mask
 from wordvane.errors import WordvaneError
+from wordvane.kernels.distributed_memory import new_context, train_memory
 from wordvane.kernels.doc2vec import Documents, new_examples, train_documents
 from wordvane.kernels.pieces import DOCUMENT_END
 from wordvane.kernels.random import CERTAIN
 from wordvane.kernels.registers import ROWS
 from wordvane.kernels.simd import round_up
-from wordvane.methods.doc2vec.inference import Inference
+from wordvane.methods.doc2vec.inference import Inference, new_inference
 from wordvane.methods.doc2vec.options import Doc2VecOptions
 from wordvane.methods.word2vec.sampling import noise_shares, randomize
 from wordvane.methods.word2vec.trainer import TileTrainer
@@ -23,6 +24,7 @@ from wordvane.training.model import Model, ModelParts
 from wordvane.training.trainer import damaged_state
 
 _WORDS_AN_EXAMPLE = 4
+_MEMORY_PAIRS = 16  # a tile of distributed memory has as many noise words as skip-gram with this many pairs a word
 _STEPS_A_TURN = 128  # skip-gram and the documents take turns of this length
 
 
@@ -129,9 +131,11 @@ class Doc2VecTrainer(TileTrainer):
             "noise": noise_shares(counts, self.options.negative_exponent).astype(np.float32),
             "kept": (self.sampling.chances / CERTAIN).astype(np.float32),
         }
+        if self.options.distributed_memory:
+            parameters["inputs"] = weights["word"].copy()
         documents = weights["documents"]
         if self.options.earlier_counts is not None and not exact:
-            self._infer_again(documents, Inference(parameters, self.options.negative))
+            self._infer_again(documents, new_inference(parameters, self.options))
         parameters["documents"] = np.concatenate([self.earlier, documents]) if len(self.earlier) else documents
         return ModelParts(weights["word"], parameters=parameters, state={"empty_records": self.corpus.empty_records})
 
@@ -146,3 +150,37 @@ class Doc2VecTrainer(TileTrainer):
             fitted = inference.vectors(ids[known], starts, self.epochs, self.sampling.rate, self.run.threads)
             documents[self.filled[first:stop]] = fitted
             release(ids)
+
+
+class MemoryTrainer(Doc2VecTrainer):
+    """Distributed memory, which trains the words and the documents in one pass."""
+
+    def __init__(self, options: Doc2VecOptions, corpus: Corpus, run: Run, frozen: Mask) -> None:
+        super().__init__(options, corpus, run, frozen)
+        self.contexts = [new_context(self.plan.window, self.slice_length) for _ in range(run.threads)]
+
+    def _shared_noise(self) -> int:
+        return self.sampling.shared_noise(_MEMORY_PAIRS)
+
+    def _allocate(self, inputs: int, outputs: int) -> None:
+        # A document is in every context of its tiles, so a noise word that stayed would push it the same way in each.
+        self.plan = self.plan._replace(cbow=True, fresh=self.plan.shared)
+        super()._allocate(inputs, outputs)
+
+    def advance(self, epoch: int, steps: range) -> Array:
+        assert self.noise is not None
+        ids, seed, starts, rates = self.batch(epoch, steps)
+        shared = self.documents.rows, self.options.sum_context, self.noise, seed
+        firsts = np.searchsorted(self.ends, starts).astype(np.int64)
+        next_slice, losses = np.zeros(1, np.int64), np.zeros((len(steps), 2))
+
+        def work(thread: int) -> None:
+            own = self.workspaces[thread][0], self.contexts[thread]
+            arguments = (*own, *shared, starts, firsts, rates, next_slice, losses)
+            train_memory(self.flat, ids, self.plan, self.tables, *arguments)
+
+        self.on_threads(work, len(steps))
+        return losses
+
+    def bytes_to_save(self) -> int:
+        return super().bytes_to_save() + self.weights["word"].nbytes
