@@ -18,7 +18,8 @@ iterative = pytest.mark.parametrize("method", ITERATIVE.values(), ids=ITERATIVE)
 
 
 @pytest.fixture(autouse=True)
-def _extras(method):
+def _extras(request):
+    method = request.getfixturevalue("method") if "method" in request.fixturenames else "skipgram"
     if METHODS.get(method, method).on_torch:
         require_module("torch")
 
@@ -100,3 +101,7 @@ def test_a_saved_model_is_updated_with_a_new_word(planted, method, tmp_path):
     model = fit(more, method, update=tmp_path / "model")
     assert model.words == [*old.words, "g1w_new"]
     assert model.most_similar("g1w_new", topn=1)[0][0].startswith("g1w")
+
+
+def test_each_method_is_registered_under_its_own_name():
+    assert [kind.name for kind in METHODS.values()] == list(METHODS)

@@ -53,7 +53,7 @@ def copied(tmp_path):
     return Path(shutil.copytree(GENSIM3, tmp_path / "copy"))
 
 
-@pytest.mark.filterwarnings("ignore:.*does not hold the document vectors")
+@pytest.mark.filterwarnings("ignore:.*does not hold the document")
 @pytest.mark.parametrize("name", EXPECTED)
 @pytest.mark.parametrize("mmap", [True, False])
 def test_gensim_3_models_open_and_can_be_saved_as_ours(name, mmap, tmp_path):

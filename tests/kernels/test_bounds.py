@@ -57,6 +57,23 @@ def doc2vec():
         yield from (model.documents.matrix, model.embed([*text[:9], "unknown"], epochs=10))
 
 
+def distributed_memory():
+    shapes = [{"dim": dim} for dim in DIMS] + [{"negative": 1000}, {"window": 1}, {"window": 300, "sample": 0}]
+    for text, shape in product([["", *TEXT, ""], ["a b"], ["a b", *"abc" * 400]], shapes):
+        usual = {"dim": 9, "epochs": 1, "distributed_memory": True, "min_count": 1, "threads": 1, "progress": False}
+        model = wordvane.train(text, "doc2vec", **usual | shape)
+        yield from (model.documents.matrix, model.embed([*text[:9], "unknown"], epochs=10))
+
+
+def graphs():
+    plain = [("a", "b"), ("b", "c"), ("c", "a"), ("c", "d")]
+    for edges, directed, p in product(
+        [plain, [(*edge, 0.5 + at) for at, edge in enumerate(plain)]], [False, True], [1, 4]
+    ):
+        walks = {"graph": True, "directed": directed, "weighted": len(edges[0]) == 3, "p": p, "q": 1 / p}
+        yield wordvane.Corpus(edges, **walks, threads=1, progress=False).ids
+
+
 def blocks():
     for dim in DIMS:
         yield trained(TEXT, "glove", dim=dim, epochs=1)
@@ -91,6 +108,8 @@ def reading():
 FAMILIES = {
     word2vec: {"train_slices", "sync_all", "fill_token_buffer"},
     doc2vec: {"train_documents", "infer_documents"},
+    distributed_memory: {"train_memory", "infer_memory"},
+    graphs: {"walk", "accumulate"},
     blocks: {"train_block", "train_bundles"},
     sparse: {"multiply", "add_gram_product"},
     topics: {"infer", "gather", "update"},

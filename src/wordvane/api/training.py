@@ -171,7 +171,7 @@ def _check(source: Source | Corpus, method: Method | str | type[Method] | None, 
     phrasing = PhraseOptions(**phrase_options) if choice.phrases else None
 
     kind = type(method) if isinstance(method, Method) else method
-    known = METHODS | ({kind.name: kind} if isinstance(kind, type) else {})  # it need not be registered
+    known = dict(METHODS) | ({kind.name: kind} if isinstance(kind, type) else {})  # it need not be registered
     earlier = None if resuming.update is None else model_to_update(resuming.update, known)
     pretrained = None if resuming.pretrained is None else as_vectors(resuming.pretrained)
     if earlier and (choice.preset or phrasing):

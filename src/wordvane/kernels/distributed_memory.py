@@ -32,15 +32,15 @@ from wordvane.kernels.target import LANES
 from wordvane.kernels.tile import CAP, cap_rows, gather, loss, plan_steps, scatter, score, sigmoid, update
 from wordvane.kernels.windows import Subsampling, TokenBuffer, mean_repeats, read_tokens, read_window
 from wordvane.kernels.word2vec import (
-    _SAFE_RATE,
+    SAFE_RATE,
     Plan,
     Tables,
     Workspace,
-    _column_sums,
-    _look_ahead,
-    _words_and_noise,
+    column_sums,
+    look_ahead,
     output_row,
     own_row,
+    words_and_noise,
 )
 
 INFERENCE_SLICE = 512
@@ -71,7 +71,7 @@ def _reaches(bits: np.uint64, window: int, fixed: bool) -> tuple[int, int]:
 
 @inline
 def _fill_shares(context: Context, count: int) -> None:
-    inverse = div(splat(1.0), maximum(_column_sums(context.weights, count), splat(1.0)))
+    inverse = div(splat(1.0), maximum(column_sums(context.weights, count), splat(1.0)))
     for r in range(count):
         store_weights(context.shares, r * ROWS, mul(load_weights(context.weights, r * ROWS), inverse))
 
@@ -146,7 +146,7 @@ def train_memory(
             work.drawn[k] = output_row(plan, work, draw(noise, random_bits(slice_seed, k)))
 
         rate = rates[task] / max(mean_repeats(words, size), np.float32(1))  # as in `train_slices`
-        rate = max(rate, min(rates[task], np.float32(_SAFE_RATE)))
+        rate = max(rate, min(rates[task], np.float32(SAFE_RATE)))
         for turn, start in enumerate(range(first, last, ROWS)):
             bits, live = random_bits(slice_seed + 1, turn), min(ROWS, last - start)
             left, right = _reaches(bits, plan.window, plan.fixed_window)
@@ -157,8 +157,8 @@ def train_memory(
             for j in range(ROWS):
                 work.centres[j * ROWS + j] = tile.step_sum[j] = np.float32(j < live)
             cases, matched = load_weights(tile.step_sum, 0), np.int64(live == ROWS)
-            count = _words_and_noise(plan, work, words[start : start + live], work.centres, cases, turn * plan.fresh)
-            upcoming = _look_ahead(plan, work, None, start, turn * plan.fresh)
+            count = words_and_noise(plan, work, words[start : start + live], work.centres, cases, turn * plan.fresh)
+            upcoming = look_ahead(plan, work, None, start, turn * plan.fresh)
             score(weights, plan.width, tile, matched, count)
             if happens(bits, plan.loss_chance):
                 losses[task, 0] += loss(tile, count)

@@ -39,7 +39,7 @@ from wordvane.kernels.windows import Subsampling, TokenBuffer, mean_repeats, new
 SCRATCH_ROWS = 2 * ROWS + 1
 
 _TINY = 1e-20
-_SAFE_RATE = 0.001  # too small to overshoot even if a whole tile is one word
+SAFE_RATE = 0.001  # too small to overshoot even if a whole tile is one word
 _NODE_PLACES = 4096
 _NODES_PREFETCHED = 6  # from the leaf up; those nearer the root are in the cache anyway
 
@@ -114,7 +114,7 @@ def output_row(plan: Plan, work: Workspace, index: int) -> int:
 
 
 @inline
-def _column_sums(pairs: Floats, count: int) -> Value:
+def column_sums(pairs: Floats, count: int) -> Value:
     sums = splat(0.0)
     for r in range(count):
         sums = add(sums, load_weights(pairs, r * ROWS))
@@ -138,7 +138,7 @@ def _average_context(weights: Floats, plan: Plan, work: Workspace, low: int, spa
 
 
 @inline
-def _words_and_noise(plan: Plan, work: Workspace, targets: Longs, pairs: Floats, cases: Value, noise: int) -> int:
+def words_and_noise(plan: Plan, work: Workspace, targets: Longs, pairs: Floats, cases: Value, noise: int) -> int:
     """List the targets, then the shared noise words, weighted to make `negative` for each case."""
     tile, count = work.tile, len(targets)
     for r in range(count):
@@ -213,7 +213,7 @@ def _learn_own_paths(
 
 
 @inline
-def _look_ahead(plan: Plan, work: Workspace, tree: Tree | None, start: int, noise: int) -> int:
+def look_ahead(plan: Plan, work: Workspace, tree: Tree | None, start: int, noise: int) -> int:
     """List the rows that the next tile is the first to touch."""
     upcoming, count = work.tile.upcoming, ROWS
     input_lead, output_lead = (plan.window, 0) if plan.cbow else (0, plan.window)
@@ -279,7 +279,7 @@ def train_slices(
         # A tile adds up the steps of its positions, so a run of one word multiplies the rate by the tile's size.
         # CAP keeps that finite but not accurate, since it cuts large errors more than small ones.
         rate = rates[task] / max(mean_repeats(words, size), np.float32(1))
-        rate = max(rate, min(rates[task], np.float32(_SAFE_RATE)))
+        rate = max(rate, min(rates[task], np.float32(SAFE_RATE)))
         next_text = starts[min(following, len(starts) - 1)] - LINE
         for turn, start in enumerate(range(first, last, ROWS)):
             prefetch_to_read(ids, next_text + min(turn * LINE, plan.slice_length + 2 * LINE))
@@ -288,7 +288,7 @@ def train_slices(
             left = plan.window if plan.fixed_window else 1 + below(bits, plan.window)
             right = plan.window if plan.fixed_window else plan.window + 1 - left
             low, span = read_window(work.buffer, size, start, live, left, right, tables.band, work.context)
-            cases = sums = _column_sums(work.context, span)
+            cases = sums = column_sums(work.context, span)
             if magnitude(cases) == 0:
                 continue
             counted = happens(bits, plan.loss_chance)
@@ -306,10 +306,10 @@ def train_slices(
                 losses[task, 0] += _learn_own_paths(weights, plan, work, tree, start, size, rate, counted)
             else:
                 if tree is None:
-                    count = _words_and_noise(plan, work, targets, pairs, cases, turn * plan.fresh)
+                    count = words_and_noise(plan, work, targets, pairs, cases, turn * plan.fresh)
                 else:
                     count = _path_nodes(plan, work, tree, targets, pairs)
-                upcoming = _look_ahead(plan, work, tree, start, turn * plan.fresh)
+                upcoming = look_ahead(plan, work, tree, start, turn * plan.fresh)
                 matched = np.int64(plan.cbow and live == ROWS)
                 score(weights, plan.width, tile, matched, count)
                 if counted:

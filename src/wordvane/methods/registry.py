@@ -1,17 +1,12 @@
 """Every method by name, and the presets."""
 
-from collections.abc import Mapping
+import pkgutil
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Literal
 
 from wordvane.errors import WordvaneError
-from wordvane.methods.doc2vec import Doc2Vec
-from wordvane.methods.glove import GloVe
-from wordvane.methods.neural import HLBL, NNLM, RNNLM
-from wordvane.methods.senses import Senses
-from wordvane.methods.svd import COALS, HAL, PPMI, SVD, Hellinger
-from wordvane.methods.topics import LDA, LSA, PLSA
-from wordvane.methods.word2vec import CBOW, SkipGram
+from wordvane.methods.word2vec import CBOW
 from wordvane.methods.word2vec.options import automatic_epochs
 from wordvane.options import Options, option, refuse_rest
 from wordvane.training.model import Method
@@ -19,9 +14,42 @@ from wordvane.training.model import Method
 if TYPE_CHECKING:
     from wordvane.text.corpus import Corpus
 
-_KINDS: list[type[Method]] = [SkipGram, CBOW, GloVe, SVD, PPMI, HAL, COALS, Hellinger, LSA, PLSA, LDA, Senses]
-_KINDS += [Doc2Vec, NNLM, HLBL, RNNLM]
-METHODS = {kind.name: kind for kind in _KINDS}
+# Each method's package and class.
+_CLASSES = {
+    "skipgram": "word2vec:SkipGram",
+    "cbow": "word2vec:CBOW",
+    "glove": "glove:GloVe",
+    "svd": "svd:SVD",
+    "ppmi": "svd:PPMI",
+    "hal": "svd:HAL",
+    "coals": "svd:COALS",
+    "hellinger": "svd:Hellinger",
+    "lsa": "topics:LSA",
+    "plsa": "topics:PLSA",
+    "lda": "topics:LDA",
+    "senses": "senses:Senses",
+    "doc2vec": "doc2vec:Doc2Vec",
+    "nnlm": "neural:NNLM",
+    "hlbl": "neural:HLBL",
+    "rnnlm": "neural:RNNLM",
+}
+
+
+class _Methods(Mapping[str, type[Method]]):
+    """A family is imported on first use, so that a query on one model does not wait for the others."""
+
+    def __getitem__(self, name: str) -> type[Method]:
+        kind: type[Method] = pkgutil.resolve_name(f"wordvane.methods.{_CLASSES[name]}")
+        return kind
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(_CLASSES)
+
+    def __len__(self) -> int:
+        return len(_CLASSES)
+
+
+METHODS = _Methods()
 
 
 def method_named(name: str) -> type[Method]:

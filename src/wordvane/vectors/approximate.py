@@ -80,7 +80,7 @@ class ApproximateSearch:
         """At unit length, where Euclidean distances rank as cosines do, and with a whole number of codes."""
         return np.pad(unit(vectors), ((0, 0), (0, self._index.d - vectors.shape[1])))
 
-    def _build(self, rows: Longs, random: np.random.Generator) -> None:
+    def _build(self, rows: Longs, random: "np.random.Generator") -> None:
         matrix, groups = self._space.matrix, 2 * math.isqrt(len(rows))
         dim = matrix.shape[1]
         width = 2 if dim >= _PAIRED_FROM_DIM else 1
