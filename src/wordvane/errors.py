@@ -11,6 +11,11 @@ class WordvaneError(Exception):
     """A mistake in the input or the request. The message names the cause and the remedy."""
 
 
+def spelling_hint(words: Sequence[object]) -> str:
+    """The sentence that follows the news of an unknown word, if there is anything to suggest."""
+    return f" Nearest spellings: {', '.join(map(repr, words))}." if words else ""
+
+
 class UnknownWordError(WordvaneError, KeyError):
     """An out-of-vocabulary word, for which there is no vector."""
 
@@ -20,9 +25,15 @@ class UnknownWordError(WordvaneError, KeyError):
         self._suggest = suggest  # deferred, because code that only catches the error should not pay for it
 
     def __str__(self) -> str:
-        nearest = ", ".join(map(repr, self._suggest()))
-        message = f"{self.word!r} is not in the vocabulary." + (f" Nearest spellings: {nearest}." if nearest else "")
-        if isinstance(self.word, str) and len(self.word.split()) > 1:
+        suggested, parts = self._suggest(), str(self.word).lower().split()
+        own = [word for word in suggested if len(parts) > 1 and str(word).lower() in parts]
+        message = f"{self.word!r} is not in the vocabulary." + spelling_hint([w for w in suggested if w not in own])
+        if own:
+            message += (
+                f" Its words are: {', '.join(map(repr, own))}. Look them up separately, or train with phrases "
+                "(--phrases), which gives a common phrase a vector of its own."
+            )
+        if len(parts) > 1 and (own or not suggested):
             message += " To compare texts, embed them first, as in similarity(*vectors.embed([a, b], weights='sif'))."
         return message
 

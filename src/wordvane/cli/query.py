@@ -14,7 +14,7 @@ from wordvane.api.files import as_vectors
 from wordvane.cli.flags import check_output, with_load_flags
 from wordvane.cli.labels import NO_LABELS, LabelFlags, Labels
 from wordvane.cli.output import Json, print_json, print_note, print_table
-from wordvane.errors import WordvaneError
+from wordvane.errors import WordvaneError, spelling_hint
 from wordvane.formats.writing import SURROGATES, writable_words
 from wordvane.progress import Event, Report, reporting
 from wordvane.tables import Batch, check_table_name, write_table
@@ -36,6 +36,7 @@ Answers = tuple[list[Key], NeighbourTable]  # some queries, and their neighbours
 
 
 _UNLABELLED = Labels()
+_MOST_NOTES = 5  # each searches the whole vocabulary
 
 
 def ranking_records(ranking: Ranking, labels: Labels = _UNLABELLED) -> list[dict[str, object]]:
@@ -67,6 +68,19 @@ def read_excluded(vectors: Vectors, typed: list[str] | None, file: Path | None, 
                 raise WordvaneError(f"--exclude takes a word. For the file {word}, use --exclude-list.")
             print_note(f"{word!r:.40} of --exclude is not in the vocabulary.")
     return [*(typed or ()), *(read_words(vectors, file, encoding) or ())]
+
+
+def note_composed(vectors: Vectors, words: Iterable[Key]) -> None:
+    """Say which words get a vector from n-grams alone, since a slip of the finger gets confident neighbours too."""
+    unknown = [word for word in dict.fromkeys(words) if word not in vectors]
+    vectors[unknown]  # a word without a vector is an error, and needs no note
+    for word in unknown[:_MOST_NOTES]:
+        print_note(
+            f"{word!r:.60} is not in the vocabulary, so its vector is built from its character n-grams."
+            + spelling_hint(vectors.nearest_spellings(word))
+        )
+    if more := unknown[_MOST_NOTES:]:
+        print_note(f"The same goes for {len(more):,} more of the words, such as {more[0]!r:.60}.")
 
 
 def _searched(batches: Iterator[NeighbourTable], keys: list[Key], report: Report) -> Iterator[Answers]:
@@ -134,6 +148,8 @@ def similar(
     vectors = as_vectors(model)
     titles = labels.read(vectors)
     keys = vectors.words if every_word else [vectors.as_key(word) for word in words]
+    if not every_word:
+        note_composed(vectors, keys)
     if odd_one_out:
         odd = vectors.odd_one_out(keys)
         print_json({"word": odd, **titles.fields(odd)}) if json else print_table([(odd, *titles.cells(odd))])
@@ -187,7 +203,8 @@ def analogy(
 ) -> None:
     vectors = as_vectors(model)
     titles = labels.read(vectors)
-    keys = (vectors.as_key(word) for word in (a, b, c))
+    keys = [vectors.as_key(word) for word in (a, b, c)]
+    note_composed(vectors, keys)
     allowed, excluded = read_words(vectors, among, encoding), read_excluded(vectors, exclude, exclude_list, encoding)
     ranking = vectors.analogy(*keys, topn=topn, rule=rule, among=allowed, exclude=excluded)
     if json:

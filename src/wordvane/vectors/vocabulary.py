@@ -3,13 +3,12 @@
 import itertools
 import numbers
 import re
-import unicodedata
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -19,19 +18,17 @@ from wordvane.errors import UnknownWordError, WordvaneError
 from wordvane.text.phrases import JOINER, Phrases
 from wordvane.text.tokenizer import Key, Splitter, Tokenizer, plain_keys
 from wordvane.vectors.mapped import MappedFile
+from wordvane.vectors.spelling import collation_key, nearest_rows
 
 _SCANS_BEFORE_INDEXING = 16
-_MOST_SUGGESTED_FROM = 200_000
+_BLOCK = 50_000
+_LONGEST_PHRASE = 4
 _INTEGER = re.compile(r"-?[0-9]{1,19}")
 
 
 _ORDER_SAMPLE = 500
 _SORTED_BY_CHANCE = 10  # so few words may be in order by accident
 _SORTED_CORRELATION = 0.9  # below 1, since programs differ on accents, punctuation and special tokens
-
-
-def _collation_key(word: str) -> str:
-    return "".join(filter(str.isalnum, unicodedata.normalize("NFKD", word.lower())))
 
 
 def as_item(word: Key) -> Key:
@@ -95,29 +92,37 @@ class Keys:
     def find(self, word: Key) -> int | None:
         return self.rows.get(word)
 
-    def nearest_spellings(self, word: Key) -> list[Key]:
-        import difflib
-
+    def nearest_spellings(self, word: Key, counts: Longs | None = None) -> list[Key]:
+        """What `Vocabulary.nearest_spellings` gives. Without counts, the earlier of equally near words comes first."""
         other_kind = str(word) if self.are_text else as_item(word)
         if self.find(other_kind) is not None:
             return [other_kind]
-        if not isinstance(word, str) or not self.are_text:
+        if not isinstance(word, str) or not self.are_text or not len(self):
             return []
-        letters = set(word.lower())
-        spellings: dict[str, Key] = {}
-        for known in map(str, self.words[:_MOST_SUGGESTED_FROM]):
-            if abs(len(known) - len(word)) <= 2 and len(letters.symmetric_difference(known.lower())) <= 3:
-                spellings.setdefault(known.lower(), known)
-        close = difflib.get_close_matches(word.lower(), spellings, n=3, cutoff=0.65)
-        return [spellings[spelling] for spelling in close]
+        blocks = (self._lines(start, min(start + _BLOCK, len(self))) for start in range(0, len(self), _BLOCK))
+        rows, is_stored = nearest_rows(word, blocks, self._sample(), self.__getitem__, counts)
+        if not is_stored and 1 < len(parts := word.split()) <= _LONGEST_PHRASE:
+            found = [row if (row := self.find(part)) is not None else self.find(part.lower()) for part in parts]
+            if None not in found:
+                rows += [row for row in found if row is not None]
+        return self.at(dict.fromkeys(rows))
+
+    def _lines(self, start: int, stop: int) -> str:
+        """These rows' words, one on each line."""
+        words = cast(list[str], self.words[start:stop])
+        text = "\n".join(words)
+        return text if text.count("\n") < len(words) else "\n".join(word.replace("\n", " ") for word in words)
+
+    def _sample(self) -> list[str]:
+        return [str(self[row]) for row in range(0, len(self), len(self) // _ORDER_SAMPLE + 1)]
 
     @cached_property
     def are_sorted(self) -> bool:
         """Whether the words are in alphabetical or numerical order, ascending or descending."""
         if len(self) <= _SORTED_BY_CHANCE:
             return False
-        words = [str(self[row]) for row in range(0, len(self), len(self) // _ORDER_SAMPLE + 1)]
-        spellings = [words, list(map(_collation_key, words))]
+        words = self._sample()
+        spellings = [words, list(map(collation_key, words))]
         if all(word.isdecimal() for word in words):
             spellings.append([word.zfill(20) for word in words])
         places = range(len(words))
@@ -203,6 +208,11 @@ class _PackedWords(_Packed):
     def words(self) -> list[Key]:  # type: ignore[override]
         spans = itertools.pairwise(self._offsets.tolist())
         return WordList([self._data[start:stop].decode("utf-8", "surrogatepass") for start, stop in spans])
+
+    def _lines(self, start: int, stop: int) -> str:
+        offsets = self._offsets[start : stop + 1]
+        data = np.frombuffer(self._data[offsets[0] : offsets[-1]].replace(b"\n", b" "), np.uint8)
+        return np.insert(data, offsets[1:-1] - offsets[0], ord("\n")).tobytes().decode("utf-8", "surrogatepass")
 
     def _scan(self, word: Key) -> Longs:
         wanted, data = str(word).encode("utf-8", "surrogatepass"), np.frombuffer(self._data, np.uint8)
@@ -313,6 +323,24 @@ class Vocabulary:
             raise self._unknown(word)
         return row
 
+    def nearest_spellings(self, word: Key) -> list[Key]:
+        """Suggest what was meant by a word that is not in the vocabulary.
+
+        Args:
+            word: a word or a phrase.
+
+        Returns:
+            Its stored forms, such as `New_York` or `house_NOUN`, if it has any. Otherwise up to three words, by edit
+            distance and then by count, followed for a phrase by its own words if they are all known.
+
+        Examples:
+            >>> import wordvane
+            >>> vectors = wordvane.Vectors(["king", "New_York"], [[1, 0], [0, 1]])
+            >>> vectors.nearest_spellings("kign"), vectors.nearest_spellings("new york")
+            (['king'], ['New_York'])
+        """
+        return self.keys.nearest_spellings(word, self.counts)
+
     def as_key(self, typed: Key) -> Key:
         """Convert a word from a file or a command line to the type of these words.
 
@@ -329,7 +357,7 @@ class Vocabulary:
         return JOINER.join(spelling.split()) if self.phrases else spelling
 
     def _unknown(self, word: Key) -> UnknownWordError:
-        return UnknownWordError(word, lambda: self.keys.nearest_spellings(word))
+        return UnknownWordError(word, lambda: self.nearest_spellings(word))
 
 
 def _checked_counts(given: ArrayLike, size: int) -> Longs:
