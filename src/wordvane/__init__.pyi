@@ -1,5 +1,6 @@
 """The public names. Each is imported on first use, so that a look-up never waits for Numba."""
 
+from .api.combining import combine as combine
 from .api.comparing import compare as compare
 from .api.corpora import cooccurrences as cooccurrences
 from .api.corpora import join_phrases as join_phrases

@@ -121,6 +121,12 @@ COMMANDS = {
         ),
     ),
     "convert": Command("files:convert", _USE, "Write vectors in another format.", ("model.safetensors model.bin",)),
+    "combine": Command(
+        "files:combine",
+        _USE,
+        "Join several models of one vocabulary into better vectors.",
+        ("model.safetensors glove.safetensors --weight 1 --weight 0.7 -o combined.safetensors",),
+    ),
     "wordnet": Command(
         "wordnet:wordnet",
         _USE,

@@ -1,18 +1,20 @@
-"""The commands that write vectors to a file: convert, embed and fetch."""
+"""The commands that write vectors to a file: convert, combine, embed and fetch."""
 
 from pathlib import Path
 from typing import Annotated, Any
 
 from cyclopts import Parameter
 
+from wordvane.api import combining
 from wordvane.api.fetching import fetch_file, fetched_path, list_pretrained, open_fetched
 from wordvane.api.files import convert as convert_file
+from wordvane.api.files import export
 from wordvane.cli.flags import check_output, with_flags, with_load_flags
 from wordvane.cli.output import Json, print_json, print_note, print_table
 from wordvane.cli.query import ModelFile
 from wordvane.errors import WordvaneError
 from wordvane.formats.catalogue import CATALOGUE, Pretrained
-from wordvane.formats.registry import ExportFormat
+from wordvane.formats.registry import ExportFormat, choose_format
 from wordvane.run import RunOptions
 from wordvane.text.files import find_files
 from wordvane.text.options import FINDING_RECORDS, Reading
@@ -32,6 +34,26 @@ def convert(
     **options: Any,
 ) -> None:
     convert_file(source, target, to, words, normalize=normalize, **options)
+
+
+@with_load_flags
+def combine(
+    *models: Annotated[Path, Parameter(help="Two or more models or files of vectors.")],
+    output: Annotated[Path, Parameter(alias="-o", help="The file to write, in the format of its suffix.")],
+    weights: Annotated[
+        list[float] | None, Parameter(name="--weight", help="Repeat for each model, in order. Default: all equal.")
+    ] = None,
+    dim: Annotated[int | None, Parameter(help="The size of the result. Default: that of the widest model.")] = None,
+    json: Json = False,
+) -> None:
+    choose_format(output, None)
+    check_output(output, models)
+    combined = combining.combine(models, weights=weights, dim=dim)
+    export(combined, output)
+    if json:
+        print_json(combined.describe())
+    else:
+        print_note(f"Saved {len(combined):,} vectors of {combined.dim} dimensions to {output}")
 
 
 @with_load_flags
