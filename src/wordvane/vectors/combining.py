@@ -49,13 +49,13 @@ class Combination:
     @classmethod
     def fit(cls, parts: Sequence[Array], weights: Sequence[float], dim: int, rows: Longs | None = None) -> Self:
         """Find the means, and the `dim` directions that keep most of the joined rows."""
-        sums, known = [np.zeros(part.shape[1]) for part in parts], np.zeros(len(parts), np.int64)
+        sums, known = [np.zeros(part.shape[1]) for part in parts], [0] * len(parts)
         for _, batch in _batches(parts, rows):
             for place, vectors in enumerate(batch):
                 sums[place] += vectors.sum(axis=0, dtype=np.float64)
-                known[place] += np.count_nonzero(vectors.any(axis=1))
+                known[place] += int(vectors.any(axis=1).sum())
         means = tuple((total / max(size, 1)).astype(np.float32) for total, size in zip(sums, known, strict=True))
-        scales, width = unit(np.array(weights, np.float64)), sum(map(len, means))
+        scales, width = unit(np.divide(weights, max(weights))), sum(map(len, means))
         scatter = np.zeros((width, width))
         for _, batch in _batches(parts, rows):
             joined = _joined(batch, means, scales)
