@@ -126,11 +126,10 @@ def test_words_cannot_steer_the_terminal():
 
 def test_compiling_is_announced_and_needs_no_writable_folder():
     code = """
-from numba.core import caching
-def refuse(self):
-    raise PermissionError
-caching._CacheLocator.ensure_cache_path = refuse
+from pathlib import Path
 import wordvane
+from wordvane.kernels import cache
+cache.folders = lambda _: [Path(cache.__file__, "not a folder")]
 print(wordvane.Corpus([["a", "b"]] * 5).words)
 """
     result = python(code)

@@ -1,65 +1,158 @@
-"""The decorators that compile kernels, and the cache of their machine code.
+"""The decorators that compile kernels. Every use of Numba's private interfaces is here.
 
-Numba's own cache has an index that processes race for, trusts whatever a file holds, and watches only the file that
-defines a function. Here each entry is one file, named after all that its code depends on, with a checksum.
+They make compiling about twice as quick, and replace Numba's cache, which has an index that processes race for, trusts
+whatever a file holds, watches only the file that defines a function, and ignores a folder that it cannot write to.
 """
 
-import hashlib
+import gc
 import pickle
-import secrets
-import zlib
+import sys
+from collections import Counter
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
-from pathlib import Path
+from contextlib import contextmanager
+from importlib import import_module
+from types import SimpleNamespace
 from typing import Any, TypeVar, cast
 
-import llvmlite
-import numba
 from numba import njit
-from numba.core import event
-from numba.core.caching import FunctionCache
-from numba.core.runtime import rtsys
+from numba.core import event, ir, types
+from numba.core.caching import NullCache
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import Compiler, CompileResult
+from numba.core.compiler_machinery import register_pass
+from numba.core.lowering import Lower
 from numba.core.serialize import dumps
-from numba.extending import register_jitable
+from numba.core.targetconfig import ConfigStack
+from numba.core.typed_passes import NativeLowering, NopythonRewrites
+from numba.extending import models, register_jitable, register_model
 
-from wordvane.kernels.target import LANES
-
-_SOURCES = hashlib.sha256(b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py"))))
-_BUILD = _SOURCES.hexdigest(), numba.__version__, llvmlite.__version__, LANES, bool(numba.config.BOUNDSCHECK)
-
-
-def _checksum(data: bytes) -> bytes:
-    return zlib.crc32(data).to_bytes(4)
+from wordvane.kernels import cache
+from wordvane.kernels.target import Cpu, runnable
 
 
-class Cache(FunctionCache):  # type: ignore[misc]
-    """A missing or damaged entry, or a full disk, only means compiling again."""
-
-    def _entry(self, signature: Any, codegen: Any) -> Path:
-        # Numba's key holds the argument types, the CPU with its features, and the function's bytecode.
-        digest = hashlib.sha256(repr((_BUILD, self._index_key(signature, codegen))).encode()).hexdigest()
-        return Path(self.cache_path, f"{self._impl.filename_base}.{digest[:24]}.nbc")
+class _Cache(NullCache):  # type: ignore[misc]
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self.function = function
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
-        rtsys.initialize(target_context)  # Numba's own also imports all that it can compile, which takes longer
-        with suppress(OSError):
-            data = self._entry(sig, target_context.codegen()).read_bytes()
-            if data[4:] and data[:4] == _checksum(data[4:]):
-                found = self._impl.rebuild(target_context, pickle.loads(data[4:]))
+        triple, *cpu = target_context.codegen().magic_tuple()
+        for candidate in runnable(Cpu(*cpu)):
+            if code := cache.read(self.function, (sig, triple, candidate)):
+                found = CompileResult._rebuild(target_context, *pickle.loads(code))
                 return found if found.signature.args == tuple(sig) else None  # two types can have one name
+        _skip_blas_check()
         return None
 
     def save_overload(self, sig: Any, data: Any) -> None:
-        if not self._impl.check_cachable(data):
-            return
-        entry, code = self._entry(sig, data.codegen), dumps(self._impl.reduce(data))
-        draft = entry.with_suffix(f".{secrets.token_hex(4)}.tmp")
-        with suppress(OSError):
-            try:
-                draft.write_bytes(_checksum(code) + code)
-                draft.replace(entry)
-            finally:
-                draft.unlink(missing_ok=True)
+        if not data.library.has_dynamic_globals:  # addresses in this process
+            triple, *cpu = data.codegen.magic_tuple()
+            cache.write(self.function, (sig, triple, Cpu(*cpu)), dumps(data._reduce()))
+
+
+def _skip_blas_check() -> None:
+    """Before it first compiles, Numba imports much of SciPy to learn whether it is installed. We depend on it."""
+    if "numba.np.arraymath" not in sys.modules:
+        linalg: Any = import_module("numba.np.linalg")
+        check, linalg.ensure_blas = linalg.ensure_blas, lambda: None
+        try:
+            import_module("numba.np.arraymath")
+        finally:
+            linalg.ensure_blas = check
+
+
+class _Library(JITCodeLibrary):  # type: ignore[misc]
+    """Numba optimises and assembles every function on its own, though only the kernel that inlines it ever runs.
+
+    Here a function that Python cannot call stays as LLVM's IR, and the kernel is optimised with all of it inside.
+    """
+
+    _called_from_python = False
+
+    @property
+    def codegen(self) -> Any:
+        return self._codegen if self._called_from_python else SimpleNamespace(set_env=lambda *_: None)
+
+    def add_ir_module(self, ir_module: Any) -> None:
+        if ir_module.name == "wrapper":  # it only unpacks Python's arguments, but is often longer than the kernel
+            self._called_from_python = True
+            for function in ir_module.functions:
+                if not function.is_declaration:
+                    function.attributes.add("noinline")
+                    function.attributes.add("optnone")
+        super().add_ir_module(ir_module)
+
+    def _optimize_functions(self, ll_module: Any) -> None:
+        pass
+
+    def _optimize_final_module(self) -> None:
+        if self._called_from_python:
+            passes, builder = self._codegen._module_pass_manager()
+            passes.run(self._final_module, builder)
+
+    def _finalize_final_module(self) -> None:
+        if self._called_from_python:
+            super()._finalize_final_module()
+        self._finalized = True
+
+
+class _WholeTuple(models.TupleModel):  # type: ignore[misc]
+    """Numba would take a tuple of arrays apart for every call, into hundreds of arguments, and then rebuild it."""
+
+    def get_argument_type(self) -> Any:
+        return self.get_value_type()
+
+    def as_argument(self, builder: Any, value: Any) -> Any:
+        return value
+
+    from_argument = as_argument
+
+
+@register_model(types.NamedTuple)
+def _tuple_model(manager: Any, kind: Any) -> Any:
+    ours = kind.instance_class.__module__.startswith("wordvane.")
+    return (_WholeTuple if ours else models.TupleModel)(manager, kind)
+
+
+class _Lower(Lower):  # type: ignore[misc]
+    """Without reference counts there is nothing to release, and a value that is set once needs no place in memory."""
+
+    def init(self) -> None:
+        super().init()
+        for block in self.blocks.values():
+            block.body = [statement for statement in block.body if not isinstance(statement, ir.Del)]
+        times = Counter(s.target.name for block in self.blocks.values() for s in block.find_insts(ir.Assign))
+        first = {statement.target.name for statement in self.blocks[self.firstblk].find_insts(ir.Assign)}
+        self._singly_assigned_vars |= {name for name in first if times[name] == 1}
+
+
+@register_pass(mutates_CFG=True, analysis_only=False)
+class _Lowering(NativeLowering):  # type: ignore[misc]
+    _name = "wordvane_lowering"
+    lowering_class = _Lower
+
+
+class _Compiler(Compiler):  # type: ignore[misc]
+    def define_pipelines(self) -> Any:
+        # Numba compiles a callee again for each set of its caller's flags, so all callers show it the same.
+        shown = ConfigStack().top()
+        shown.forceinline, shown.no_cpython_wrapper, shown.release_gil = True, True, False
+        (pipeline,) = super().define_pipelines()
+        steps = [(_Lowering if step is NativeLowering else step, text) for step, text in pipeline.passes]
+        pipeline.passes = [(step, text) for step, text in steps if step is not NopythonRewrites]  # of array expressions
+        pipeline.finalize()
+        return [pipeline]
+
+    def compile_extra(self, func: Any) -> Any:
+        """Numba's lock is held, so `_Library` serves only this function and those that it calls, such as `min`."""
+        codegen, collecting = self.state.targetctx.codegen(), gc.isenabled()
+        usual, codegen._library_class = codegen._library_class, _Library
+        gc.disable()  # compiling makes a great many objects, and keeps most of them
+        try:
+            return super().compile_extra(func)
+        finally:
+            codegen._library_class = usual
+            if collecting:
+                gc.enable()
 
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -71,14 +164,15 @@ _OPTIONS = {
     # No reference counts, which threads would fight over in inner loops. Kernels cannot allocate or
     # return arrays. Numba has no public switch for this, so pyproject.toml bounds its version.
     "_nrt": False,
+    "no_cfunc_wrapper": True,
+    "pipeline_class": _Compiler,
 }
 
 
 def kernel(function: Function) -> Function:
     """Compile on first call, release the GIL, and keep the machine code for later runs."""
     compiled = njit(nogil=True, **_OPTIONS)(function)
-    with suppress(RuntimeError):  # no folder is writable
-        compiled._cache = Cache(function)
+    compiled._cache = _Cache(function)
     return cast(Function, compiled)
 
 

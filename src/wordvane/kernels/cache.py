@@ -1,0 +1,79 @@
+"""The files that keep kernels' machine code between runs.
+
+Each entry is one file, named after all that its code depends on, with a checksum. A missing or damaged entry, or a full
+disk, only means compiling again.
+"""
+
+import functools
+import hashlib
+import os
+import sys
+import tempfile
+import zlib
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import llvmlite
+import numba
+from numba.misc.appdirs import user_cache_dir
+
+from wordvane.kernels.target import LANES
+
+_SOURCES = hashlib.sha256(b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py"))))
+_BUILD = _SOURCES.hexdigest(), numba.__version__, llvmlite.__version__, LANES, bool(numba.config.BOUNDSCHECK)
+
+
+def is_writable(folder: Path) -> bool:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError:
+        return False
+    return True
+
+
+@functools.cache
+def folders(sources: Path = Path(__file__).parent) -> list[Path]:
+    """Where the kernels of a folder of sources are looked for: Numba's usual places, up to the first writable one.
+
+    The read-only ones count, since an image is built by one user and run by another.
+    """
+    name = f"{sources.name}_{hashlib.sha256(os.fsencode(sources)).hexdigest()[:16]}"
+    places = [Path(numba.config.CACHE_DIR, name)] if numba.config.CACHE_DIR else []
+    places += [sources / "__pycache__"] if sources.is_dir() else []
+    places.append(Path(user_cache_dir("numba", appauthor=False), name))
+    return next((places[:count] for count, place in enumerate(places, 1) if is_writable(place)), places)
+
+
+def _entries(function: Callable[..., Any], key: object) -> list[Path]:
+    code = function.__code__
+    digest = hashlib.sha256(repr((_BUILD, sys.implementation.cache_tag, code.co_code, key)).encode()).hexdigest()
+    source = Path(code.co_filename)
+    return [folder / f"{source.stem}.{function.__name__}.{digest[:24]}.nbc" for folder in folders(source.parent)]
+
+
+def _checksum(data: bytes) -> bytes:
+    return zlib.crc32(data).to_bytes(4)
+
+
+def read(function: Callable[..., Any], key: object) -> bytes | None:
+    """`key` holds the argument types and the CPU."""
+    for entry in _entries(function, key):
+        with suppress(OSError):
+            data = entry.read_bytes()
+            if data[4:] and data[:4] == _checksum(data[4:]):
+                return data[4:]
+    return None
+
+
+def write(function: Callable[..., Any], key: object, code: bytes) -> None:
+    entry = _entries(function, key)[-1]
+    draft = entry.with_suffix(f".{os.urandom(4).hex()}.tmp")
+    with suppress(OSError):
+        try:
+            draft.write_bytes(_checksum(code) + code)
+            draft.replace(entry)
+        finally:
+            draft.unlink(missing_ok=True)
