@@ -1,5 +1,7 @@
 """The public names. Each is imported on first use, so that a look-up never waits for Numba."""
 
+from .api.bias import rank_on_axis as rank_on_axis
+from .api.bias import weat as weat
 from .api.combining import combine as combine
 from .api.comparing import compare as compare
 from .api.corpora import cooccurrences as cooccurrences
@@ -18,6 +20,8 @@ from .bridges.transformer import TextVectorizer as TextVectorizer
 from .errors import DivergedError as DivergedError
 from .errors import UnknownWordError as UnknownWordError
 from .errors import WordvaneError as WordvaneError
+from .evaluation.bias import Associations as Associations
+from .evaluation.bias import Weat as Weat
 from .explore.plots import plot_analogies as plot_analogies
 from .explore.plots import plot_comparison as plot_comparison
 from .explore.plots import plot_loss as plot_loss

@@ -149,6 +149,16 @@ COMMANDS = {
         ("skipgram glove --corpus corpus.txt --set pairs.txt", "lda --corpus corpus.txt --dim 20 --dim 50"),
         _MORE_OPTIONS,
     ),
+    "bias": Command(
+        "bias:bias",
+        _SCORE,
+        "Test word lists for bias (WEAT), or rank words on an axis.",
+        (
+            "model.safetensors -x math law -y art dance -a he -b she",
+            "model.safetensors --lists four-lists.json",
+            "model.safetensors -a he man -b she woman --words jobs.txt",
+        ),
+    ),
     "plot": Command(
         "explore:plot",
         _SCORE,
