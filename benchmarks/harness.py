@@ -78,8 +78,8 @@ def _measure(contender: Contender) -> dict[str, float]:
     return figures
 
 
-def race(name: str, contenders: list[Contender], repeats: int) -> None:
-    """Print each contender's median figures, and its time as a multiple of the first one's."""
+def results(contenders: list[Contender], repeats: int) -> dict[str, dict[str, float]]:
+    """Each contender's median figures, and its scores."""
     for contender in contenders:
         if contender.prepare:
             _run(contender.prepare)
@@ -89,11 +89,23 @@ def race(name: str, contenders: list[Contender], repeats: int) -> None:
         figures = {key: statistics.median(run[key] for run in runs) for key in runs[0]}
         label = contender.name + (" (scaled up)" if figures.pop("skipped_seconds", 0) else "")
         rows[label] = figures | (_run(contender.score)[2] if contender.score else {})
+    return rows
+
+
+def race(name: str, contenders: list[Contender], repeats: int) -> None:
+    """Print each contender's figures, and its time as a multiple of the first one's."""
+    rows = results(contenders, repeats)
     ours = next(iter(rows.values()))["seconds"]
-    columns = list(dict.fromkeys(["seconds", "ratio", *(key for figures in rows.values() for key in figures)]))
+    print_table(
+        name, {label: figures | {"ratio": figures["seconds"] / ours} for label, figures in rows.items()}, "ratio"
+    )
+
+
+def print_table(name: str, rows: dict[str, dict[str, float]], *first: str) -> None:
+    """The seconds, the `first` columns, and then all the others."""
+    columns = list(dict.fromkeys(["seconds", *first, *(key for figures in rows.values() for key in figures)]))
     print(f"\n| {name} | {' | '.join(columns)} |\n|{'---|' * (len(columns) + 1)}")
     for label, figures in rows.items():
-        figures["ratio"] = figures["seconds"] / ours
         cells = (_number(figures[column]) if column in figures else "" for column in columns)
         print(f"| {label} | {' | '.join(cells)} |", flush=True)
 
