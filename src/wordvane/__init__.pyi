@@ -17,6 +17,7 @@ from .bridges.keyed_vectors import to_gensim as to_gensim
 from .bridges.matrix import embedding_matrix as embedding_matrix
 from .bridges.pytorch import to_torch as to_torch
 from .bridges.transformer import TextVectorizer as TextVectorizer
+from .compiling import precompile as precompile
 from .errors import DivergedError as DivergedError
 from .errors import UnknownWordError as UnknownWordError
 from .errors import WordvaneError as WordvaneError

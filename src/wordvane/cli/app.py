@@ -51,6 +51,13 @@ COMMANDS = {
         "Remove items from a model, which stays trainable.",
         ("items.safetensors 17 -o smaller.safetensors",),
     ),
+    "compile": Command(
+        "compile:compile_kernels",
+        _TRAIN,
+        "Compile the kernels ahead of time, as for a container image.",
+        ("cbow",),
+        "In a Dockerfile:\n  RUN wordvane compile --portable",
+    ),
     "similar": Command("query:similar", _QUERY, "List the nearest words.", ("model.safetensors cat --topn 5",)),
     "analogy": Command("query:analogy", _QUERY, "A is to B as C is to what?", ("model.safetensors man king woman",)),
     "info": Command("query:info", _QUERY, "Show what a model holds and how it was trained.", ("model.safetensors",)),

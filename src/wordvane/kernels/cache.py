@@ -10,19 +10,20 @@ import os
 import sys
 import tempfile
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import llvmlite
 import numba
-from numba.misc.appdirs import user_cache_dir
+from llvmlite.binding import get_process_triple
 
 from wordvane.kernels.target import LANES
 
 _SOURCES = hashlib.sha256(b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py"))))
-_BUILD = _SOURCES.hexdigest(), numba.__version__, llvmlite.__version__, LANES, bool(numba.config.BOUNDSCHECK)
+_TOOLS = numba.__version__, llvmlite.__version__, sys.implementation.cache_tag, get_process_triple()
+_BUILD = _SOURCES.hexdigest(), _TOOLS, LANES, bool(numba.config.BOUNDSCHECK)
 
 
 def is_writable(folder: Path) -> bool:
@@ -34,22 +35,34 @@ def is_writable(folder: Path) -> bool:
     return True
 
 
+def _places(sources: Path) -> Iterator[Path]:
+    name = f"{sources.name}_{hashlib.sha256(os.fsencode(sources)).hexdigest()[:16]}"
+    if numba.config.CACHE_DIR:
+        yield Path(numba.config.CACHE_DIR, name).absolute()
+    if sources.is_dir():  # a frozen program has no sources
+        yield sources / "__pycache__"
+    import platformdirs
+
+    yield platformdirs.user_cache_path("wordvane") / name
+
+
 @functools.cache
 def folders(sources: Path = Path(__file__).parent) -> list[Path]:
-    """Where the kernels of a folder of sources are looked for: Numba's usual places, up to the first writable one.
+    """Where the kernels of a folder of sources are looked for, up to the first writable one.
 
     The read-only ones count, since an image is built by one user and run by another.
     """
-    name = f"{sources.name}_{hashlib.sha256(os.fsencode(sources)).hexdigest()[:16]}"
-    places = [Path(numba.config.CACHE_DIR, name)] if numba.config.CACHE_DIR else []
-    places += [sources / "__pycache__"] if sources.is_dir() else []
-    places.append(Path(user_cache_dir("numba", appauthor=False), name))
-    return next((places[:count] for count, place in enumerate(places, 1) if is_writable(place)), places)
+    found = []
+    for place in _places(sources):
+        found.append(place)
+        if is_writable(place):
+            break
+    return found
 
 
 def _entries(function: Callable[..., Any], key: object) -> list[Path]:
     code = function.__code__
-    digest = hashlib.sha256(repr((_BUILD, sys.implementation.cache_tag, code.co_code, key)).encode()).hexdigest()
+    digest = hashlib.sha256(repr((_BUILD, code.co_code, key)).encode()).hexdigest()
     source = Path(code.co_filename)
     return [folder / f"{source.stem}.{function.__name__}.{digest[:24]}.nbc" for folder in folders(source.parent)]
 

@@ -21,6 +21,7 @@ from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler, CompileResult
 from numba.core.compiler_machinery import register_pass
 from numba.core.lowering import Lower
+from numba.core.registry import cpu_target
 from numba.core.serialize import dumps
 from numba.core.targetconfig import ConfigStack
 from numba.core.typed_passes import NativeLowering, NopythonRewrites
@@ -29,24 +30,43 @@ from numba.extending import models, register_jitable, register_model
 from wordvane.kernels import cache
 from wordvane.kernels.target import Cpu, runnable
 
+Loaded = tuple[str, tuple[Any, ...]]  # a kernel as "module:name", and the types of its arguments
+
+_KERNELS: dict[str, Any] = {}
+
+
+def this_cpu() -> Cpu:
+    _, name, features = cpu_target.target_context.codegen().magic_tuple()
+    return Cpu(name, features)
+
+
+def loaded() -> list[Loaded]:
+    """The kernels that this process has called."""
+    return [(name, sig) for name, compiled in _KERNELS.items() for sig in getattr(compiled, "signatures", ())]
+
+
+def are_cached(kernels: list[Loaded]) -> bool:
+    return all(_KERNELS[name]._cache.read(sig) for name, sig in kernels)
+
 
 class _Cache(NullCache):  # type: ignore[misc]
     def __init__(self, function: Callable[..., Any]) -> None:
         self.function = function
 
+    def read(self, sig: Any) -> bytes | None:
+        return next(filter(None, (cache.read(self.function, (sig, cpu)) for cpu in runnable(this_cpu()))), None)
+
     def load_overload(self, sig: Any, target_context: Any) -> Any:
-        triple, *cpu = target_context.codegen().magic_tuple()
-        for candidate in runnable(Cpu(*cpu)):
-            if code := cache.read(self.function, (sig, triple, candidate)):
-                found = CompileResult._rebuild(target_context, *pickle.loads(code))
-                return found if found.signature.args == tuple(sig) else None  # two types can have one name
+        if code := self.read(sig):
+            found = CompileResult._rebuild(target_context, *pickle.loads(code))
+            if found.signature.args == tuple(sig):  # two types can have one name
+                return found
         _skip_blas_check()
         return None
 
     def save_overload(self, sig: Any, data: Any) -> None:
         if not data.library.has_dynamic_globals:  # addresses in this process
-            triple, *cpu = data.codegen.magic_tuple()
-            cache.write(self.function, (sig, triple, Cpu(*cpu)), dumps(data._reduce()))
+            cache.write(self.function, (sig, this_cpu()), dumps(data._reduce()))
 
 
 def _skip_blas_check() -> None:
@@ -107,7 +127,7 @@ class _WholeTuple(models.TupleModel):  # type: ignore[misc]
     from_argument = as_argument
 
 
-@register_model(types.NamedTuple)
+@register_model(types.NamedTuple)  # type: ignore[untyped-decorator]
 def _tuple_model(manager: Any, kind: Any) -> Any:
     ours = kind.instance_class.__module__.startswith("wordvane.")
     return (_WholeTuple if ours else models.TupleModel)(manager, kind)
@@ -173,6 +193,8 @@ def kernel(function: Function) -> Function:
     """Compile on first call, release the GIL, and keep the machine code for later runs."""
     compiled = njit(nogil=True, **_OPTIONS)(function)
     compiled._cache = _Cache(function)
+    if function.__module__.startswith("wordvane."):
+        _KERNELS[f"{function.__module__}:{function.__name__}"] = compiled
     return cast(Function, compiled)
 
 
