@@ -2,7 +2,9 @@
 
 import importlib
 import os
+from contextlib import contextmanager
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -20,6 +22,18 @@ def require(present, what):
 def require_module(name):
     require(importlib.util.find_spec(name.partition(".")[0]), name)
     return importlib.import_module(name)
+
+
+@contextmanager
+def disk_with_room_for(size):
+    resource = pytest.importorskip("resource", reason="needs POSIX limits")
+    usual = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (size, usual[1]))
+    try:
+        with mock.patch("sys.dont_write_bytecode", True):  # Python would keep a .pyc that is cut short
+            yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, usual)
 
 
 def planted_lines(groups=4, size=10, lines=1500, length=12, noise=0.15, seed=0):

@@ -11,7 +11,7 @@ import stat
 import sys
 import time
 import zlib
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -147,6 +147,20 @@ def save_file(tensors: Mapping[str, Array], path: Path, metadata: Mapping[str, s
             file.writelines(piece.data for piece in contiguous_pieces(tensor))
 
 
+def write_npy(path: Path, blocks: Iterable[Array], dim: int) -> None:
+    """Write blocks of rows as one float32 array. `np.save` can lose the last bytes on a full disk without an error."""
+    header = {"descr": np.dtype(np.float32).str, "fortran_order": False}
+    rows = 0
+    with path.open("wb") as file:
+        # NumPy pads the header so that the number of rows can grow in place.
+        np.lib.format.write_array_header_1_0(file, header | {"shape": (rows, dim)})
+        for block in blocks:
+            file.write(np.ascontiguousarray(block, np.float32).data)
+            rows += len(block)
+        file.seek(0)
+        np.lib.format.write_array_header_1_0(file, header | {"shape": (rows, dim)})
+
+
 def _checksum(tensor: Array) -> int:
     checksum = 0
     for piece in contiguous_pieces(tensor):
@@ -187,10 +201,10 @@ class Tensors(dict[str, Array]):
 
     checksums: Mapping[str, int] = {}
 
-    def verify(self) -> None:
-        """Read every tensor, and raise a ValueError if one does not match its checksum."""
+    def verify(self, only: Container[str] | None = None) -> None:
+        """Read every tensor, or `only` some, and raise a ValueError if one does not match its checksum."""
         for name, checksum in self.checksums.items():
-            if _checksum(self[name]) != checksum:
+            if (only is None or name in only) and _checksum(self[name]) != checksum:
                 raise ValueError(f"the tensor {name} does not match its checksum")
 
 

@@ -3,24 +3,24 @@
 import errno
 import gzip
 import os
+import shutil
 import signal
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from importlib import import_module
 from pathlib import Path
-from unittest import mock
 
 import numpy as np
 import pytest
 from safetensors.numpy import load_file
+from support import ROOT, disk_with_room_for
 
 import wordvane
 from wordvane import WordvaneError, storage
 from wordvane.training.model import Model
 
-resource = pytest.importorskip("resource", reason="needs POSIX limits, links and pipes")
+pytest.importorskip("resource", reason="needs POSIX limits, links and pipes")
 
 # The arguments before the output, the output's suffix, and an input.
 WRITERS = {
@@ -36,9 +36,27 @@ WRITERS = {
     "plot": ("plot model --loss -o", ".svg", "model"),
     "compare": ("compare model ./model --set pairs --plot", ".svg", "model"),
     "retrofit": ("wordnet --retrofit model --synonyms synonyms -o", ".safetensors", "synonyms"),
+    "train-doc2vec": ("train text --dim 4 --epochs 1 --method doc2vec -o", ".safetensors", "text"),
+    "train-graph": ("train pairs --graph --weighted --dim 4 --epochs 1 -o", ".safetensors", "pairs"),
+    "documents": ("documents doc2vec -o", ".npy", "doc2vec"),
+    "similar": ("similar model --all -o", ".csv", "model"),
+    "similar-parquet": ("similar model --all -o", ".parquet", "model"),
+    "recommend": ("recommend items --histories baskets -o", ".csv", "baskets"),
+    "retire": ("retire items --list retired -o", ".safetensors", "retired"),
+    "classify-train": ("classify train labelled.csv --label label --vectors model -o", ".safetensors", "labelled.csv"),
+    "classify-predict": ("classify predict classifier text -o", ".csv", "classifier"),
+    "index": ("index text --no-vectors -o", ".safetensors", "text"),
+    "search": ("search index --queries labelled.csv --column text -o", ".csv", "index"),
+    "bias": ("bias model -a g0w0 -b g1w0 -o", ".csv", "model"),
+}
+KEPT = {
+    "doc2vec": "doc2vec/version3-doc2vec",
+    "items": "formats/version3-items",
+    "classifier": "tasks/classifier-version1",
+    "index": "tasks/index-version1",
 }
 every_writer = pytest.mark.parametrize(("command", "suffix", "source"), WRITERS.values(), ids=WRITERS)
-pytestmark = pytest.mark.usefixtures("rated_pairs")
+pytestmark = pytest.mark.usefixtures("inputs")
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -48,7 +66,12 @@ def fonts():
 
 
 @pytest.fixture
-def rated_pairs(folder):
+def inputs(folder):
+    for name, kept in KEPT.items():
+        shutil.copy(ROOT / f"tests/{kept}.safetensors", folder / name)
+    (folder / "baskets").write_text("saw nails\n" * 50)
+    (folder / "retired").write_text("saw\n")
+    (folder / "labelled.csv").write_text("text,label\n" + "g0w1 cats,pets\ng1w1 bank,money\n" * 20)
     (folder / "pairs").write_text("".join(f"g0w{at} g{at % 2}w9 {at}\n" for at in range(9)))
 
 
@@ -57,17 +80,6 @@ def drafts(request, monkeypatch):
     """Linux's files without a name, and the hidden ones of other systems."""
     if request.param == "named":
         monkeypatch.setattr(storage, "_OPEN_FILES", Path("absent"))
-
-
-@contextmanager
-def disk_with_room_for(size):
-    usual = resource.getrlimit(resource.RLIMIT_FSIZE)
-    resource.setrlimit(resource.RLIMIT_FSIZE, (size, usual[1]))
-    try:
-        with mock.patch("sys.dont_write_bytecode", True):  # Python would keep a .pyc that is cut short
-            yield
-    finally:
-        resource.setrlimit(resource.RLIMIT_FSIZE, usual)
 
 
 @every_writer

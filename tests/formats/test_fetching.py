@@ -12,6 +12,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from support import disk_with_room_for
 
 import wordvane
 from wordvane import WordvaneError
@@ -88,6 +89,17 @@ def test_a_broken_download_leaves_nothing(server, cache, fault, cause):
     with pytest.raises(WordvaneError, match=rf"({cause}).*download http://127\S+tiny-2.gz in another way"):
         wordvane.fetch("tiny-2")
     assert names_in(cache) == []
+
+
+def test_a_disk_that_fills_during_the_download_or_the_conversion(server, cache):
+    with disk_with_room_for(20), pytest.raises(WordvaneError, match=r"Cannot fetch.*File too large"):
+        wordvane.fetch("tiny-2", progress=False)
+    assert names_in(cache) == []
+    with disk_with_room_for(200), pytest.raises(WordvaneError, match=r"File too large.*download is kept"):
+        wordvane.fetch("tiny-2", progress=False)
+    assert names_in(cache) == ["tiny-2.gz"]
+    assert wordvane.fetch("tiny-2").words == WORDS
+    assert len(server.requests) == 2
 
 
 def test_an_interrupted_download_leaves_nothing(cache):

@@ -284,6 +284,14 @@ def test_the_first_file_format_still_opens():
     )
 
 
+def test_one_changed_bit_of_any_tensor_is_noticed(tmp_path):
+    whole = KEPT.read_bytes()
+    for place in range(8 + int.from_bytes(whole[:8], "little"), len(whole), 97):
+        (tmp_path / "changed").write_bytes(whole[:place] + bytes([whole[place] ^ 1]) + whole[place + 1 :])
+        with pytest.raises(WordvaneError, match="damaged"):
+            Classifier.load(tmp_path / "changed")
+
+
 def test_a_damaged_file_is_refused(tmp_path):
     tensors, metadata = read_tensors(KEPT, mmap=False)
     changes = [({name: tensor[:-1]}, {}) for name, tensor in tensors.items() if len(tensor) > 1]

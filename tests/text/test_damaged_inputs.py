@@ -11,6 +11,7 @@ from contextlib import suppress
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import sparse
 
 from wordvane import Corpus, WordvaneError
 
@@ -35,7 +36,14 @@ with tarfile.open(fileobj=(TAR := io.BytesIO()), mode="w") as archive:
     (entry := tarfile.TarInfo("é.txt")).size = 6
     archive.addfile(entry, io.BytesIO(b"a b c\n"))
 DUMP = b"<mediawiki><page><ns>0</ns><revision><text>a [[b|c]] {{d}} e</text></revision></page></mediawiki>"
+sparse.save_npz(MATRIX := io.BytesIO(), sparse.csr_array(1 - np.eye(4)), compressed=False)
+GRAPH = {"graph": True, "walks": 2, "walk_length": 5, "memory": "100MB"}
+MARKET = b"%%MatrixMarket matrix coordinate real general\n3 3 3\n1 2 1.5\n2 3 1\n3 1 2\n"
 SAMPLES = {
+    "edges.txt": (b"# x\na b 0.5\nb c 2\nc a 1e3\nd a 1\n", [GRAPH, GRAPH | {"p": 0.5, "directed": True}]),
+    "edges.csv": (b"source,target,weight\n1,2,0.5\n2,3,1\n3,1,2\n", [GRAPH]),
+    "graph.npz": (MATRIX.getvalue(), [GRAPH]),
+    "graph.mtx": (MARKET, [GRAPH]),
     "a.zip": (ZIP.getvalue(), [{}]),
     "a.npz": (ARRAYS.getvalue(), [{}]),
     "a.tar": (TAR.getvalue()[:2560], [{}]),
@@ -74,9 +82,20 @@ def damage(data, rng):
 @pytest.mark.parametrize("name", SAMPLES)
 def test_truncations_and_changed_bytes(tmp_path, name, rounds):
     (data, choices), rng, path = SAMPLES[name], np.random.default_rng(rounds), tmp_path / name
-    for number in range(rounds):
+    for number in range(rounds // 5 if "graph" in choices[0] else rounds):  # walking takes longer
         path.write_bytes(damage(data, rng))
         with suppress(WordvaneError):
             found = Corpus(path, min_count=1, threads=1, progress=False, **choices[number % len(choices)])
             assert np.bincount(found.ids[found.ids >= 0]).tolist() == found.counts.tolist()
             assert len(set(found.words)) == len(found.counts)
+
+
+def test_a_matrix_that_promises_more_than_its_file_holds(tmp_path):
+    (tmp_path / "graph.mtx").write_bytes(MARKET.replace(b"3 3 3", b"3 3 90000000000"))
+    with pytest.raises(WordvaneError, match=r"damaged.*90,000,000,000 entries"):
+        Corpus(tmp_path / "graph.mtx", **GRAPH)
+
+
+def test_a_matrix_that_ends_in_a_space(tmp_path):
+    (tmp_path / "graph.mtx").write_bytes(MARKET[:-1] + b" ")
+    assert sorted(Corpus(tmp_path / "graph.mtx", progress=False, **GRAPH).words) == [1, 2, 3]

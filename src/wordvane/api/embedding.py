@@ -6,14 +6,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from wordvane.api.files import as_vectors
 from wordvane.arrays import Floats
 from wordvane.errors import WordvaneError, import_extra
 from wordvane.options import spelled
 from wordvane.progress import Event, Report, reporting
-from wordvane.storage import atomic_write
+from wordvane.storage import atomic_write, write_npy
 from wordvane.text.columns import read_with_columns
 from wordvane.text.files import label
 from wordvane.text.options import Reading
@@ -87,16 +85,7 @@ def _embedded(
 
 
 def _write_npy(path: Path, blocks: Iterable[Block], dim: int) -> None:
-    header = {"descr": np.dtype(np.float32).str, "fortran_order": False}
-    rows = 0
-    with path.open("wb") as file:
-        # NumPy pads the header so that the number of rows can grow in place.
-        np.lib.format.write_array_header_1_0(file, header | {"shape": (rows, dim)})
-        for block, _ in blocks:
-            file.write(np.ascontiguousarray(block, np.float32).data)
-            rows += len(block)
-        file.seek(0)
-        np.lib.format.write_array_header_1_0(file, header | {"shape": (rows, dim)})
+    write_npy(path, (block for block, _ in blocks), dim)
 
 
 def _write_parquet(path: Path, blocks: Iterable[Block], dim: int) -> None:

@@ -3,7 +3,6 @@
 from pathlib import Path
 from typing import Annotated, Any
 
-import numpy as np
 from cyclopts import Parameter
 
 from wordvane.api.files import as_vectors, export
@@ -16,7 +15,7 @@ from wordvane.methods.neural.model import LanguageModel, Surprise
 from wordvane.methods.senses.model import SenseModel
 from wordvane.methods.topics.model import MixtureModel, TopicModel, TopicSurprise
 from wordvane.options import spelled
-from wordvane.storage import atomic_write
+from wordvane.storage import atomic_write, write_npy
 from wordvane.text.options import FINDING_RECORDS, Reading
 
 
@@ -130,8 +129,8 @@ def _write_documents(model: Doc2VecModel, output: Path) -> None:
         export(model.documents, output)
         return
     model.verify()
-    with atomic_write(output) as temporary, temporary.open("wb") as file:
-        np.save(file, model.documents.matrix)
+    with atomic_write(output) as temporary:
+        write_npy(temporary, [model.documents.matrix], model.documents.dim)
 
 
 def _print_nearest_documents(

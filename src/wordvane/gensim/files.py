@@ -1,9 +1,10 @@
 """gensim takes a name or an open file wherever it reads or writes, and compresses by the name's suffix."""
 
+import os
 import shutil
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import IO, Any
 
@@ -49,8 +50,9 @@ def as_path(source: File) -> Iterator[Path]:
         yield existing(source)
         return
     with scratch_file() as path:
-        with path.open("wb") as copy:
-            while block := source.read(1 << 20):
+        path.touch()
+        while block := source.read(1 << 20):
+            with file_errors("write", f"a temporary copy in {path.parent.parent}"), path.open("ab") as copy:
                 copy.write(block.encode() if isinstance(block, str) else block)
         yield path
 
@@ -60,8 +62,19 @@ def is_plain_name(target: File) -> bool:
 
 
 @contextmanager
+def _cut_back_on_error(path: Path) -> Iterator[None]:
+    size = path.stat().st_size if path.exists() else None
+    try:
+        yield
+    except BaseException:
+        with suppress(OSError):
+            path.unlink() if size is None else os.truncate(path, size)
+        raise
+
+
+@contextmanager
 def writing(target: File, *, append: bool = False) -> Iterator[IO[bytes]]:
-    """A binary file to fill. Unless it is appended to, an earlier file stays whole until the new one is."""
+    """A binary file to fill. After an error, an earlier file is as it was."""
     if hasattr(target, "write"):
         yield target  # type: ignore[misc]
         return
@@ -70,11 +83,15 @@ def writing(target: File, *, append: bool = False) -> Iterator[IO[bytes]]:
     path: Path = checked("fname", target, Path)
     packing: Any = None if is_plain_name(path) else path.suffix.lower()[1:]
     if append:
-        with file_errors("write", path), xopen(path, "ab", threads=0, format=packing) as file:
+        with file_errors("write", path), _cut_back_on_error(path), xopen(path, "ab", threads=0, format=packing) as file:
             yield file
     else:
         with atomic_write(path) as draft, xopen(draft, "wb", threads=0, format=packing) as file:
             yield file
+
+
+def maybe_writing(target: File | None, *, append: bool = False) -> AbstractContextManager[IO[bytes] | None]:
+    return nullcontext() if target is None else writing(target, append=append)
 
 
 def copy_into(path: Path, file: IO[bytes]) -> None:

@@ -17,6 +17,7 @@ from wordvane.storage import damaged, is_tensor_file, read_tensors, starts_as_te
 from wordvane.vectors.file import FORMAT_VERSION, Contents
 
 _STATE = "gensim.state"
+_CHECKED_BYTES = 1 << 22  # a larger mapped array is not read until it is used
 _PLAIN = {str, int, float, bool, type(None)}
 _COLLECTIONS: dict[str, Any] = {"tuple": tuple, "set": set, "frozenset": frozenset}
 
@@ -197,7 +198,9 @@ def _read_own(path: Path, *, mmap: bool) -> SaveLoad | None:
     try:
         if not mmap:
             tensors.update({name: writable(tensor) for name, tensor in tensors.items()})
-            tensors.verify()
+        tensors.verify(
+            {name for name, one in tensors.items() if not mmap or name == _STATE or one.nbytes <= _CHECKED_BYTES}
+        )
         loaded: SaveLoad = _decode(json.loads(tensors[_STATE].tobytes()), tensors)
     except (LookupError, TypeError, ValueError) as error:
         raise damaged(path, error) from error

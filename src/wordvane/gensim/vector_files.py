@@ -34,9 +34,19 @@ def read_vectors(source: File, encoding: str, errors: str, limit: int | None) ->
 
 
 def read_counts(source: File, encoding: str, errors: str) -> dict[str, int]:
+    counts = {}
     with reading(source) as file:
-        lines = (line.rsplit(None, 1) for line in file if line.strip())
-        return {word.decode(encoding, errors): int(count) for word, count in lines}
+        for number, line in enumerate(file, 1):
+            try:
+                if line.strip():
+                    word, count = line.rsplit(None, 1)
+                    counts[word.decode(encoding, errors)] = int(count)
+            except ValueError as error:
+                raise BadFileError(
+                    f"Line {number:,} of {source} is not a word in {encoding} and its count: {line!r:.60}. "
+                    "Check that the file is whole."
+                ) from error
+    return counts
 
 
 def write_vectors(

@@ -290,10 +290,10 @@ class Classifier:
             model = FastTextModel.read(file)
             loaded._adopt(model, model.classes)
             return loaded
-        contents = Contents(*read_tensors(file, mmap=False))
-        version = contents.metadata.get("classifier_version")
+        tensors, metadata = read_tensors(file, mmap=False)
+        version = metadata.get("classifier_version")
         if not isinstance(version, int):
-            refuse_task_file(file, contents.metadata, "a classifier")
+            refuse_task_file(file, metadata, "a classifier")
             raise WordvaneError(f"{file} is a wordvane file, but not a classifier. Train one with `wordvane classify`.")
         if version > FORMAT_VERSION:
             raise WordvaneError(
@@ -301,7 +301,8 @@ class Classifier:
                 "Upgrade wordvane."
             )
         try:
-            loaded._unpack(contents, str(file))
+            tensors.verify()
+            loaded._unpack(Contents(tensors, metadata), str(file))
         except (LookupError, OverflowError, TypeError, ValueError, WordvaneError) as error:
             raise damaged(file, error) from error
         return loaded

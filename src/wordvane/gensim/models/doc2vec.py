@@ -10,7 +10,7 @@ import numpy as np
 from wordvane.arrays import Array, Floats, Longs
 from wordvane.formats.gensim import Parts
 from wordvane.gensim.errors import BadTypeError, BadValueError, NotReadyError, UnsupportedError
-from wordvane.gensim.files import File
+from wordvane.gensim.files import File, maybe_writing, writing
 from wordvane.gensim.models.callbacks import CallbackAny2Vec
 from wordvane.gensim.models.keyedvectors import REAL, KeyedVectors, grown, random_rows
 from wordvane.gensim.models.word2vec import Word2Vec, keep_values, sample_share
@@ -350,10 +350,13 @@ class Doc2Vec(Word2Vec):
     ) -> None:
         """Write the words, the tags with `prefix` before each, or both, in word2vec's format."""
         total = word_vec * len(self.wv) + doctag_vec * len(self.dv)
-        if word_vec:
-            self.wv.save_word2vec_format(fname, fvocab, binary, total)
-        if doctag_vec:
-            self.dv.save_word2vec_format(fname, fvocab, binary, total, not word_vec, prefix, word_vec, "doc_count")
+        if not word_vec and not doctag_vec:
+            return
+        with maybe_writing(fvocab) as counts, writing(fname) as file:
+            if word_vec:
+                self.wv.save_word2vec_format(file, counts, binary, total)
+            if doctag_vec:
+                self.dv.save_word2vec_format(file, counts, binary, total, not word_vec, prefix, sort_attr="doc_count")
 
     @classmethod
     def _blank(cls) -> "Doc2Vec":

@@ -1,6 +1,7 @@
 """gensim's `KeyedVectors`: plain, writable attributes, searched with wordvane's arithmetic."""
 
 import math
+import warnings
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
@@ -14,7 +15,7 @@ from wordvane.errors import WordvaneError
 from wordvane.formats.gensim import Parts
 from wordvane.gensim import vector_files
 from wordvane.gensim.errors import BadValueError, EmptyListError, NoAttributeError, NoKeyError
-from wordvane.gensim.files import File, writable, writing
+from wordvane.gensim.files import File, maybe_writing, writable
 from wordvane.gensim.saving import KINDS, SaveLoad
 from wordvane.text.tokenizer import Tokenizer
 from wordvane.vectors import search
@@ -602,6 +603,8 @@ class KeyedVectors(SaveLoad):
         if len(made.key_to_index) < len(words):  # words that differed only in their broken bytes
             made = cls(matrix.shape[1], dtype=datatype)
             made.add_vectors(words, matrix)
+        if counts is not None and (lacking := len(made.key_to_index.keys() - counts.keys())):
+            warnings.warn(f"{fvocab} has no count for {lacking:,} of the {len(made):,} words.", stacklevel=2)
         ranks = range(len(made), 0, -1)
         found = ranks if counts is None else list(map(counts.get, made.index_to_key, ranks))
         made.expandos["count"] = np.array(found, np.int64)
@@ -631,10 +634,11 @@ class KeyedVectors(SaveLoad):
             order = np.argsort(-counts, kind="stable")
             counts, matrix, words = counts[order], matrix[order], [words[row] for row in order.tolist()]
         total = (total_vec or len(self)) if write_header else None
-        vector_files.write_vectors(fname, words, matrix, binary=binary, total=total, append=append)
-        if fvocab is not None and counts is not None:
-            with writing(fvocab, append=append) as file:
+        with maybe_writing(fvocab, append=append) as file:  # so that both files are replaced, or neither
+            if file is not None and counts is not None:
                 file.writelines(f"{word} {count}\n".encode() for word, count in zip(words, counts, strict=True))
+                file.flush()
+            vector_files.write_vectors(fname, words, matrix, binary=binary, total=total, append=append)
 
     def intersect_word2vec_format(
         self,

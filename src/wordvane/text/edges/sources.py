@@ -235,6 +235,7 @@ def _matrix_errors(name: str) -> Iterator[None]:
         OSError,
         EOFError,
         OverflowError,
+        RuntimeError,  # zipfile's, for a password or an unknown method
         TypeError,
         zipfile.BadZipFile,
         zlib.error,
@@ -253,10 +254,13 @@ def _saved_matrix(file: File) -> Any:
 
 
 def _read_matrix_market(edges: Collector, blocks: Iterator[bytes], name: str, reading: Reading) -> None:
-    from scipy.io import mmread
+    from scipy.io import mminfo, mmread
 
     with _matrix_errors(name):
-        matrix = mmread(io.BytesIO(b"".join(blocks)), spmatrix=False)
+        data = b"".join([*blocks, b"\n"])  # SciPy crashes if the file ends in a stray character, even a space
+        if (entries := mminfo(io.BytesIO(data))[2]) > 2 * len(data):  # SciPy would make room for them all first
+            raise ValueError(f"it is too short for its {entries:,} entries")
+        matrix = mmread(io.BytesIO(data), spmatrix=False)
     edges.start(name, _as_it_is)
     edges.require_room(_BYTES_A_NODE * matrix.shape[0])
     _read_matrix(edges, matrix, name, reading, list(range(1, matrix.shape[0] + 1)))  # as the file numbers them
