@@ -2,6 +2,7 @@
 
 from .api.bias import rank_on_axis as rank_on_axis
 from .api.bias import weat as weat
+from .api.changing import changes as changes
 from .api.combining import combine as combine
 from .api.comparing import compare as compare
 from .api.corpora import cooccurrences as cooccurrences
@@ -12,6 +13,7 @@ from .api.fetching import fetch as fetch
 from .api.fetching import list_pretrained as list_pretrained
 from .api.files import export as export
 from .api.files import load as load
+from .api.resampling import resample as resample
 from .api.training import train as train
 from .bridges.keyed_vectors import to_gensim as to_gensim
 from .bridges.matrix import embedding_matrix as embedding_matrix
@@ -23,6 +25,7 @@ from .errors import UnknownWordError as UnknownWordError
 from .errors import WordvaneError as WordvaneError
 from .evaluation.bias import Associations as Associations
 from .evaluation.bias import Weat as Weat
+from .evaluation.intervals import Resamples as Resamples
 from .explore.plots import plot_analogies as plot_analogies
 from .explore.plots import plot_comparison as plot_comparison
 from .explore.plots import plot_loss as plot_loss

@@ -80,7 +80,7 @@ def test_in_a_sorted_file_the_lower_case_word_stands_for_its_spellings(write):
 
 
 def test_a_word_at_the_end_of_sorted_files_is_seen_to_move(monkeypatch):
-    monkeypatch.setattr("wordvane.evaluation.comparison._TRUSTED_WITHOUT_COUNTS", 10)
+    monkeypatch.setattr("wordvane.evaluation.change._TRUSTED_WITHOUT_COUNTS", 10)
     before = reordered(RANKED, sorted(WORDS))
     after = Vectors(before.words, before.matrix * np.where(np.array(before.words) == "hhh", -1, 1)[:, None])
     found = compare({"before": before, "after": after}, standard=False, progress=False)

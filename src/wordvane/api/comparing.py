@@ -14,10 +14,10 @@ from wordvane.api.evaluating import remarker
 from wordvane.api.files import as_vectors
 from wordvane.errors import WordvaneError
 from wordvane.evaluation.battery import Test, read_tests, score_tests
+from wordvane.evaluation.change import Change
 from wordvane.evaluation.comparison import (
     Comparison,
     Entry,
-    moved_words,
     on_shared_words,
     overlaps,
     shared_word,
@@ -290,7 +290,7 @@ def compare(
         wordnet: add a row for WordNet's path similarity on the rated pairs.
         words: the words whose neighbours to list. Default: a few common ones.
         topn: how many neighbours to list, and to measure the overlap by.
-        moved: the most words to list whose meaning differs from the first model's.
+        moved: the most words to list whose meaning clearly differs from the first model's. `changes` ranks all.
         **options: those of `evaluate` and of `train`. A method's option goes to each method that has it.
             `dim` may be a list, and each method is then trained with each value.
 
@@ -339,12 +339,13 @@ def compare(
     for name, model in loaded.items():
         scores = [*of_topics.get(name, ()), *score_tests(shared[name], tests, scoring, model)]
         entries.append(Entry(name, model, _by_name(scores), seconds.get(name)))
+    changes = {name: Change([shared[first]], [shared[name]]) for name in others if moved}
     return Comparison(
         entries + _in_context(entries) + ([baseline(shared[first])] if baseline else []),
         len(shared[first]),
         overlaps(shared, topn),
         side_by_side(shared, keys, topn),
-        {name: moved_words(shared[first], shared[name], moved, topn) for name in others if moved},
+        {name: change.moves(change.clear_words()[:moved], topn) for name, change in changes.items()},
     )
 
 

@@ -166,6 +166,26 @@ COMMANDS = {
             "model.safetensors -a he man -b she woman --words jobs.txt",
         ),
     ),
+    "changes": Command(
+        "change:changes",
+        _SCORE,
+        "Rank the words whose meaning differs between two corpora.",
+        ("model.safetensors glove.safetensors --moved 50", "corpus.txt held-out.txt --corpora -o changes.csv"),
+        _MORE_OPTIONS,
+    ),
+    "resample": Command(
+        "intervals:resample",
+        _SCORE,
+        "Train models on resampled documents, for intervals.",
+        ("corpus.txt -o resamples.safetensors --models 20",),
+        _MORE_OPTIONS,
+    ),
+    "intervals": Command(
+        "intervals:intervals",
+        _SCORE,
+        "Show how sure neighbours and similarities are.",
+        ("resamples.safetensors cat", "resamples.safetensors cat --with dog --with king"),
+    ),
     "plot": Command(
         "explore:plot",
         _SCORE,

@@ -8,6 +8,7 @@ from cyclopts import Parameter
 
 import wordvane
 from wordvane.api import comparing
+from wordvane.cli.change import print_moves
 from wordvane.cli.flags import check_output, with_flags, with_load_flags
 from wordvane.cli.output import Json, print_json, print_table, printable
 from wordvane.cli.query import ModelFile
@@ -81,9 +82,6 @@ def _print_recommendations(score: RecommendationScore) -> None:
     print_table([["", score.measure, "95% interval", "NDCG", "catalogue coverage"], *rows])
 
 
-_MOVE_NEIGHBOURS = 4
-
-
 def _cell(score: Score | None, common: Score) -> str:
     if score is None:
         return "-"
@@ -120,13 +118,10 @@ def _print_differences(comparison: Comparison) -> None:
         print_table([(name, ", ".join(str(near) for near, _ in found)) for name, found in lists.items()], "  ")
     for name, moves in comparison.moved.items():
         print(f"\nWords that moved from {printable(first)} to {printable(name)}")
-        rows = [
-            [move.word, f"{move.distance:.2f}", f"{move.usual:.2f}"]
-            + [", ".join(map(str, near[:_MOVE_NEIGHBOURS])) for near in (move.before, move.after)]
-            for move in moves
-        ]
-        none = [["Of the words seen often enough to tell, none moved further than noise explains."]]
-        print_table([["word", "distance", "usual", first, name], *rows] if rows else none, "  ")
+        if moves:
+            print_moves(moves, (first, name), indent="  ")
+        else:
+            print("  Of the words seen often enough to tell, none moved further than noise explains.")
 
 
 def _print(comparison: Comparison) -> None:
@@ -165,7 +160,9 @@ def compare(
         list[str] | None, Parameter(name="--word", help="List this word's neighbours. Can be repeated.")
     ] = None,
     topn: Annotated[int, Parameter(help="How many neighbours to list and to compare.")] = 10,
-    moved: Annotated[int, Parameter(help="List at most this many words whose meaning moved.")] = 10,
+    moved: Annotated[
+        int, Parameter(help="List at most this many words whose meaning moved. `wordvane changes` ranks all.")
+    ] = 10,
     plot: Annotated[Path | None, Parameter(help="Draw the table in this PNG, SVG or PDF file.")] = None,
     json: Json = False,
     **options: Any,

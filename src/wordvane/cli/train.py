@@ -41,6 +41,18 @@ _USUAL_OPTIONS = (
     "threads",
     "seed",
 )
+MethodName = Annotated[str | None, Parameter(help=f"{', '.join(METHODS)}. Default: skipgram.")]
+# For the commands that train several models from nothing.
+with_repeat_flags = with_flags(
+    {
+        "Recipe": [MethodChoice],
+        "Method": METHODS.values(),
+        "Reading": [Reading],
+        "Phrases": [PhraseOptions],
+        "Running": [RunOptions],
+    },
+    shown=_USUAL_OPTIONS,
+)
 
 
 @partial(with_load_flags, show=False)
@@ -48,7 +60,7 @@ _USUAL_OPTIONS = (
 def train(
     *corpus: CorpusPath,
     output: Annotated[Path, Parameter(alias="-o", help="The model file to write.")],
-    method: Annotated[str | None, Parameter(help=f"{', '.join(METHODS)}. Default: skipgram.")] = None,
+    method: MethodName = None,
     state: Annotated[bool, Parameter(help="Save the context vectors and all that further training needs.")] = True,
     json: Json = False,
     **options: Any,
