@@ -61,6 +61,11 @@ def test_equal_offsets_are_drawn_equal():
     np.testing.assert_allclose([stolen - steal, taken - take], [[2**0.5, 0]] * 2, atol=1e-6)
     assert "between arrows is 1.00" in figure.axes[0].get_xlabel()
     crossed = plot_analogies(vectors, {"steal": "stolen", "taken": "take"})
+    colour = {word: text.get_color() for word, text in labels(crossed).items()}
+    shafts = [text.arrowprops["color"] for text in crossed.axes[0].texts if text.arrowprops]
+    assert [colour["steal"], colour["taken"]] == [colour["stolen"], colour["take"]] == shafts
+    assert shafts[0] != shafts[1]
+    assert plot_map(vectors).axes[0].get_title(loc="left") == "The first words"
     assert "between arrows is -1.00" in crossed.axes[0].get_xlabel()
 
 

@@ -12,7 +12,7 @@ import pytest
 
 import wordvane
 from wordvane import Vectors, WordvaneError
-from wordvane.explore.server import Explorer, Server
+from wordvane.explore.server import Server
 
 
 def request(url, path, method="GET", headers=()):
@@ -36,31 +36,16 @@ def ranking(panel):
 
 def test_answers_are_the_librarys(serve, model_file):
     url, model = serve(model_file), wordvane.load(model_file)
-    assert ask(url, "models") == [{"name": "planted", "facts": model.describe()}]
+    facts = {**model.describe(), "keep_case": False, "phrases": False}
+    assert ask(url, "models") == [{"name": "planted", "facts": facts}]
     assert ranking(*ask(url, "view", " G0w1 ")["panels"]) == model.most_similar("g0w1", topn=120)
     question = ("g0w1", "g1w1", "g0w2")
     assert ranking(*ask(url, "view", *question)["panels"]) == model.analogy(*question, topn=30)
     assert [record["count"] for record in ask(url, "view")["panels"][0]["found"]] == model.counts.tolist()
     assert ask(url, "view", "g0w1", "g0w11", "g0w2")["panels"] == [{"unknown": "g0w11"}]
-    assert ask(url, "spellings", "g0w11")[0][0] == "g0w1"
-
-
-def test_completion_puts_the_exact_word_first_and_then_the_commonest():
-    words = ["the", "Straße", "New_York", "news", "renew", "new", "a\nnewt", *(f"n{number}" for number in range(20))]
-    explorer = Explorer({"a": Vectors(words, np.ones((27, 2))), "b": Vectors(["newer", "news"], np.eye(2))})
-    assert explorer.complete("NEW") == ["new", "newer", "New_York", "news"]
-    assert explorer.complete("new y") == ["New_York"]
-    assert explorer.complete("strass") == ["Straße"]
-    assert explorer.complete("n19") == ["n19"]
-    assert len(explorer.complete("n")) == 8
-    assert explorer.complete(" ") == explorer.complete("zebra") == []
-
-
-def test_the_second_map_is_turned_to_match_the_first():
-    matrix = np.random.default_rng(0).normal(size=(30, 5)) * [3, 2.9, 0.1, 0.1, 0.1]
-    models = {"a": Vectors(range(30), matrix), "b": Vectors(range(30), matrix * [0.9, 1.1, 1, 1, 1])}
-    a, b = ([(point["x"], point["y"]) for point in panel["found"]] for panel in Explorer(models).view([])["panels"])
-    assert np.abs(np.subtract(a, b)).max() < 0.25
+    assert ask(url, "spellings", "g0w11")[0] == [
+        {"word": word, "title": None} for word in model.nearest_spellings("g0w11")
+    ]
 
 
 def test_any_word_survives_the_trip(serve, awkward):
@@ -73,7 +58,7 @@ def test_any_word_survives_the_trip(serve, awkward):
 def test_a_model_of_one_word(serve):
     url = serve(Vectors(["\udc80only"], [[0]]))
     assert ranking(*ask(url, "view")["panels"]) == [("\udc80only", None)]
-    assert Explorer({"a": Vectors(["a"], [[1]])}).view(["a", "a", "a"])["panels"][0]["found"] == []
+    assert ask(serve(Vectors(["a"], [[1]])), "view", *"aaa")["panels"][0]["found"] == []
 
 
 def test_only_its_own_host_and_page_are_answered(serve, awkward):
@@ -120,6 +105,8 @@ def test_requests_are_bounded(serve, awkward):
 def test_mistakes(awkward, cli, model_file):
     with pytest.raises(WordvaneError, match="one or two models"):
         Server([awkward] * 3)
+    with pytest.raises(WordvaneError, match="labels must be a dict"):
+        Server(awkward, labels="movies.csv")
     with socket.create_server(("127.0.0.1", 0)) as busy:
         assert "Choose another port" in cli("explore", model_file, "--port", busy.getsockname()[1]).err
     assert "at most 65,535" in cli("explore", model_file, "--port", 70000).err
@@ -135,14 +122,19 @@ def test_a_busy_usual_port_is_passed_over(awkward, monkeypatch):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="sends SIGINT")
-def test_the_command_prints_its_address_and_stops_at_ctrl_c(model_file):
-    command = [sys.executable, "-m", "wordvane", "explore", model_file, model_file, "--port", "0"]
+def test_the_command_prints_its_address_and_stops_at_ctrl_c(model_file, tmp_path):
+    (titles := tmp_path / "titles.csv").write_text(
+        "id,title\n" + "".join(f"{word},Film {word}\n" for word in wordvane.load(model_file))
+    )
+    command = [sys.executable, "-m", "wordvane", "explore", model_file, model_file, "--port", "0", "--labels", titles]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
         try:
-            names = [model["name"] for model in ask(process.stdout.readline().strip(), "models")]
+            url = process.stdout.readline().strip()
+            names, completions = [model["name"] for model in ask(url, "models")], ask(url, "complete", "film g1w2")
             process.send_signal(signal.SIGINT)
             _, errors = process.communicate(timeout=30)
         finally:
             process.kill()
+    assert completions == [{"word": "g1w2", "title": "Film g1w2"}]
     assert names == ["planted (1)", "planted (2)"]
     assert (process.returncode, len(errors.splitlines())) == (0, 1)

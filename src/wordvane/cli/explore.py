@@ -12,11 +12,12 @@ from cyclopts import Parameter
 
 from wordvane.api.files import as_vectors
 from wordvane.cli.flags import check_output, with_load_flags
+from wordvane.cli.labels import NO_LABELS, LabelFlags
 from wordvane.cli.output import print_note
 from wordvane.cli.query import ModelFile
 from wordvane.errors import WordvaneError
 from wordvane.explore.figures import figure_format, save_figure
-from wordvane.explore.plots import plot_analogies, plot_loss, plot_map, split_pair
+from wordvane.explore.plots import named_vectors, plot_analogies, plot_loss, plot_map, split_pair
 from wordvane.explore.projection import Projection
 from wordvane.explore.server import USUAL_PORTS, Server
 from wordvane.progress import is_terminal
@@ -72,8 +73,11 @@ def explore(
         int | None, Parameter(help=f"The port, or 0 for any. Default: the first free one from {USUAL_PORTS[0]}.")
     ] = None,
     browser: Annotated[bool, Parameter(help="Open the page, if run from a terminal on a desktop.")] = True,
+    labels: LabelFlags = NO_LABELS,
 ) -> None:
-    server = Server([model, other] if other else [model], port=port)
+    models = named_vectors([model, other] if other else [model])
+    titles = {key: title for vectors in models.values() for key, title in labels.read(vectors).items()}
+    server = Server(models, labels=titles, port=port)
     with suppress(KeyboardInterrupt), ExitStack() as stack:  # Ctrl-C is the usual way to stop, so not a failure
         print(server.url, flush=True)
         print_note("Open that address in a browser on this machine. Press Ctrl-C to stop.")

@@ -32,6 +32,10 @@ class Labels:
     def __bool__(self) -> bool:
         return bool(self._titles)
 
+    def items(self) -> Iterable[tuple[Key, str]]:
+        """Each id that has a title, with its title."""
+        return self._titles.items()
+
     def column(self, keys: Iterable[Key]) -> list[str | None]:
         """The titles, for a table. None stands for an id that has none."""
         return list(map(self._titles.get, keys))

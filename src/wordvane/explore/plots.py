@@ -137,7 +137,8 @@ def plot_map(
     asked: set[Key] = set()
     if words is None:
         _check_size(min(count := _COMMON_WORDS if topn is None else topn, len(loaded)))
-        colours, heading = dict.fromkeys(common_words(loaded, count), COLOURS[0]), "The commonest words"
+        colours = dict.fromkeys(common_words(loaded, count), COLOURS[0])
+        heading = "The first words" if loaded.counts is None else "The commonest words"
     else:
         given = words.values() if isinstance(words, Mapping) else [words]
         groups = [[_spelling(loaded, word) for word in _listed(group)] for group in given]
@@ -198,12 +199,13 @@ def plot_analogies(vectors: Source, pairs: Iterable[str | Sequence[Key]], *, tit
     points = projection.along_arrows(rows, arrows)
     heading = f"{label(ends[0][0])} is to {label(ends[0][1])} as …" if title is None else label(title, 90)
     figure, axes = _canvas(points, heading, 8, float(np.clip(3 + len(ends) * 0.4, 4, 11)), 0.18)
-    tails = {tail for tail, _ in arrows}
-    colours = [COLOURS[place not in tails] for place in range(len(words))]
+    # Each arrow has the colour of its words, so that the eye keeps to it where two cross.
+    shafts = dict(zip(arrows, itertools.cycle(COLOURS)))
+    colours = [next(colour for arrow, colour in shafts.items() if place in arrow) for place in range(len(words))]
     axes.scatter(*points.T, s=30, c=colours, linewidths=0, zorder=3)
-    shaft = {"arrowstyle": "-|>", "color": MUTED, "linewidth": 1.1, "shrinkA": 5, "shrinkB": 5, "mutation_scale": 13}
-    for tail, head in arrows:
-        axes.annotate("", points[head], points[tail], arrowprops=shaft)
+    shaft = {"arrowstyle": "-|>", "linewidth": 1.1, "shrinkA": 5, "shrinkB": 5, "mutation_scale": 13}
+    for (tail, head), colour in shafts.items():
+        axes.annotate("", points[head], points[tail], arrowprops={**shaft, "color": colour})
     note = "Seen along the mean arrow."
     if len(arrows) > 1:
         offsets = unit(np.array([rows[head] - rows[tail] for tail, head in arrows]))

@@ -1,6 +1,8 @@
 // A list of completions under a text box, as the ARIA combobox pattern has it.
 
-import { ask, html, update, visible } from "./dom.js";
+import { ask, html, titled, update } from "./dom.js";
+
+const FOR_INPUT_METHOD = 229; // Safari marks the key that ends a composition only by this code
 
 export function offerCompletions(input, onChoice) {
   const list = html("ul", { id: `${input.name}-options`, role: "listbox", "aria-label": "Completions", hidden: "" });
@@ -16,7 +18,7 @@ export function offerCompletions(input, onChoice) {
     dir: "auto",
   });
   input.parentElement.append(list);
-  let words = [];
+  let entries = [];
   let active = -1;
   let latest = 0; // an answer to any earlier request is dropped
 
@@ -28,10 +30,10 @@ export function offerCompletions(input, onChoice) {
 
   function show(found) {
     latest++;
-    words = found;
-    const option = (word, at) => html("li", { id: `${list.id}-${at}`, role: "option" }, visible(word));
-    list.replaceChildren(...words.map(option));
-    list.hidden = !words.length;
+    entries = found;
+    const option = (entry, at) => html("li", { id: `${list.id}-${at}`, role: "option" }, ...titled(entry));
+    list.replaceChildren(...entries.map(option));
+    list.hidden = !entries.length;
     update(input, { "aria-expanded": !list.hidden });
     activate(-1);
   }
@@ -44,7 +46,7 @@ export function offerCompletions(input, onChoice) {
   }
 
   function choose(place) {
-    input.value = words[place];
+    input.value = entries[place].word;
     show([]);
     onChoice();
   }
@@ -52,11 +54,12 @@ export function offerCompletions(input, onChoice) {
   input.addEventListener("input", refresh);
   input.addEventListener("blur", () => show([]));
   input.form.addEventListener("submit", () => show([]));
+  addEventListener("hashchange", () => show([]));
   input.addEventListener("keydown", (event) => {
-    if (event.isComposing) return;
+    if (event.isComposing || event.keyCode === FOR_INPUT_METHOD) return;
     const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
     if (step && list.hidden) refresh();
-    else if (step) activate(((active + 1 + step + words.length + 1) % (words.length + 1)) - 1);
+    else if (step) activate(((active + 1 + step + entries.length + 1) % (entries.length + 1)) - 1);
     else if (event.key === "Escape") show([]);
     else if (event.key === "Enter" && active >= 0) choose(active);
     else return;
@@ -64,7 +67,7 @@ export function offerCompletions(input, onChoice) {
   });
   list.addEventListener("mousedown", (event) => event.preventDefault()); // the box keeps the focus
   list.addEventListener("click", (event) => {
-    const place = [...list.children].indexOf(event.target);
+    const place = [...list.children].indexOf(event.target.closest("li"));
     if (place >= 0) choose(place);
   });
 }

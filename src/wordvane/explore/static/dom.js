@@ -19,12 +19,17 @@ export const address = (state) => `#${new URLSearchParams(state)}`;
 export const visible = (word) =>
   word.replace(/^ +$|[\p{Cc}\u202a-\u202e\u2066-\u2069]/gu, (found) => `\\u{${found.charCodeAt(0).toString(16)}}`);
 
-export const wordLink = (word, state = { word }) =>
-  html("a", { href: address(state), class: "word", dir: "auto" }, visible(word));
+export const nameOf = ({ word, title }) => visible(title ?? word);
+
+// A word, or a title followed by its id.
+export const titled = (entry) => (entry.title ? [nameOf(entry), " ", html("small", {}, visible(entry.word))] : [nameOf(entry)]);
+
+export const wordLink = (entry, state = { word: entry.word }) =>
+  html("a", { href: address(state), class: "word", dir: "auto" }, ...titled(entry));
 
 export async function ask(question, ...words) {
   const response = await fetch(`api/${question}?${new URLSearchParams(words.map((word) => ["word", word]))}`).catch(() => {
-    throw new Error("The server does not answer. Run wordvane explore again, then reload this page.");
+    throw new Error("The server does not answer. Run wordvane explore again, and open the address that it prints.");
   });
   if (response.ok) return response.json();
   const refusal = await response.json().catch(() => ({ error: `The server refused the request (${response.status}).` }));

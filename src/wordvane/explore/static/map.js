@@ -1,12 +1,16 @@
 // A map of words that can be moved and zoomed. Labels appear as there is room for them, the most important first.
 
-import { address, html, svg, update, visible } from "./dom.js";
+import { address, html, nameOf, svg, update } from "./dom.js";
+import { clamp, LINE, meet, placeLabels, speck } from "./labels.js";
 
 const MARGIN = { share: 0.1, y: 34 };
-const LINE = 16;
-const GAP = 8;
 const MOST_ZOOM = 40;
 const LONGEST_LABEL = 28;
+const HINTS = {
+  mouse: "Drag to move. Hold Ctrl and scroll to zoom.",
+  touch: "Move and zoom with two fingers.",
+  keys: "Space goes through the words. Enter selects.",
+};
 
 function ruler(font) {
   const context = document.createElement("canvas").getContext("2d");
@@ -16,14 +20,17 @@ function ruler(font) {
 
 const [plainWidth, askedWidth] = ["13px", "700 15px"].map(ruler);
 
-const meet = (a, b) => a.x < b.x + b.width && b.x < a.x + a.width && a.y < b.y + b.height && b.y < a.y + a.height;
-const speck = (x, y, radius) => ({ x: x - radius, y: y - radius, width: 2 * radius, height: 2 * radius });
-const between = (from, to, share) => from + (to - from) * share;
-const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
-
 function spread(values) {
   const [low, high] = [Math.min(...values), Math.max(...values)];
   return values.map((value) => (high > low ? (value - low) / (high - low) - 0.5 : 0));
+}
+
+// Long ids often differ only at their ends, so they lose their middle. A title loses its end.
+function shortened(point) {
+  const letters = [...nameOf(point)];
+  const kept = point.title ? 0 : 8;
+  if (letters.length > LONGEST_LABEL) letters.splice(LONGEST_LABEL - 1 - kept, letters.length - LONGEST_LABEL + 1, "…");
+  return letters.join("");
 }
 
 export class WordMap {
@@ -36,9 +43,9 @@ export class WordMap {
   #canvas = svg("svg", {
     tabindex: 0,
     role: "application",
-    "aria-label": "Map of words. Arrow keys move it, plus and minus zoom, and 0 resets.",
+    "aria-label": `Map of words. ${HINTS.keys} Arrow keys move it, plus and minus zoom, and 0 resets.`,
   });
-  #caption = html("figcaption");
+  #caption = html("p", { class: "caption" });
 
   constructor() {
     const button = (text, name, action) => {
@@ -53,7 +60,8 @@ export class WordMap {
       button("+", "Zoom in", () => this.#zoom(1.5)),
       button("Fit", "Fit all words", () => this.#fit()),
     );
-    this.element = html("figure", { class: "map" }, this.#canvas, html("footer", {}, this.#caption, controls));
+    const hints = Object.entries(HINTS).map(([kind, text]) => html("p", { class: `hint ${kind}`, "aria-hidden": true }, text));
+    this.element = html("figure", { class: "map" }, this.#canvas, html("footer", {}, this.#caption, controls, ...hints));
     const resized = ([{ contentRect }]) => {
       this.#size = contentRect;
       this.#draw();
@@ -65,24 +73,38 @@ export class WordMap {
   // Each point has a word, x, y and a kind, and each arrow is two places in `points`.
   show(points, arrows, caption) {
     const [xs, ys] = [spread(points.map((point) => point.x)), spread(points.map((point) => -point.y))];
-    this.#marks = points.map(({ word, kind }, place) => {
-      const letters = [...visible(word)];
-      const name = letters.length > LONGEST_LABEL ? `${letters.slice(0, LONGEST_LABEL - 1).join("")}…` : letters.join("");
-      const [dot, text] = [svg("circle", { r: kind === "asked" ? 5 : 3 }), svg("text", {}, name)];
-      const link = svg("a", { href: address({ word }), class: kind, tabindex: -1 }, dot, text);
+    const hadFocus = this.#canvas.contains(document.activeElement);
+    this.#marks = points.map((point, place) => {
+      const { word, kind } = point;
+      const name = shortened(point);
+      const [leader, dot, text] = [svg("path"), svg("circle", { r: kind === "asked" ? 5 : 3 }), svg("text", {}, name)];
+      const link = svg("a", { href: address({ word }), class: kind, tabindex: -1, "aria-label": nameOf(point) }, leader, dot, text);
       const width = (kind === "asked" ? askedWidth : plainWidth)(name);
-      return { word, kind, link, dot, text, u: xs[place], v: ys[place], width };
+      return { word, kind, link, leader, dot, text, u: xs[place], v: ys[place], width };
     });
     this.#arrows = arrows.map(([tail, head]) => [this.#marks[tail], this.#marks[head], svg("path", { class: "arrow" })]);
+    // The first arrow and its words have a style of their own, so that the eye keeps to each arrow where they cross.
+    for (const end of this.#arrows[0] ?? []) (end.link ?? end).classList.add("given");
     this.#canvas.replaceChildren(...this.#arrows.map((arrow) => arrow[2]), ...this.#marks.map(({ link }) => link).reverse());
-    this.#caption.textContent = caption;
-    this.highlight();
+    if (hadFocus) this.#canvas.focus({ preventScroll: true });
+    this.#caption.replaceChildren(...caption);
+    this.highlight([]);
     this.#fit();
   }
 
-  highlight(word) {
-    for (const mark of this.#marks) mark.link.classList.toggle("lit", mark.word === word);
-    this.#canvas.classList.toggle("dimmed", this.#marks.some((mark) => mark.word === word));
+  // Lights the first of a word's spellings that is on this map.
+  highlight(spellings) {
+    const lit = spellings.map((word) => this.#marks.find((mark) => mark.word === word)).find(Boolean);
+    for (const mark of this.#marks) mark.link.classList.toggle("lit", mark === lit);
+    this.#canvas.classList.toggle("dimmed", Boolean(lit));
+  }
+
+  // Focuses the next word, or the previous one, and brings it into sight.
+  #step(by) {
+    const from = this.#marks.findIndex(({ link }) => link === document.activeElement);
+    const mark = this.#marks.at((from < 0 ? Math.min(by, 0) : from + by) % this.#marks.length);
+    if (!mark.inSight) this.#move(this.#size.width / 2 - mark.x, this.#size.height / 2 - mark.y);
+    mark.link.focus({ preventScroll: true });
   }
 
   #fit() {
@@ -118,15 +140,19 @@ export class WordMap {
       "=": () => this.#zoom(1.5),
       "-": () => this.#zoom(1 / 1.5),
       0: () => this.#fit(),
+      " ": (event) => this.#step(event.shiftKey ? -1 : 1),
     };
     canvas.addEventListener("keydown", (event) => {
       if (!keys[event.key] || event.ctrlKey || event.metaKey || event.altKey) return;
       event.preventDefault();
-      keys[event.key]();
+      keys[event.key](event);
     });
+    // The bare wheel and a single finger scroll the page. A touchpad reports a pinch as the wheel with Ctrl.
+    canvas.addEventListener("touchmove", (event) => event.touches.length > 1 && event.cancelable && event.preventDefault());
     canvas.addEventListener("wheel", (event) => {
+      if (!event.ctrlKey && !event.metaKey) return;
       event.preventDefault();
-      this.#zoom(Math.exp(-event.deltaY * (event.deltaMode ? 0.05 : 0.002)), event);
+      this.#zoom(Math.exp(clamp(-event.deltaY * (event.deltaMode ? 0.1 : 0.01), -0.3, 0.3)), event);
     });
     canvas.addEventListener("pointerdown", (event) => {
       this.#travel = 0;
@@ -147,8 +173,11 @@ export class WordMap {
     const apart = (a, b) => Math.hypot(a.x - b.x, a.y - b.y);
     const other = [...this.#pointers.values()].find((pointer) => pointer !== event);
     this.#travel += apart(event, before);
-    if (other) this.#zoom(apart(event, other) / (apart(before, other) || 1), other);
-    else this.#move(event.x - before.x, event.y - before.y);
+    if (other) {
+      this.#move((event.x - before.x) / 2, (event.y - before.y) / 2);
+      const middle = { x: (event.x + other.x) / 2, y: (event.y + other.y) / 2 };
+      this.#zoom(apart(event, other) / (apart(before, other) || 1), middle);
+    } else if (event.pointerType !== "touch") this.#move(event.x - before.x, event.y - before.y);
   }
 
   #draw() {
@@ -159,7 +188,7 @@ export class WordMap {
     for (const mark of this.#marks) {
       mark.x = width / 2 + camera.x + mark.u * width * (1 - 2 * MARGIN.share) * camera.zoom;
       mark.y = height / 2 + camera.y + mark.v * (height - 2 * MARGIN.y) * camera.zoom;
-      mark.inSight = meet(speck(mark.x, mark.y, 0), { x: 0, y: 0, width, height });
+      mark.inSight = meet(speck(mark, 0), { x: 0, y: 0, width, height });
       update(mark.dot, { cx: mark.x, cy: mark.y });
     }
     for (const [tail, head, path] of this.#arrows) {
@@ -168,28 +197,10 @@ export class WordMap {
       const d = length > 16 ? `M8 0H${length}m-8 -4l8 4l-8 4` : "";
       update(path, { d, transform: `translate(${tail.x} ${tail.y}) rotate(${angle})` });
     }
-    this.#label(width, height);
-  }
-
-  #label(width, height) {
-    const dotsOf = (marks) => marks.filter((mark) => mark.inSight).map((mark) => speck(mark.x, mark.y, 3));
-    const dots = dotsOf(this.#marks);
-    const shafts = this.#arrows.flatMap(([tail, head]) =>
-      Array.from({ length: 100 }, (_, at) => speck(between(tail.x, head.x, at / 99), between(tail.y, head.y, at / 99), 1)),
-    );
-    const taken = [...shafts, ...dotsOf(this.#marks.filter((mark) => mark.kind === "asked"))];
-    for (const mark of this.#marks) {
-      const [right, left, middle] = [mark.x + GAP, mark.x - GAP - mark.width, mark.x - mark.width / 2];
-      const [level, above, below] = [mark.y - LINE / 2, mark.y - LINE - 5, mark.y + 5];
-      const corners = [[right, level], [left, level], [middle, above], [middle, below]];
-      const boxes = corners.map(([x, y]) => ({ x: x - 2, y, width: mark.width + 4, height: LINE }));
-      const inside = boxes.filter(({ x, y }) => x > 0 && y > 0 && x + mark.width + 4 < width && y + LINE < height);
-      const free = mark.inSight ? inside.filter((box) => !taken.some((other) => meet(box, other))) : [];
-      const clear = free.find((box) => !dots.some((dot) => meet(box, dot)));
-      const box = clear ?? (mark.kind === "plain" ? undefined : free[0]);
-      if (box) taken.push(box);
-      const { x, y } = box ?? inside[0] ?? boxes[0];
-      update(mark.text, { x: x + 2, y: y + LINE / 2, class: box || mark.kind === "asked" ? "" : "crowded" });
-    }
+    placeLabels(this.#marks, this.#arrows, this.#size).forEach(({ x, y, leader, crowded }, place) => {
+      const mark = this.#marks[place];
+      update(mark.text, { x: x + 2, y: y + LINE / 2, class: crowded && mark.kind !== "asked" ? "crowded" : "" });
+      update(mark.leader, { d: leader ? `M${mark.x} ${mark.y}L${leader.x} ${leader.y}` : "" });
+    });
   }
 }

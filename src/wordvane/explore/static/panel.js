@@ -1,28 +1,36 @@
 // One model's part of the page.
 
-import { html, visible, wordLink } from "./dom.js";
+import { html, nameOf, titled, visible, wordLink } from "./dom.js";
 import { WordMap } from "./map.js";
 import { trainingView } from "./training.js";
 
 const number = (value) => value.toLocaleString("en");
 
-function heading([first, second, third]) {
-  const quoted = (point) => html("bdi", {}, visible(point.word));
-  if (!first) return ["Commonest words"];
+// Without counts, nothing says that the first words are the commonest.
+const selection = ({ asked, found }) => (asked.length ? "nearest" : found[0].count === null ? "first" : "commonest");
+
+function heading(answer) {
+  const [first, second, third] = answer.asked;
+  const quoted = (point) => html("bdi", {}, ...titled(point));
+  if (!first) return [selection(answer) === "first" ? "First words" : "Commonest words"];
   return second ? [quoted(third), " is to"] : ["Nearest to ", quoted(first)];
 }
 
-function caption({ asked, found, variance }) {
-  if (asked.some((point) => !point.known)) return "Outside the vocabulary, so built from character n-grams.";
-  if (asked.length > 1) return "Seen along the mean of the two arrows.";
-  const which = `${found.length} ${asked.length ? "nearest" : "commonest"} words`;
-  return `${which}. PCA keeps ${Math.round(100 * variance)}% of their variance.`;
+function caption(answer, arrows) {
+  const { asked, found, variance } = answer;
+  if (!arrows.length) {
+    return [`${found.length} ${selection(answer)} words. PCA keeps ${Math.round(100 * variance)}% of their variance.`];
+  }
+  const named = (place) => html("bdi", {}, nameOf([...asked, ...found][place]));
+  const key = ([tail, head], at) => [at ? "Solid: " : "Dashed: ", named(tail), " → ", named(head), ". "];
+  return [...arrows.flatMap(key), "Seen along their mean."];
 }
 
 export class Panel {
   #map = new WordMap();
   #ranking = html("div", { class: "ranking" });
-  #answer = html("div", { class: "answer" }, this.#ranking, this.#map.element);
+  #notice = html("div", { class: "notice", "aria-live": "polite" });
+  #answer = html("div", { class: "answer" }, this.#notice, this.#ranking, this.#map.element);
 
   constructor({ name, facts }, onPoint) {
     this.facts = facts;
@@ -30,7 +38,10 @@ export class Panel {
     const header = html("header", {}, html("h2", {}, visible(name)), html("p", {}, summary.join(" · ")));
     this.element = html("section", { class: "panel", "aria-label": name }, header, html("div"));
     for (const start of ["pointerover", "focusin"]) {
-      this.#ranking.addEventListener(start, (event) => onPoint(event.target.closest("li")?.dataset.word));
+      this.#ranking.addEventListener(start, (event) => {
+        const { word, twin } = event.target.closest("li")?.dataset ?? {};
+        onPoint(word, twin);
+      });
     }
     for (const end of ["pointerleave", "focusout"]) this.#ranking.addEventListener(end, () => onPoint());
   }
@@ -40,36 +51,38 @@ export class Panel {
     this.element.classList.toggle("answered", body === this.#answer);
   }
 
-  highlight(word) {
-    this.#map.highlight(word);
+  highlight(spellings) {
+    this.#map.highlight(spellings);
   }
 
-  showNote(...content) {
-    const note = html("p", { class: "note" }, ...content);
-    this.#setBody(note);
-    return note;
+  showNote(content) {
+    this.#setBody(html("div", { class: "note" }, content));
   }
 
   showTraining() {
     this.#setBody(trainingView(this.facts));
   }
 
-  // `shared` holds the words that the other model lists too.
-  showAnswer(answer, listed, shared) {
+  showAnswer(answer, listed, notices) {
     const { asked, found } = answer;
-    const rows = found.slice(0, listed).map(({ word, score, count }) => {
+    const rows = found.slice(0, listed).map((point) => {
+      const { word, score, count, twin } = point;
       const figure = score?.toFixed(3) ?? (count === null ? "" : number(count));
-      const row = html("li", { "data-word": word }, wordLink(word));
-      if (shared.has(word)) row.append(html("span", { class: "shared", role: "img", "aria-label": "in both lists" }));
+      const row = html("li", { "data-word": word }, wordLink(point));
+      if (twin !== null) {
+        row.dataset.twin = twin;
+        row.append(html("span", { class: "shared", role: "img", "aria-label": "in both lists" }));
+      }
       row.append(html("span", { class: "score" }, figure));
-      row.title = count === null ? word : `${word}: ${number(count)} times in the corpus`;
+      row.title = nameOf(point) + (count === null ? "" : `: ${number(count)} times in the corpus`);
       row.style.setProperty("--share", Math.max(score ?? count / (found[0].count || 1), 0));
       return row;
     });
     const column = asked.length ? "cosine" : found[0].count === null ? "" : "count";
-    const title = html("h3", { tabindex: -1 }, html("span", {}, ...heading(asked)), html("small", {}, column));
-    const hadFocus = this.#ranking.contains(document.activeElement);
+    const title = html("h3", { tabindex: -1 }, html("span", {}, ...heading(answer)), html("small", {}, column));
+    const hadFocus = this.element.contains(document.activeElement) && !this.#map.element.contains(document.activeElement);
     this.#ranking.replaceChildren(title, html("ol", {}, ...rows));
+    this.#notice.replaceChildren(...notices);
     this.#setBody(this.#answer);
     if (hadFocus) title.focus({ preventScroll: true }); // or the next Tab would start again from the top
 
@@ -80,6 +93,6 @@ export class Panel {
       ...found.map((point, place) => ({ ...point, kind: kind(place) })),
     ];
     const arrows = analogy ? [[0, 1], [2, 3]].filter(([, head]) => head < points.length) : [];
-    this.#map.show(points, arrows, caption(answer));
+    this.#map.show(points, arrows, caption(answer, arrows));
   }
 }
