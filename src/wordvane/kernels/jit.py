@@ -11,8 +11,8 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from importlib import import_module
-from types import SimpleNamespace
-from typing import Any, TypeVar, cast
+from types import CodeType, SimpleNamespace
+from typing import Any, ClassVar, TypeVar, cast
 
 from numba import njit
 from numba.core import event, ir, types
@@ -24,7 +24,8 @@ from numba.core.lowering import Lower
 from numba.core.registry import cpu_target
 from numba.core.serialize import dumps
 from numba.core.targetconfig import ConfigStack
-from numba.core.typed_passes import NativeLowering, NopythonRewrites
+from numba.core.typed_passes import AnnotateTypes, IRLegalization, NativeLowering, NopythonRewrites
+from numba.core.untyped_passes import InlineClosureLikes
 from numba.extending import models, register_jitable, register_model
 
 from wordvane.kernels import cache
@@ -134,12 +135,10 @@ def _tuple_model(manager: Any, kind: Any) -> Any:
 
 
 class _Lower(Lower):  # type: ignore[misc]
-    """Without reference counts there is nothing to release, and a value that is set once needs no place in memory."""
+    """An argument that never changes needs no place in memory, from which LLVM would have to take it out again."""
 
     def init(self) -> None:
         super().init()
-        for block in self.blocks.values():
-            block.body = [statement for statement in block.body if not isinstance(statement, ir.Del)]
         times = Counter(s.target.name for block in self.blocks.values() for s in block.find_insts(ir.Assign))
         first = {statement.target.name for statement in self.blocks[self.firstblk].find_insts(ir.Assign)}
         self._singly_assigned_vars |= {name for name in first if times[name] == 1}
@@ -152,15 +151,20 @@ class _Lowering(NativeLowering):  # type: ignore[misc]
 
 
 class _Compiler(Compiler):  # type: ignore[misc]
+    _pipelines: ClassVar[dict[bool, Any]] = {}
+
     def define_pipelines(self) -> Any:
         # Numba compiles a callee again for each set of its caller's flags, so all callers show it the same.
         shown = ConfigStack().top()
         shown.forceinline, shown.no_cpython_wrapper, shown.release_gil = True, True, False
-        (pipeline,) = super().define_pipelines()
-        steps = [(_Lowering if step is NativeLowering else step, text) for step, text in pipeline.passes]
-        pipeline.passes = [(step, text) for step, text in steps if step is not NopythonRewrites]  # of array expressions
-        pipeline.finalize()
-        return [pipeline]
+        closures = any(isinstance(value, CodeType) for value in self.state.func_id.code.co_consts)
+        if closures not in self._pipelines:
+            # Kernels have no array expressions, and no references to release, which legalising would mark.
+            needless = {NopythonRewrites, IRLegalization, AnnotateTypes, None if closures else InlineClosureLikes}
+            (pipeline,) = self._pipelines[closures] = super().define_pipelines()
+            steps = [(step, text) for step, text in pipeline.passes if step not in needless]
+            pipeline.passes = [(_Lowering if step is NativeLowering else step, text) for step, text in steps]
+        return self._pipelines[closures]
 
     def compile_extra(self, func: Any) -> Any:
         """Numba's lock is held, so `_Library` serves only this function and those that it calls, such as `min`."""
