@@ -34,9 +34,10 @@ class BackendOptions(Options):
 
     def backend(self) -> "Backend":
         from wordvane.backends.base import CpuBackend
-        from wordvane.backends.cluster import ClusterBackend
         from wordvane.backends.gpu import GpuBackend
 
         if self.cluster is not None:
+            from wordvane.backends.cluster import ClusterBackend  # slow to import, for its asyncio
+
             return ClusterBackend(self.cluster, self.workers)
         return CpuBackend() if self.device == "cpu" else GpuBackend(self.device)
