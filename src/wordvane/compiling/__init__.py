@@ -44,9 +44,9 @@ def precompile(*names: str, portable: bool = False, progress: bool | Report = Tr
     from wordvane.kernels import cache, jit
     from wordvane.kernels.target import FAMILIES
 
-    chosen, folder = jobs.named(names), cache.folders()[-1]
+    chosen, folder = jobs.named(names), next(filter(cache.is_writable, cache.folders()), None)
     remedy = "Set NUMBA_CACHE_DIR to a writable folder with room, both now and when wordvane runs."
-    if not cache.is_writable(folder):
+    if folder is None:
         raise WordvaneError(f"There is no writable folder for compiled kernels. {remedy}")
     cpus = FAMILIES if portable else ()
     with reporting(progress) as report, tempfile.TemporaryDirectory() as scratch:

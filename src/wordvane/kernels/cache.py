@@ -43,7 +43,9 @@ def _places(sources: Path) -> Iterator[Path]:
         yield sources / "__pycache__"
     import platformdirs
 
-    yield platformdirs.user_cache_path("wordvane") / name
+    with suppress(RuntimeError):  # a container's user may have no home
+        if (own := platformdirs.user_cache_path("wordvane")).is_absolute():
+            yield own / name
 
 
 @functools.cache
@@ -82,11 +84,11 @@ def read(function: Callable[..., Any], key: object) -> bytes | None:
 
 
 def write(function: Callable[..., Any], key: object, code: bytes) -> None:
-    entry = _entries(function, key)[-1]
-    draft = entry.with_suffix(f".{os.urandom(4).hex()}.tmp")
-    with suppress(OSError):
-        try:
-            draft.write_bytes(_checksum(code) + code)
-            draft.replace(entry)
-        finally:
-            draft.unlink(missing_ok=True)
+    for entry in _entries(function, key)[-1:]:
+        draft = entry.with_suffix(f".{os.urandom(4).hex()}.tmp")
+        with suppress(OSError):
+            try:
+                draft.write_bytes(_checksum(code) + code)
+                draft.replace(entry)
+            finally:
+                draft.unlink(missing_ok=True)

@@ -1,6 +1,6 @@
 """The decorators that compile kernels. Every use of Numba's private interfaces is here.
 
-They make compiling about twice as quick, and replace Numba's cache, which has an index that processes race for, trusts
+They spare much of the time of compiling, and replace Numba's cache, which has an index that processes race for, trusts
 whatever a file holds, watches only the file that defines a function, and ignores a folder that it cannot write to.
 """
 
