@@ -11,6 +11,7 @@ import wordvane
 from wordvane import WordvaneError
 from wordvane.backends.cluster import worker as worker_module
 from wordvane.backends.cluster.trainer import Schedule, diagonals
+from wordvane.methods.word2vec.averaging import average_with_contexts
 from wordvane.run import RunOptions
 from wordvane.training.blocks import BlockTrainer, Visit
 
@@ -116,6 +117,13 @@ def test_skipgram_gets_the_epochs_that_blocks_need(client, planted_file):
     )
     spread, on_blocks, streamed = (len(model.losses) for model in models)
     assert spread >= on_blocks > streamed
+
+
+def test_skipgram_ends_by_averaging_words_with_contexts(client, planted_file):
+    model, added = (wordvane.train(planted_file, cluster=client, add_context=add, **SMALL) for add in (False, True))
+    words, contexts = added.matrix - added.context_vectors, added.context_vectors.copy()
+    average_with_contexts(words, contexts)
+    np.testing.assert_allclose(model.matrix, words, atol=1e-3)
 
 
 def test_a_vast_corpus_keeps_its_blocks_large():

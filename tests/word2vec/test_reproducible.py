@@ -13,6 +13,7 @@ from wordvane.kernels.registers import ROWS
 from wordvane.kernels.simd import LINE, round_up
 from wordvane.kernels.target import LANES
 from wordvane.kernels.tile import new_tile
+from wordvane.methods.word2vec.averaging import average_with_contexts
 from wordvane.run import RunOptions
 from wordvane.training.blocks import count_blocks
 
@@ -146,3 +147,40 @@ def test_a_tile_of_bundles_equals_its_twin(dim):
     # The noise word is listed six times, and each meets the row as the one before left it.
     np.testing.assert_allclose(rows[:size] - words, ~frozen[:, None] * (steps @ outputs), rtol=0.05, atol=5e-4)
     np.testing.assert_allclose(rows[size:-1] - outputs, steps.T @ words, rtol=1e-3, atol=1e-6)
+
+
+def test_averaging_recovers_reflected_vectors_from_noise_and_keeps_the_scores():
+    rng, signs = np.random.default_rng(0), np.r_[-1, -1, np.ones(10)]
+    true, noise = rng.normal(size=(5000, 12)), rng.normal(size=(2, 5000, 12)) / 3
+    axes = np.linalg.qr(rng.normal(size=(13, 13)))[0]
+    words = (np.c_[true + noise[0], np.ones(5000)] @ axes).astype(np.float32)
+    contexts = (np.c_[true * signs + noise[1], np.full(5000, -3)] @ axes).astype(np.float32)
+    scores = true[:300] @ (true * signs).T - 3
+    error = np.abs(words[:300] @ contexts.T - scores).mean()
+
+    average_with_contexts(words, contexts)
+    expected = np.c_[(true + (2 * noise[0] + noise[1] * signs) / 3) * np.where(signs < 0, 1.2, 1), np.full(5000, 0.7)]
+    assert np.abs(words @ axes.T - expected).mean() < 0.02
+    assert np.abs(words[:300] @ contexts.T - scores).mean() < error
+
+
+@pytest.mark.parametrize("value", [0, np.inf, np.nan])
+def test_averaging_leaves_empty_and_diverged_weights_alone(value):
+    words, contexts = np.full((2, 5, 3), value, np.float32)
+    average_with_contexts(words, contexts)
+    np.testing.assert_array_equal([words, contexts], np.full((2, 5, 3), value))
+
+
+def test_only_a_fresh_run_without_added_contexts_is_averaged(corpus, model):
+    added = train(corpus, epochs=4, add_context=True)
+    words, contexts = added.matrix - added.context_vectors, added.context_vectors.copy()
+    average_with_contexts(words, contexts)
+    np.testing.assert_allclose(model.matrix, words, atol=1e-3)
+    tuned = train(corpus, epochs=1, update=model, learning_rate=1e-12)
+    np.testing.assert_allclose(tuned.matrix, model.matrix, atol=1e-6)
+
+
+def test_resuming_a_finished_run_does_not_average_again(corpus, model, tmp_path):
+    options = {"epochs": 4, "checkpoint": tmp_path / "run"}
+    train(corpus, **options, callback=lambda so_far: len(so_far.losses) == 4)
+    assert train(corpus, **options, resume=True).matrix.tobytes() == model.matrix.tobytes()

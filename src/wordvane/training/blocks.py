@@ -102,6 +102,9 @@ class Objective(ABC):
     def train(self, flat: Floats, cells: Array, visit: Visit) -> tuple[float, float]:
         """Change the rows of the block's two groups, and no others. Returns the sum of the losses, and the cases."""
 
+    def finish(self, weights: dict[str, Array]) -> None:  # noqa: B027
+        """Change the weights in place, as part of a run's last step, so that no resumed run can do it twice."""
+
     @abstractmethod
     def work(self, cells: int) -> tuple[int, str]:
         """What to show as an epoch's work, and its unit."""
@@ -204,6 +207,8 @@ class BlockTrainer(Trainer):
             work = partial(self._train, done, shifts[step % groups], iter(order), results)
             self.run.map(work, range(min(self.run.threads, groups)))
             total[:] = results.sum(0)
+            if done + 1 == self.epochs * self.steps:
+                objective.finish(self.weights)
         return totals
 
     def _train(self, done: int, shift: int, waiting: Iterator[int], results: Array, _thread: int) -> None:

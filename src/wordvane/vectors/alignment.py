@@ -78,7 +78,12 @@ def anchor_count(dim: int) -> int:
 
 def procrustes(source: Array, target: Array) -> Floats:
     """The matrix R with orthonormal rows that brings source @ R nearest to the target, which is no narrower."""
-    left, _, right = np.linalg.svd(source.T.astype(np.float64) @ target, full_matrices=False)
+    return nearest_rotation(source.T.astype(np.float64) @ target)
+
+
+def nearest_rotation(products: Array) -> Floats:
+    """`procrustes`, from source.T @ target."""
+    left, _, right = np.linalg.svd(products, full_matrices=False)
     return np.asarray(left @ right, np.float32)
 
 

@@ -300,6 +300,8 @@ class ClusterTrainer(Trainer):
                 self._copy()
             self._asked = epoch * self.steps + step + 1
             total[:] = self._pool.with_recovery(self._catch_up)
+            if self._asked == self.epochs * self.steps:
+                self._objective.finish(self.weights)
         return totals
 
     def _catch_up(self) -> Array:
@@ -373,7 +375,7 @@ class ClusterTrainer(Trainer):
 
     @property
     def weights(self) -> dict[str, Array]:  # type: ignore[override]
-        """The client's copy. Writing to it has an effect only before the first step."""
+        """The client's copy. Writing to it has an effect only before the first step, or after the last."""
         self._copy()
         return self._weights
 

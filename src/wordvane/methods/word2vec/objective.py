@@ -14,6 +14,7 @@ from wordvane.kernels.simd import LINE, round_up
 from wordvane.kernels.target import LANES
 from wordvane.kernels.tile import new_tile
 from wordvane.kernels.windows import shuffle_lines, thin
+from wordvane.methods.word2vec.averaging import average_with_contexts
 from wordvane.methods.word2vec.options import Word2VecOptions
 from wordvane.methods.word2vec.sampling import Sampling, randomize
 from wordvane.run import Run
@@ -39,6 +40,8 @@ class SkipGramObjective(Objective):
         self.seed, self.size, self.tokens = seed, len(corpus.words), corpus.tokens
         self.dim, self.epochs, self.adds_context = method.dim, method.epochs, bool(method.add_context)
         self.frozen = np.zeros(self.size, bool) if frozen is None else frozen
+        # Fine-tuning, which alone has a mask, must leave alone the words that its text does not change.
+        self.averages = frozen is None and not self.adds_context
         self.sampling = sampling = Sampling(method, corpus)
         self.window, self.weighting = sampling.window, "flat" if sampling.fixed_window else "ramp"
         self.stride = round_up(method.dim, LINE)
@@ -101,6 +104,10 @@ class SkipGramObjective(Objective):
             new_tile(pairs.LONGEST_BUNDLE * ROWS + self.most_shared),
             np.empty(1 << self.most_shared.bit_length(), np.int64),
         )
+
+    def finish(self, weights: dict[str, Array]) -> None:
+        if self.averages:
+            average_with_contexts(weights["word"], weights["context"])
 
     def work(self, cells: int) -> tuple[int, str]:
         return self.tokens, "words"
