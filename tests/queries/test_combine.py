@@ -8,6 +8,7 @@ import pytest
 
 import wordvane
 from wordvane import Vectors, WordvaneError, combine
+from wordvane.text.phrases import Phrases
 from wordvane.vectors.combining import Combination
 from wordvane.vectors.search import unit
 from wordvane.vectors.subwords import Subwords
@@ -91,3 +92,13 @@ def test_the_command_joins_a_model_and_a_text_file(cli, model_file, tmp_path):
 def test_mistakes(options, cause):
     with pytest.raises(WordvaneError, match=cause):
         combine(**{"models": [Vectors(WORDS, A), Vectors(WORDS, B)], **options})
+
+
+@pytest.mark.parametrize("shared", [[], ["new_york"]])
+def test_a_phrase_that_one_model_lacks_is_embedded_as_its_words(shared):
+    words = ["new", "york", "ice", "cream", *shared]
+    phrases = Phrases.of([{("new", "york"): 9.0, ("ice", "cream"): 8.0}])
+    joined = Vectors([*words[:4], "new_york", "ice_cream"], A[:6], phrases=phrases)
+    both = combine([joined, Vectors(words, B[: len(words)])], progress=False)
+    expected = [both[["ice", "cream"]].mean(axis=0), both[shared or ["new", "york"]].mean(axis=0)]
+    np.testing.assert_allclose(both.embed([["ice", "cream"], ["new", "york"]]), expected, atol=1e-6)

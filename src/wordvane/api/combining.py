@@ -84,6 +84,6 @@ def combine(
         counts=next(counts, None),
         tokenizer=leader.tokenizer,
         splitter=leader.splitter,
-        phrases=leader.phrases,
+        phrases=leader.phrases and leader.phrases.within(words),
         subwords=subwords and carried_subwords(subwords, list(map(str, words)), matrix),
     )

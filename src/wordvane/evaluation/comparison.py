@@ -91,6 +91,7 @@ def on_shared_words(models: dict[str, Vectors]) -> dict[str, Vectors]:
     words, rows = shared_rows(list(models.values()))
     usable = [model for model in models.values() if model.splitter or model.tokenizer.kind != "callable"]
     leader = max(usable or models.values(), key=lambda model: (is_lower_cased(model), model.tokenizer.kind == "words"))
+    phrases = leader.phrases and leader.phrases.within(words)
 
     def cut(model: Vectors, own: Longs) -> Vectors:
         whole = np.array_equal(own, np.arange(len(model)))
@@ -100,7 +101,7 @@ def on_shared_words(models: dict[str, Vectors]) -> dict[str, Vectors]:
             counts=None if model.counts is None else model.counts[own],
             tokenizer=leader.tokenizer,
             splitter=leader.splitter,
-            phrases=leader.phrases if all(other.phrases for other in models.values()) else None,
+            phrases=phrases,
         )
 
     return {name: cut(model, own) for (name, model), own in zip(models.items(), rows, strict=True)}

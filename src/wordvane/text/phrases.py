@@ -66,6 +66,12 @@ class Phrases:
         scores = {f"{a}{JOINER}{b}": score for found in self.passes for (a, b), score in found.items()}
         return dict(sorted(scores.items(), key=lambda item: -item[1]))
 
+    def within(self, words: Iterable[Key]) -> "Phrases | None":
+        """Those that a smaller vocabulary still has, if any. Joining another would lose both of its words."""
+        known = set(words)
+        kept = [{(a, b): s for (a, b), s in found.items() if f"{a}{JOINER}{b}" in known} for found in self.passes]
+        return Phrases.of(kept) if any(kept) else None
+
     def join(self, tokens: Iterable[Key]) -> list[Key]:
         """Join pairs greedily from the left, pass by pass."""
         if isinstance(tokens, str | bytes):
