@@ -36,8 +36,7 @@ def ranking(panel):
 
 def test_answers_are_the_librarys(serve, model_file):
     url, model = serve(model_file), wordvane.load(model_file)
-    facts = {**model.describe(), "keep_case": False, "phrases": False}
-    assert ask(url, "models") == [{"name": "planted", "facts": facts}]
+    assert ask(url, "models") == [{"name": "planted", "facts": model.describe()}]
     assert ranking(*ask(url, "view", " G0w1 ")["panels"]) == model.most_similar("g0w1", topn=120)
     question = ("g0w1", "g1w1", "g0w2")
     assert ranking(*ask(url, "view", *question)["panels"]) == model.analogy(*question, topn=30)

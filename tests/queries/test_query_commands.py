@@ -64,7 +64,17 @@ def test_integer_items(cli, tmp_path):
 def test_info_shows_how_a_model_was_trained(cli, model_file):
     facts = json.loads(cli("info", model_file, "--json").out)
     assert (facts["words"], facts["dim"], facts["method"]) == (40, 12, "skipgram")
+    assert (facts["keep_case"], facts["phrases"]) == (False, False)
     assert "in the first epoch" in cli("info", model_file).out
+
+
+def test_info_shows_how_text_is_read(cli, tmp_path):
+    texts = [f"a{row} New York b{row}" for row in range(100)]
+    model = wordvane.train(texts, keep_case=True, phrases=True, min_count=1, dim=4, epochs=1, progress=False)
+    model.save(tmp_path / "cased")
+    facts = json.loads(cli("info", tmp_path / "cased", "--json").out)
+    assert "New_York" in model
+    assert (facts["keep_case"], facts["phrases"]) == (True, sum("_" in word for word in model))
 
 
 @pytest.mark.parametrize(

@@ -64,7 +64,7 @@ class View(TypedDict):
 
 
 class ModelFacts(TypedDict):
-    """A model's name, what its `describe` gives, and how it reads text."""
+    """A model's name, and what its `describe` gives."""
 
     name: str
     facts: dict[str, Any]
@@ -112,15 +112,6 @@ class _ModelView:
 
     def _words(self, *rows: Iterable[int]) -> Iterator[str]:
         return (str(self.vectors.keys[row]) for row in itertools.chain(*rows))
-
-    def facts(self) -> dict[str, Any]:
-        tokenizer, phrases = self.vectors.tokenizer, self.vectors.phrases
-        facts = self.vectors.describe()
-        if tokenizer.kind == "words":  # the others never change case
-            facts["keep_case"] = tokenizer.keep_case
-        if phrases or "method" in facts:  # another program's file does not say
-            facts["phrases"] = len(phrases.scores) if phrases else False
-        return facts
 
     def completions(self, typed: str) -> list[str]:
         """The first words that start with what was typed, or have it in their title. The first tend to be commonest."""
@@ -206,7 +197,7 @@ class Explorer:
     @cached_property
     def models(self) -> list[ModelFacts]:
         """The name and the settings of each model."""
-        return [{"name": name, "facts": shown.facts()} for name, shown in self._views.items()]
+        return [{"name": name, "facts": shown.vectors.describe()} for name, shown in self._views.items()]
 
     def complete(self, typed: str) -> list[Titled]:
         """A few words that go on from what was typed, taken from the models in turn."""

@@ -139,7 +139,9 @@ class Model(Vectors):
 
     def describe(self) -> dict[str, Any]:
         """List the facts that `wordvane info` shows: those of `Vectors.describe`, the settings and the losses."""
-        return {**super().describe(), **self.settings, "losses": self.losses}
+        facts = super().describe()
+        facts.setdefault("phrases", False)  # which another program's file cannot say
+        return {**facts, **self.settings, "losses": self.losses}
 
     def recommend(
         self,

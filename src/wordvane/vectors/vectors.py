@@ -665,9 +665,15 @@ class Vectors(Vocabulary, GensimHints):
         """List the facts that `wordvane info` shows.
 
         Returns:
-            A dict of plain values: `words`, `dim` and `tokenizer`, and for a model also its settings and losses.
+            A dict of plain values: `words`, `dim` and `tokenizer`; where they apply, `keep_case` and the number of
+            `phrases`; and for a model also its settings and losses.
         """
-        return {"words": len(self), "dim": self.dim, "tokenizer": self.tokenizer.kind}
+        facts: dict[str, Any] = {"words": len(self), "dim": self.dim, "tokenizer": self.tokenizer.kind}
+        if self.tokenizer.kind == "words":  # the others never change case
+            facts["keep_case"] = self.tokenizer.keep_case
+        if self.phrases:
+            facts["phrases"] = len(self.phrases.scores)
+        return facts
 
     def verify(self) -> None:
         """Compare the file that these vectors were loaded from with its checksums, unless that is already done.
