@@ -1,4 +1,4 @@
-"""What further training keeps and what it gains: on a small text, on a large one, and on ten days of purchases."""
+"""What further training keeps and what it gains: on a small text, and on a large one."""
 
 import csv
 from pathlib import Path
@@ -11,7 +11,6 @@ METHODS = {
     "glove": ("--method", "glove"),
     "subwords": ("--subwords", "--epochs", 3),
 }
-_FIRST_SHARE, _DAYS = 0.7, 10
 
 
 def _analogies(model, sets: str) -> float:
@@ -54,27 +53,6 @@ def second_half(corpus: str, sets: str, method: str, threads: int) -> dict[str, 
     return {"analogy before": _analogies(before, sets), "analogy after": _analogies(after, sets)}
 
 
-def daily(sets: str, threads: int) -> dict[str, float]:
-    """Beauty's users come in random order. Each one's last item is held out, to be found near the one before it."""
-    import numpy as np
-
-    import wordvane
-
-    lines = Path(sets).with_name("tasks").joinpath("items", "Beauty.txt").read_text().splitlines()
-    users = [list(map(int, lines[at].split()[1:])) for at in np.random.default_rng(0).permutation(len(lines))]
-    seen, first = [items[:-1] for items in users], int(_FIRST_SHARE * len(users))
-    before = after = wordvane.train(seen[:first], threads=threads)
-    for day in np.array_split(np.arange(first, len(seen)), _DAYS):
-        after = wordvane.train([seen[at] for at in day], update=after, threads=threads)
-    lists, figures = {}, {}
-    for name, model in (("before", before), ("after", after), ("retrained", wordvane.train(seen, threads=threads))):
-        nearest = np.array(model.words)[model.neighbours(topn=10).rows].tolist()
-        lists[name] = top = dict(zip(model.words, map(set, nearest), strict=True))
-        figures[f"hit rate {name}"] = 100 * np.mean([items[-1] in top.get(items[-2], ()) for items in users])
-        figures[f"kept {name}"] = 10 * np.mean([len(top[item] & old) for item, old in lists["before"].items()])
-    return figures
-
-
 def cases(setup: Setup) -> dict[str, list[Contender]]:
     if not setup.sets or not setup.sets.with_name("tasks").is_dir():
         return {}
@@ -95,5 +73,4 @@ def cases(setup: Setup) -> dict[str, list[Contender]]:
             Contender(f"wordvane {method}", call(second_half, setup.corpus, setup.sets, method, threads))
             for method in ("skipgram", "cbow", "glove")
         ],
-        "updates-daily": [Contender("wordvane", call(daily, setup.sets, threads))],
     }

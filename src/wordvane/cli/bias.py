@@ -7,13 +7,13 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from wordvane.api.bias import PERMUTATIONS, TOP_WORDS, measure_bias
-from wordvane.cli.flags import check_output, with_load_flags
+from wordvane.cli.flags import check_table_output, with_load_flags
 from wordvane.cli.output import Json, print_json, print_note, print_table, printable
 from wordvane.cli.query import ListEncoding, ModelFile, print_ranking
 from wordvane.evaluation.bias import Associations, FoundWords, Weat
 from wordvane.evaluation.word_lists import Words
 from wordvane.options import checked
-from wordvane.tables import Batch, check_table_name, write_table
+from wordvane.tables import Batch, write_table
 
 _MISSING_SHOWN = 5
 Typed = list[str] | None
@@ -88,9 +88,7 @@ def bias(
     given: dict[str, Words] = {role: ",".join(parts) for role, parts in typed.items() if parts}
     numbers = {"top_words": top_words, "permutations": permutations, "seed": seed}
     checked("topn", topn, int | None, at_least=1)
-    if output:
-        check_table_name(output)
-        check_output(output, [model, *filter(None, [lists]), *(Path(str(text)) for text in given.values())])
+    check_table_output(output, [model, *filter(None, [lists]), *(Path(str(text)) for text in given.values())])
     options = {name: number for name, number in numbers.items() if number is not None}
     result = measure_bias(model, given, lists, encoding, **options)
     if output:

@@ -8,12 +8,12 @@ from typing import Annotated, Any
 from cyclopts import Parameter
 
 from wordvane.api import changing
-from wordvane.cli.flags import check_output, with_load_flags
+from wordvane.cli.flags import check_table_output, with_load_flags
 from wordvane.cli.output import Json, print_json, print_note, print_table
 from wordvane.cli.train import MethodName, with_repeat_flags
 from wordvane.errors import WordvaneError
 from wordvane.evaluation.change import MIN_OCCURRENCES, Move, as_columns
-from wordvane.tables import check_table_name, write_table
+from wordvane.tables import write_table
 from wordvane.text.files import find_files
 
 _PRINTED_WORDS, _PRINTED_NEIGHBOURS, _NEIGHBOURS = 30, 4, 10
@@ -70,9 +70,7 @@ def changes(
         raise WordvaneError("Give either -o for a table, or --json.")
     named = [before, *(also_before or ())], [after, *(also_after or ())]
     first, second = (find_files(side) if corpora else list(map(Path, side)) for side in named)
-    if output:
-        check_table_name(output)
-        check_output(output, first + second)
+    check_table_output(output, first + second)
     moves = changing.changes(
         first,
         second,

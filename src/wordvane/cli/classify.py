@@ -10,12 +10,12 @@ import numpy as np
 from cyclopts import Parameter
 
 import wordvane
-from wordvane.cli.flags import check_output, corpus_files, with_flags
+from wordvane.cli.flags import check_output, check_table_output, corpus_files, with_flags
 from wordvane.cli.output import Json, print_json, print_note, print_table, printable
 from wordvane.errors import WordvaneError
 from wordvane.formats.task_files import check_task_name
 from wordvane.progress import reporting
-from wordvane.tables import check_table_name, write_table
+from wordvane.tables import write_table
 from wordvane.text.files import find_files
 from wordvane.text.options import FINDING_RECORDS, Reading
 
@@ -112,9 +112,7 @@ def classify_predict(
     if bool(texts) == bool(text) or (text and (ids or options)):
         raise WordvaneError('Name the files to label, or else give --text "a text" with no options for reading.')
     files = find_files(texts)
-    if output:
-        check_table_name(output)
-        check_output(output, [classifier, *files])
+    check_table_output(output, [classifier, *files])
     loaded = wordvane.Classifier.load(classifier, threads=threads)
     with reporting(progress and bool(output)) as report:
         if text:

@@ -14,6 +14,7 @@ from wordvane.errors import WordvaneError
 from wordvane.formats.reading import LoadOptions
 from wordvane.options import Options, alternatives, explain_option, hints, owners_by_option
 from wordvane.storage import check_apart, check_writable
+from wordvane.tables import check_table_name
 from wordvane.text.files import find_files
 
 Command = TypeVar("Command", bound=Callable[..., None])
@@ -116,3 +117,10 @@ def check_output(output: Path, inputs: Iterable[Path]) -> None:
     """Refuse, before any work, an output that cannot be written or that would replace an input."""
     check_writable(output)
     check_apart(output, inputs)
+
+
+def check_table_output(output: Path | None, inputs: Iterable[Path]) -> None:
+    """The same for a table of results, if one is asked for."""
+    if output:
+        check_table_name(output)
+        check_output(output, inputs)

@@ -7,13 +7,13 @@ from typing import Annotated, Any, Literal
 from cyclopts import Parameter
 
 from wordvane.api import resampling
-from wordvane.cli.flags import CorpusPath, check_output, corpus_files
+from wordvane.cli.flags import CorpusPath, check_output, check_table_output, corpus_files
 from wordvane.cli.output import Json, print_json, print_note, print_table
 from wordvane.cli.train import MethodName, with_repeat_flags
 from wordvane.errors import WordvaneError
 from wordvane.evaluation.intervals import Resamples, Similarity
 from wordvane.formats.task_files import check_task_name
-from wordvane.tables import check_table_name, write_table
+from wordvane.tables import write_table
 
 
 @with_repeat_flags
@@ -72,9 +72,7 @@ def intervals(
         raise WordvaneError("Name the words to look up: wordvane intervals RESAMPLES WORD...")
     if output and json:
         raise WordvaneError("Give either -o for a table, or --json.")
-    if output:
-        check_table_name(output)
-        check_output(output, [resamples])
+    check_table_output(output, [resamples])
     loaded = Resamples.load(resamples)
     keys, partners = (list(map(loaded.whole.as_key, typed or ())) for typed in (words, others))
     if partners:

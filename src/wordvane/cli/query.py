@@ -11,13 +11,13 @@ import numpy as np
 from cyclopts import Parameter
 
 from wordvane.api.files import as_vectors
-from wordvane.cli.flags import check_output, with_load_flags
+from wordvane.cli.flags import check_table_output, with_load_flags
 from wordvane.cli.labels import NO_LABELS, LabelFlags, Labels
 from wordvane.cli.output import Json, print_json, print_note, print_table
 from wordvane.errors import WordvaneError, spelling_hint
 from wordvane.formats.writing import SURROGATES, writable_words
 from wordvane.progress import Event, Report, reporting
-from wordvane.tables import Batch, check_table_name, write_table
+from wordvane.tables import Batch, write_table
 from wordvane.text.options import Reading
 from wordvane.text.tokenizer import Key
 from wordvane.vectors.batches import NeighbourTable
@@ -142,9 +142,7 @@ def similar(
         )
     if output and json:
         raise WordvaneError("Give -o or --json, but not both.")
-    if output:
-        check_table_name(output)
-        check_output(output, [model, *filter(None, [among, exclude_list]), *labels.files])
+    check_table_output(output, [model, *filter(None, [among, exclude_list]), *labels.files])
     vectors = as_vectors(model)
     titles = labels.read(vectors)
     keys = vectors.words if every_word else [vectors.as_key(word) for word in words]

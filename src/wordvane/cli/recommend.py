@@ -10,12 +10,12 @@ import numpy as np
 from cyclopts import Parameter
 
 from wordvane.api.files import as_vectors
-from wordvane.cli.flags import check_output, with_flags
+from wordvane.cli.flags import check_output, check_table_output, with_flags
 from wordvane.cli.labels import NO_LABELS, LabelFlags, Labels
 from wordvane.cli.output import Json, print_json, print_note, print_table
 from wordvane.cli.query import read_excluded, read_words
 from wordvane.errors import WordvaneError
-from wordvane.tables import check_table_name, write_table
+from wordvane.tables import write_table
 from wordvane.text.files import find_files
 from wordvane.text.options import Reading
 from wordvane.text.tokenizer import Key
@@ -81,9 +81,7 @@ def recommend(
     if output and json:
         raise WordvaneError("Give -o or --json, but not both.")
     reading, files = Reading(**options), find_files([] if histories is None else [histories])
-    if output:
-        check_table_name(output)
-        check_output(output, [model, *files, *labels.files, *filter(None, [exclude_list, among])])
+    check_table_output(output, [model, *files, *labels.files, *filter(None, [exclude_list, among])])
     opened = _opened(model)
     titles = labels.read(opened)
     ask = partial(

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from cyclopts import Parameter
 
-from wordvane.cli.flags import CorpusPath, check_output, corpus_files, with_flags
+from wordvane.cli.flags import CorpusPath, check_output, check_table_output, corpus_files, with_flags
 from wordvane.cli.output import Json, print_json, print_note, print_table
 from wordvane.errors import WordvaneError
 from wordvane.formats.task_files import check_task_name
@@ -73,7 +73,7 @@ def search(
     json: Json = False,
     **options: Any,
 ) -> None:
-    from wordvane.tables import check_table_name, write_table
+    from wordvane.tables import write_table
     from wordvane.tasks.search import Index
 
     if bool(query) + (like is not None) + (queries is not None) != 1:
@@ -83,9 +83,7 @@ def search(
     if output and json:
         raise WordvaneError("Give -o or --json, but not both.")
     files = find_files([] if queries is None else [queries])
-    if output:
-        check_table_name(output)
-        check_output(output, [index, *files])
+    check_table_output(output, [index, *files])
     opened, text = Index.load(index), " ".join(query) if query else None
     answers: Iterable[Answer]
     if files:

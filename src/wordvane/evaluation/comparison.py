@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from wordvane.arrays import Longs, sealed
-from wordvane.errors import WordvaneError
+from wordvane.errors import WordvaneError, spelling_hint
 from wordvane.evaluation.change import Move
 from wordvane.evaluation.scores import Score
 from wordvane.text.tokenizer import Key
@@ -137,8 +137,7 @@ def shared_word(shared: Vectors, word: Key) -> Key:
     for spelling in (shared.as_key(word), str(word).lower()):
         if (row := shared.find(spelling)) is not None:
             return shared.keys[row]
-    nearest = ", ".join(map(repr, shared.keys.nearest_spellings(word)))
-    raise WordvaneError(f"{word!r} is not in every model." + (f" Nearest spellings: {nearest}." if nearest else ""))
+    raise WordvaneError(f"{word!r} is not in every model.{spelling_hint(shared.nearest_spellings(word))}")
 
 
 def side_by_side(shared: dict[str, Vectors], words: list[Key], topn: int) -> dict[Key, dict[str, Ranking]]:

@@ -7,7 +7,6 @@ only when a model is, so it needs nothing of a kernel or a back end.
 import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -23,9 +22,6 @@ from wordvane.training.loop import Loop
 from wordvane.training.model import UNBLENDED, UNCOUNTED, Model, ModelParts
 from wordvane.training.trainer import Trainer, damaged_state, word_vectors
 from wordvane.vectors.vectors import Vectors
-
-if TYPE_CHECKING:
-    pass
 
 _WINDOW = 5
 _COMMON = 1e-4  # the frequency at which a neighbour counts half, as in SIF weighting
@@ -227,7 +223,7 @@ class FineTuner(Trainer):
         self.worst_loss, self.adds_context = inner.worst_loss, inner.adds_context
 
     def anchor(self, *, contexts: bool) -> None:
-        """_Blend with the weights as they are now, by each word's earlier count and that in the corpus."""
+        """Blend with the weights as they are now, by each word's earlier count and that in the corpus."""
         corpus, old, frozen = self.start.corpus, self.start.evidence, self.frozen
         olds, news, held = map(self.inner.counts_by_row, (old, corpus.counts, frozen))
         for name, now in news.items():
