@@ -228,3 +228,12 @@ def test_equal_associations_have_no_effect_size():
     vectors = Vectors(["x", "y", "a", "b"], [[1, 1], [3, 3], [1, 0], [0, 1]])
     with pytest.raises(WordvaneError, match="same association"):
         wordvane.weat(vectors, *vectors.words)
+
+
+def test_a_title_above_named_lists_does_not_merge_them(tmp_path):
+    vectors = wordvane.Vectors(["rose", "lily", "wasp", "flea"], [[4, 1], [3, 1], [1, 3], [1, 4]])
+    (path := tmp_path / "lists.txt").write_text("My lists\nflowers: rose, lily\ninsects: wasp, flea\n")
+    with pytest.raises(wordvane.WordvaneError, match="'My lists' stands above the first list"):
+        wordvane.rank_on_axis(vectors, a=path, b=["wasp"])
+    path.write_text("# " + path.read_text())
+    assert wordvane.rank_on_axis(vectors, lists=path).lists["B"].words == ["wasp", "flea"]

@@ -6,6 +6,7 @@ import sys
 
 import pytest
 
+import wordvane
 from wordvane import Vectors
 
 

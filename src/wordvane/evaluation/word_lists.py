@@ -114,6 +114,12 @@ def _from_file(path: Path, encoding: str) -> dict[str, list[Key]]:
     if format_suffix(path) == ".json" or "".join(lines[:1]).lstrip().startswith(("{", "[")):
         return _from_json("\n".join(lines), path)
     heads = [_NAMED.fullmatch(line) for line in lines]
+    # A title such as "Alien: Covenant" is one entry, but a colon before several entries, or none, starts a list.
+    if any(head and len(_split([head[2]])) != 1 for head in heads) and not heads[0]:
+        raise WordvaneError(
+            f"In {path}, {lines[0].strip()!r:.40} stands above the first list that has a name. "
+            "Put a name and a colon before it, or '# ' if it is a title."
+        )
     if not heads or not heads[0] or all(head and len(_split([head[2]])) == 1 == len(head[0].split()) for head in heads):
         return {path.stem: _split(lines)}  # a word may hold a colon
     named: list[tuple[str, list[Key]]] = []
