@@ -1,4 +1,4 @@
-"""Sphinx's settings. `make docs` builds the site from README.md, CONTRIBUTING.md and docs/*.md."""
+"""Sphinx's settings. `make docs` builds the site from README.md, CONTRIBUTING.md, CHANGELOG.md and docs/*.md."""
 
 import inspect
 import re
@@ -14,7 +14,7 @@ project = "wordvane"
 release = wordvane.__version__
 extensions = ["myst_parser", "sphinx.ext.autodoc", "sphinx.ext.napoleon"]
 root_doc = "README"
-include_patterns = ["README.md", "CONTRIBUTING.md", "docs/**.md"]
+include_patterns = ["README.md", "CONTRIBUTING.md", "CHANGELOG.md", "docs/**.md"]
 html_theme = "furo"
 html_title = "wordvane"
 html_show_copyright = False

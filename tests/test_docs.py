@@ -15,7 +15,7 @@ from support import ROOT, require, require_module
 import wordvane
 from wordvane.cli.app import COMMANDS
 
-FILES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/*.md"))]
+FILES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
 PAGES = pytest.mark.parametrize("page", FILES, ids=lambda page: page.name)
 NAMES = runpy.run_path(str(ROOT / "scripts/public_names.py"))
 SOURCES = [path for path in sorted(ROOT.glob("src/**/*.py")) if ">>> " in path.read_text("utf-8")]
