@@ -61,7 +61,9 @@ hints: Callable[[Any], dict[str, Any]] = cache(get_type_hints)
 
 
 def alternatives(hint: object) -> tuple[Any, ...]:
-    return get_args(hint) if get_origin(hint) in (Union, types.UnionType) else (hint,)
+    if isinstance(hint, types.UnionType):
+        return hint.__args__
+    return get_args(hint) if get_origin(hint) is Union else (hint,)
 
 
 def _convert(value: Any, hint: Any) -> object:
@@ -89,7 +91,10 @@ def _describe(hint: Any) -> str:
 def checked(name: str, value: object, hint: object, **bounds: float) -> Any:
     """The value as a plain instance of `hint`, or an error that says what the option takes."""
     kinds = alternatives(hint)
-    result = next((made for kind in kinds if (made := _convert(value, kind)) is not _REFUSED), _REFUSED)
+    if (value is None and types.NoneType in kinds) or (type(value) in (bool, int, str) and type(value) is kinds[0]):
+        result: object = value  # most options are so, and short calls check dozens
+    else:
+        result = next((made for kind in kinds if (made := _convert(value, kind)) is not _REFUSED), _REFUSED)
     if result is _REFUSED:
         wanted = " or ".join(_describe(kind) for kind in kinds if kind is not types.NoneType)
         raise WordvaneError(f"{spelled(name)} must be {wanted}, not {value!r}.")

@@ -90,8 +90,7 @@ class Run:
 
         `memory` overrules the system's figure, for those who count on swap.
         """
-        left = machine.memory_left()
-        if left is not None and needed > max(left, self.memory):
+        if needed > self.memory and (left := machine.memory_left()) is not None and needed > left:
             raise WordvaneError(
                 f"{what} would take {needed / 1e6:,.0f} MB, but this machine or container has {left / 1e6:,.0f} MB "
                 f"of memory left. Lower {spelled('dim')} or {spelled('max_words')}, or raise {spelled('min_count')}."

@@ -263,3 +263,46 @@ def test_frozen_phrases_of_a_second_pass_equal_the_unfrozen(tmp_path):
     phrases = Phrases(text, min_count=2, threshold=1)
     phrases.freeze().save(tmp_path / "frozen")
     assert FrozenPhrases.load(tmp_path / "frozen")[text[0]] == phrases[text[0]] == ["a0", "new_york_city", "b0"]
+
+
+@pytest.fixture
+def rare_counts():
+    """Noise words are drawn by count to the power 0.75, so the two commonest share half of the draws."""
+    return {"often": 20_000, "also": 20_000} | {f"word{number}": 1 for number in range(3364)}
+
+
+@pytest.mark.parametrize("sg", [0, 1])
+def test_a_short_text_changes_only_its_words_and_draws_noise_from_all(rare_counts, sg):
+    model = Word2Vec(min_count=1, sg=sg, **SMALL)
+    model.build_vocab_from_freq(rare_counts)
+    model.wv.vectors_lockf = np.array([word != "word9" for word in model.wv.index_to_key], np.float32)
+    vectors, before = model.wv.vectors, model.wv.vectors.copy()
+    for _ in range(60):
+        model.train([["word1", "word2", "unknown"], ["word7", "word8", "word9"]] * 4, total_examples=8, epochs=1)
+    assert model.wv.vectors is vectors
+    moved = {model.wv.index_to_key[row] for row in np.flatnonzero((vectors != before).any(axis=1))}
+    assert moved == {"word1", "word2", "word7", "word8"}
+    assert {word for word, _ in model.predict_output_word(["word1"], 5)} == {*moved, "word9"}
+    pushed = dict(zip(model.wv.index_to_key, np.linalg.norm(model.syn1neg, axis=1), strict=True))
+    others = [pushed[f"word{number}"] for number in range(10, 3364)]
+    assert np.count_nonzero(others) > 200
+    assert min(pushed["often"], pushed["also"]) > max(others)
+
+
+def test_a_short_text_is_thinned_by_the_counts_of_the_whole_vocabulary(rare_counts):
+    model = Word2Vec(min_count=1, **SMALL | {"sample": 0.01})
+    model.build_vocab_from_freq(rare_counts)
+    ratio = 0.01 * sum(rare_counts.values()) / 20_000
+    assert model.train([["often", "word1"] * 50], total_examples=1, epochs=1)[0] == int(50 + 50 * (ratio + ratio**0.5))
+
+
+@pytest.mark.parametrize("dm", [0, 1])
+def test_a_few_documents_train_in_a_large_vocabulary(dm):
+    words = [f"word{number}" for number in range(3000)]
+    documents = [TaggedDocument(words[10 * at : 10 * at + 10], [at]) for at in range(300)]
+    model = Doc2Vec(documents, dm=dm, min_count=1, **SMALL)
+    before, outputs = model.dv.vectors.copy(), model.syn1neg.copy()
+    model.train(documents[5:7], total_examples=2, epochs=2)
+    assert np.flatnonzero((model.dv.vectors != before).any(axis=1)).tolist() == [5, 6]
+    changed = {model.wv.index_to_key[row] for row in np.flatnonzero((model.syn1neg != outputs).any(axis=1))}
+    assert set(words[50:70]) < changed

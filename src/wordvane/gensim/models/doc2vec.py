@@ -261,8 +261,8 @@ class Doc2Vec(Word2Vec):
     def _lend(self, trainer: Any) -> None:
         assert self._lent is not None
         if self._trains_words:
-            trainer.weights["word"][:] = self.wv.vectors
-        trainer.weights[trainer.output_name][:] = self.syn1neg
+            trainer.weights["word"][:] = self.wv.vectors[self._rows]
+        trainer.weights[trainer.output_name][:] = self.syn1neg[self._rows]
         tagged = np.flatnonzero(self._lent >= 0)
         trainer.weights["documents"][tagged] = self.dv.vectors[self._lent[tagged]]
 
@@ -270,7 +270,7 @@ class Doc2Vec(Word2Vec):
         assert self._lent is not None
         if self._trains_words:
             self._take_inputs(trainer)
-        self.syn1neg = keep_values(self.syn1neg, trainer.weights[trainer.output_name])
+        self.syn1neg = keep_values(self.syn1neg, trainer.weights[trainer.output_name], self._rows)
         tagged = np.flatnonzero(self._lent >= 0)
         self.dv._writable_vectors()[self._lent[tagged]] = trainer.weights["documents"][tagged]
         self.wv.norms = self._inference = None

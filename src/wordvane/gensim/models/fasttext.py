@@ -251,6 +251,9 @@ class FastText(Word2Vec):
         ngrams = {"subwords": True, "shortest_ngram": max(wv.min_n, 1), "longest_ngram": wv.max_n, "buckets": wv.bucket}
         return [options | (ngrams if wv.bucket else {}) for options in super()._objectives(epochs)]
 
+    def _narrowed(self, *_: Any) -> None:
+        """Words share their n-grams, so a change reaches them all."""
+
     def _frozen(self) -> Mask:
         locks = (self.wv.vectors_lockf, self.wv.vectors_vocab_lockf, self.wv.vectors_ngrams_lockf)
         if any((np.asarray(values) != 1).any() for values in locks):

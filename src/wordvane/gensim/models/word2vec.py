@@ -1,5 +1,6 @@
 """gensim's `Word2Vec`. It owns its vocabulary and weights, and copies them to a trainer for each `train`."""
 
+import functools
 import itertools
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -32,21 +33,34 @@ from wordvane.vectors.search import best_rows
 
 if TYPE_CHECKING:
     from wordvane.gensim.corpora import Text
+    from wordvane.gensim.narrowing import Narrowed, Noise
     from wordvane.text.corpus import Corpus
 
 Sentences = Iterable[Iterable[Any]]
 
+_ALL = slice(None)
 _HUGE_WINDOW = 100  # times the longest line; shrinking it would cut a line less than once in as many times
 _CBOW_RATE = 1.5  # with shared noise words CBOW learns more slowly than gensim's, and this makes up for it
+_LEAST_DRAWS = 200  # of noise words for a short text; a slice starts with a few dozen
 _THINNED_ABOVE = (3 + 5**0.5) / 2  # gensim multiplies a `sample` of 1 or more, which is a count, by this
 
 
-def keep_values(old: Array, new: Array) -> Array:
-    """`old` with the values of `new`, so that references to it stay true, or a copy if it cannot take them."""
+def keep_values(old: Array, new: Array, rows: Longs | slice = _ALL) -> Array:
+    """`old` with `new` in these rows, so that references to it stay true, or a copy if it cannot take them."""
+    if rows is not _ALL:
+        old = np.require(old, new.dtype, ["W"])
+        old[rows] = new
+        return old
     if not old.flags.writeable or old.shape != new.shape or old.dtype != new.dtype:
         return np.array(new, order="C")
     old[:] = new
     return old
+
+
+@functools.lru_cache(1)
+def _working_memory(_second: int) -> int:
+    """Asked once a second, since it takes longer than training on a few sentences."""
+    return machine.free_memory() // 2 or 1
 
 
 class Word2Vec(SaveLoad):
@@ -80,7 +94,9 @@ class Word2Vec(SaveLoad):
         (['sat', 'the', 'dog', 'cat'], (8,), 2)
     """
 
-    _unsaved: ClassVar[tuple[str, ...]] = ("_trim_rule", "_callbacks", "hashfxn")
+    _unsaved: ClassVar[tuple[str, ...]] = ("_trim_rule", "_callbacks", "hashfxn", "_noise", "_rows")
+    _noise: "Noise | None" = None
+    _rows: Longs | slice = _ALL  # that the trainer holds
     _trim_rule: TrimRule | None = None
     _callbacks: Sequence[CallbackAny2Vec] = ()
     hashfxn: Callable[[Any], int] = hash
@@ -153,7 +169,8 @@ class Word2Vec(SaveLoad):
         threads = machine.cores() if self.workers == -1 else min(self.workers, machine.cores())
         # Each call of `train` makes other random choices, as the epochs within a call do.
         seed = np.random.default_rng(None if self.seed is None else [self.seed, self.train_count]).integers(1 << 62)
-        return RunOptions(threads=threads, seed=int(seed), progress=False).start()
+        memory = _working_memory(int(time.monotonic()))
+        return RunOptions(threads=threads, seed=int(seed), memory=memory, progress=False).start()
 
     def _read(self, iterable: Any, file: PathLike | None, run: Run) -> "Text":
         from wordvane.gensim import corpora
@@ -418,19 +435,45 @@ class Word2Vec(SaveLoad):
     def _objectives(self, epochs: int) -> list[dict[str, Any]]:
         """wordvane's options for each output layer. With both, an epoch makes one pass for each."""
         shared = {"dim": self.vector_size, "epochs": epochs, "add_context": False}
-        sample = {"sample": sample_share(self.sample, self._counts().sum())}
+        counts = self._counts()
+        share = sample_share(self.sample, total := counts.sum())
+        if self._rows is not _ALL:  # the same count is a larger share of fewer words
+            share *= max(total, 1) / np.maximum(counts[self._rows], 1).sum()
+        sample = {"sample": share if share < 1 else 0.0}
         negative = {"negative": self.negative, "negative_exponent": self.ns_exponent}
         layers = [(self.hs and len(self.wv) > 1, {"objective": "hierarchical"}), (self.negative > 0, negative)]
         return [{**shared, **sample, **options} for used, options in layers if used]  # type: ignore[dict-item]
 
     def _loops(self, text: "Text", epochs: int, run: Run) -> list[Loop]:
-        corpus = text.as_corpus(self.wv.index_to_key, self.wv.key_to_index, run)
+        from wordvane.kernels.random import alias_table
+
+        words, places, self._rows = self.wv.index_to_key, self.wv.key_to_index, _ALL
+        if narrowed := self._narrowed(text, epochs, run):
+            words, self._rows = [words[row] for row in narrowed.rows.tolist()], narrowed.rows
+            places = dict(zip(words, itertools.count()))
+        corpus = text.as_corpus(words, places, run)
         if not self._teaches(corpus):
             return []
-        kind, counts = SkipGram if self.sg else CBOW, np.maximum(self._counts(), 1)
+        kind, counts = SkipGram if self.sg else CBOW, np.maximum(self._counts()[self._rows], 1)
         layers = [options | self._window(corpus) for options in self._objectives(epochs)]
         methods = [kind(**options).resolve(corpus).with_fixed_counts(counts) for options in layers]
-        return [self._loop(method, text, corpus, run) for method in methods]
+        loops: list[Any] = [self._loop(method, text, corpus, run) for method in methods]
+        if narrowed:
+            loops[0].trainer.noise = alias_table(narrowed.draws)
+        return loops
+
+    def _narrowed(self, text: "Text", epochs: int, run: Run) -> "Narrowed | None":
+        """The words to train on, unless they may be half of the vocabulary. A Huffman tree needs them all."""
+        from wordvane.gensim.narrowing import Noise
+
+        draws = _LEAST_DRAWS + int(self.negative) * epochs * text.tokens
+        if self.hs or 2 * (draws + len(text.numbered.words)) > len(self.wv):
+            return None
+        counts, exponent = self._counts(), checked("ns_exponent", self.ns_exponent, float, at_least=-2, at_most=2)
+        if not (self._noise and self._noise.is_of(counts, exponent)):
+            self._noise = Noise(counts, exponent)
+        known = [row for row in map(self.wv.key_to_index.get, text.numbered.words) if row is not None]
+        return self._noise.narrowed(known, draws, run.seed)
 
     def _window(self, corpus: "Corpus") -> dict[str, Any]:
         """Programs for baskets and sessions pass a huge window, to say that the whole line is the context."""
@@ -449,7 +492,7 @@ class Word2Vec(SaveLoad):
         return Loop(method, corpus, run, method.trainer(corpus, run, self._frozen()))
 
     def _frozen(self) -> Mask:
-        locks = self.wv._locks()
+        locks = self.wv._locks()[self._rows]
         if ((locks != 0) & (locks != 1)).any():
             raise UnsupportedError("A vector is either trained or frozen, so vectors_lockf takes only 1 and 0.")
         return np.asarray(locks == 0)
@@ -458,7 +501,7 @@ class Word2Vec(SaveLoad):
         """Copy the model's weights into a trainer."""
         self._lend_inputs(trainer)
         if trainer.links is None:
-            trainer.weights["context"][:] = self.syn1neg
+            trainer.weights["context"][:] = self.syn1neg[self._rows]
         elif self._tree is not None and np.array_equal(self._tree, trainer.links):  # other counts give other nodes
             trainer.weights["nodes"][:] = self.syn1[:-1]
 
@@ -467,16 +510,16 @@ class Word2Vec(SaveLoad):
         self._take_inputs(trainer)
         self.wv.norms = None
         if trainer.links is None:
-            self.syn1neg = keep_values(self.syn1neg, trainer.weights["context"])
+            self.syn1neg = keep_values(self.syn1neg, trainer.weights["context"], self._rows)
         else:
             self.syn1 = keep_values(self.syn1, grown(trainer.weights["nodes"], len(self.wv)))
             self._tree = trainer.links
 
     def _lend_inputs(self, trainer: Any) -> None:
-        trainer.weights["word"][:] = self.wv.vectors
+        trainer.weights["word"][:] = self.wv.vectors[self._rows]
 
     def _take_inputs(self, trainer: Any) -> None:
-        self.wv.vectors = keep_values(self.wv.vectors, trainer.weights["word"])
+        self.wv.vectors = keep_values(self.wv.vectors, trainer.weights["word"], self._rows)
 
     def get_latest_training_loss(self) -> float:
         """The sum of the losses so far in the latest call of `train`. On a large corpus it is estimated."""
