@@ -313,3 +313,13 @@ def test_real_intents(data):
             return zip(*list(csv.reader(file))[1:], strict=True)
 
     assert Classifier().fit(*read("train.csv")).score(*read("test.csv")) >= 0.905
+
+
+@pytest.mark.parametrize("options", [{}, {"tokenizer": "whitespace"}, {"segment": True}])
+def test_a_text_alone_gets_the_answer_that_it_gets_among_many(options):
+    pieces = [*"ab É'-.1 \n\r\t\x00\xa0\u0301我们喜欢İ\ud800", "the ", "cat "]
+    rng = np.random.default_rng(0)
+    texts = ["".join(pieces[at] for at in rng.integers(len(pieces), size=size % 25)) for size in range(300)]
+    classifier = Classifier(False, **options).fit(texts, [len(text) % 3 for text in texts])
+    alone = np.vstack([classifier.predict_proba([text]) for text in texts])
+    np.testing.assert_allclose(alone, classifier.predict_proba(texts), atol=1e-6)

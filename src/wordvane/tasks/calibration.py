@@ -39,7 +39,7 @@ class Calibration(NamedTuple):
     def probabilities(self, scores: Floats, exclusive: bool) -> Floats:
         """Two exclusive classes come as one column of scores, the second's, and leave as two."""
         odds = scores * self.slopes[0]
-        for knot, bend in zip(self.knots, np.diff(self.slopes), strict=True):
+        for knot, bend in zip(self.knots, self.slopes[1:] - self.slopes[:-1], strict=True):
             odds += (np.maximum(scores, knot) - max(knot, np.float32(0))) * bend
         odds += np.float32(self.offset)
         if not exclusive:

@@ -212,9 +212,9 @@ class Classifier:
         A classifier that was trained on lists of labels gives a list for each text, likeliest first. One that was
         trained on a matrix of 0 and 1 gives such a matrix.
         """
-        answers = self.answer_batches(self.batches(texts))
         if not self.multilabel:
-            return self.classes_[np.concatenate([batch.top[:, 0] for batch in answers])]
+            return self.classes_[np.concatenate(list(self._map(self.batches(texts), self._model.best)))]
+        answers = self.answer_batches(self.batches(texts))
         chosen = [own for batch in answers for own in batch.chosen or ()]
         if self._layout == "lists":
             classes = self.classes_.tolist()

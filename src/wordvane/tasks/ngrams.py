@@ -6,7 +6,7 @@ Training also uses prefixes and word vectors. Both are linear in the words, so t
 import itertools
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import asdict, dataclass
-from functools import cache, cached_property, partial
+from functools import cached_property, partial
 from typing import Self
 
 import numpy as np
@@ -22,8 +22,7 @@ from wordvane.text.tokenizer import Tokenizer, separators
 from wordvane.vectors.file import Contents
 
 PREFIX_LENGTHS = (3, 4, 5)
-
-_separators = cache(separators)  # finding them takes far longer than labelling a text
+_SHORT_BATCH = 2000  # characters; fewer are split sooner than the encoder starts
 
 
 def joined(texts: list[str]) -> bytes:
@@ -46,7 +45,7 @@ def encode_texts(
 
     # A line break is only a space, so that wrapped text has the same bigrams as unwrapped.
     blocks = (Block(joined(batch), SPACE) for batch in batches)
-    return encode(blocks, word_ids, _separators(tokenizer), threaded=threaded)
+    return encode(blocks, word_ids, separators(tokenizer), threaded=threaded)
 
 
 def bigram_table(keys: Longs, first: int) -> Longs:
@@ -103,6 +102,10 @@ class NgramModel:
             for word, found in zip(words, map(known.get, words), strict=True)
         ]
 
+    def _ids(self, texts: list[str]) -> Ids:
+        numbered = ([*self._number(self.tokenizer.split(text)), DOCUMENT_END] for text in texts)
+        return np.fromiter(itertools.chain.from_iterable(numbered), np.int32)
+
     def _rows(self, ids: Ids) -> Rows:
         rows = count_ngrams(ids, self._tables[2], len(self.idf))
         linear.weigh_rows(rows, self.idf)
@@ -110,12 +113,14 @@ class NgramModel:
 
     def _probabilities(self, ids: Ids) -> Floats:
         rows = self._rows(ids)
-        scores = np.tile(self.intercepts, (len(rows.starts) - 1, 1))
+        scores = self.intercepts[None].repeat(len(rows.starts) - 1, 0)
         linear.add_scores(rows, self.weights, scores)
         return self.calibration.probabilities(scores, self.exclusive)
 
     def jobs(self, batches: Iterable[list[str]], *, threaded: bool) -> Iterator[Callable[[], Floats]]:
         """For each batch, a function that gives its probabilities on any thread. `threaded` is as for `encode`."""
+        if isinstance(batches, list) and len(batches) == 1 and sum(map(len, batches[0])) < _SHORT_BATCH:
+            return iter([partial(self._probabilities, self._ids(batches[0]))])
         encoded = encode_texts(batches, self.tokenizer, self._number, threaded=threaded)
         return (partial(self._probabilities, ids) for ids in encoded)
 

@@ -200,7 +200,7 @@ def _open_member(open_entry: Callable[[], IO[bytes]], name: str, budget: _Budget
     with file_errors("read", name), _archive_errors(name), open_entry() as entry:
         packed = io.BufferedReader(_Metered(entry, budget, ("packed member", depth), _PACKED_READ_BYTES))
         with decompressed(packed, name) as stream:
-            yield io.BufferedReader(_Metered(stream, budget, ("member", depth)))
+            yield packed if stream is packed else io.BufferedReader(_Metered(stream, budget, ("member", depth)))
 
 
 def _members(archive: File, kind: str, budget: _Budget, depth: int, above: tuple[str, ...]) -> Iterator[Member]:
@@ -215,7 +215,11 @@ def _members(archive: File, kind: str, budget: _Budget, depth: int, above: tuple
             continue
         where = f"{label(archive)}/{path}"
         where = where if where.isprintable() else ascii(where)
-        member = Member(where, PurePosixPath(*above, path), partial(_open_member, open_entry, where, budget, depth))
+        member = Member(
+            where,
+            PurePosixPath(*above, path) if above else path,
+            partial(_open_member, open_entry, where, budget, depth),
+        )
         if inner := archive_kind(member, by_signature=False):
             yield from _members(member, inner, budget, depth + 1, member.path.parts)
         else:

@@ -32,6 +32,7 @@ _MARKS = {  # the first mark of UTF-32 starts with that of UTF-16
 _FILES_COMPARED = 50
 _MOST_COPIED_IN_MEMORY = 96 << 20
 _COMPRESSED = (".gz", ".gzip", ".bz2", ".xz", ".zst")
+_FIRST_PACKED_BYTES = b"\x1fB\xfd("  # of gzip, bzip2, xz and zstd
 HTML_SUFFIXES = (".html", ".htm", ".xhtml", ".shtml")
 # What a browser or a site generator saves beside its pages.
 _WEB_ASSET = re.compile(
@@ -86,10 +87,10 @@ def _expand(given: object) -> list[Path]:
 def _folder_files(folder: Path) -> list[Path]:
     """Beside web pages, their pictures, scripts and style sheets are left out."""
     files = list(_walk(folder))
-    if len(files) < 2 or not (pages := {file for file in files if format_suffix(file) in HTML_SUFFIXES}):
+    if len(files) < 2 or not (pages := [file for file in files if format_suffix(file) in HTML_SUFFIXES]):
         return files
-    companions = {page.with_name(f"{page.stem}_files") for page in pages}  # as browsers name them
-    return [file for file in files if not is_web_asset(file) and file.parent not in companions]
+    companions = {f"{os.path.splitext(page)[0]}_files" for page in pages}  # as browsers name them  # noqa: PTH122
+    return [file for file in files if not is_web_asset(file) and os.path.dirname(file) not in companions]  # noqa: PTH120
 
 
 def is_web_asset(path: PurePath) -> bool:
@@ -103,7 +104,7 @@ def is_hidden(name: str) -> bool:
 def format_suffix(file: File) -> str:
     """The suffix in lower case, before that of any compression."""
     path = file.path if isinstance(file, Member) else file
-    return (PurePath(path.stem) if path.suffix.lower() in _COMPRESSED else path).suffix.lower()
+    return PurePath(path.stem).suffix.lower() if (suffix := path.suffix.lower()) in _COMPRESSED else suffix
 
 
 def _walk(path: Path, ancestors: tuple[Path, ...] = ()) -> Iterator[Path]:
@@ -123,7 +124,7 @@ def _walk(path: Path, ancestors: tuple[Path, ...] = ()) -> Iterator[Path]:
 
 
 def label(file: File) -> str:
-    return file.label if isinstance(file, Member) else "standard input" if file == STANDARD_INPUT else str(file)
+    return file.label if isinstance(file, Member) else "standard input" if (name := str(file)) == "-" else name
 
 
 @contextmanager
@@ -141,9 +142,14 @@ def open_bytes(path: File) -> Iterator[IO[bytes]]:
 
 @contextmanager
 def decompressed(source: IO[bytes], name: str) -> Iterator[IO[bytes]]:
-    from xopen import xopen
-
     try:
+        # Opening a small file through xopen takes longer than reading it.
+        may_be_packed = not hasattr(source, "peek") or source.peek(1)[:1] in _FIRST_PACKED_BYTES
+        if not (may_be_packed or name.lower().endswith(_COMPRESSED)):
+            yield source
+            return
+        from xopen import xopen
+
         with xopen(source, "rb", threads=0) as file:
             yield file
     except Exception as error:

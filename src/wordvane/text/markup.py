@@ -4,6 +4,7 @@ import html
 import re
 from collections.abc import Iterable
 from html.entities import html5
+from typing import Any
 
 from wordvane.errors import WordvaneError
 from wordvane.text import limits
@@ -37,6 +38,7 @@ _UNSHOWN_PART = re.compile(
 )
 _ENTITY = re.compile(r"&(?:amp;){0,3}(#[0-9]{1,7};|#[xX][0-9a-fA-F]{1,6};|[a-zA-Z][a-zA-Z0-9]{1,31};)")
 _PAGE_START = re.compile(rb"\s*+(?:<\?xml[^>]*+>\s*+|<!--.*?-->\s*+){0,9}+<(?:!doctype\s+html|html[\s>])", re.I | re.S)
+_IDLE_PARSERS: list[Any] = []  # making one takes longer than reading a small page
 _LINE_BREAKS = re.compile(r"\n\s*")
 
 
@@ -73,7 +75,7 @@ def is_page(head: bytes) -> bool:
 class _Page:
     """Collects the text from the events of lxml's parser."""
 
-    def __init__(self, label: str) -> None:
+    def begin(self, label: str) -> None:
         self._label, self._depth = label, 0
         self._hidden_at = self._preformatted = 0
         self._parts: list[str] = []
@@ -118,14 +120,19 @@ def read_page(blocks: Iterable[bytes], label: str) -> dict[str, str]:
     """The title of a page in UTF-8, and the text that it shows, with a line for the title and each paragraph."""
     from lxml import etree
 
-    page = _Page(label)
-    parser = etree.HTMLParser(target=page, huge_tree=True, encoding="utf-8")
     source, tags = bytearray(), 0
     for block in blocks:
         source += block
         tags += block.count(b"<")
         limits.check_record(source)
         limits.check_tags(source, tags)
+    try:
+        parser = _IDLE_PARSERS.pop()
+    except IndexError:
+        parser = etree.HTMLParser(target=_Page(), huge_tree=True, encoding="utf-8")
+    parser.target.begin(label)
     parser.feed(bytes(source))
-    text = parser.close()
-    return {"title": page.title.strip(), "text": text}
+    text, title = parser.close(), parser.target.title.strip()
+    parser.target.begin("")  # which frees the text
+    _IDLE_PARSERS.append(parser)
+    return {"title": title, "text": text}

@@ -163,6 +163,7 @@ class Tokenizer:
         return self.split_lines(text.replace("\n", " "))
 
 
+@cache  # finding them takes longer than reading a small text
 def separators(tokenizer: Tokenizer) -> str:
     """Common characters that the tokenizer treats exactly as a space."""
     # A sigma's lower case depends on the letters round it, even across a full stop. Hebrew spells with quotes.

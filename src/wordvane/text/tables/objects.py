@@ -111,6 +111,14 @@ class Documents(Objects):
     def choose(self, names: Sequence[str]) -> list[str]:
         return super().choose(names or ["text"])
 
+    def text_batches(
+        self, names: Sequence[str], remark: Callable[[str], object] | None, others: Sequence[str] = ()
+    ) -> Iterator[list[Cells]]:
+        """Every document that was parsed here has a text, so there is no need to look for those that lack one."""
+        if list(names) == ["text"] and not self.may_hold_markup:
+            return self.batches([*names, *others])
+        return super().text_batches(names, remark, others)
+
 
 def _is_text(cell: object) -> bool:
     return isinstance(cell, str) and bool(cell.strip())
