@@ -51,7 +51,10 @@ def _cells(column: Column) -> list[Any]:
         if column.dtype == np.float32:  # as a Python float it would show digits that it does not have
             return list(map("{:.7g}".format, column.tolist()))
         column = column.tolist()
-    return [f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell for cell in column]
+    formulas = set(filter(_FORMULA.match, {cell for cell in column if isinstance(cell, str)}))
+    if not formulas:
+        return list(column)
+    return [f"'{cell}" if isinstance(cell, str) and cell in formulas else cell for cell in column]
 
 
 def _write_delimited(path: Path, batches: Iterator[Batch], delimiter: str) -> int:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, lru_cache, partial
 
 import numpy as np
 
@@ -19,6 +19,7 @@ from wordvane.training.transitions import MOST_KEPT, Transitions
 _REPEATING = 0.01  # the share of repeated items from which a history's own items may be recommended
 _FEWEST_SIGNS = 20  # of a leak
 _HISTORIES_A_CALL = 8192
+_CACHED_LISTS = 1 << 14
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -81,9 +82,10 @@ def _refuse_leak(counts: Transitions, histories: list[list[int]], targets: Longs
         )
 
 
-def _cooccurring(counts: Transitions, recent: list[int]) -> Longs:
-    rows, weights = counts.summed(np.array(recent, np.int64), np.ones(len(recent)))
-    return rows[(-weights).argsort(kind="stable")]
+def _cooccurring(counts: Transitions, recent: tuple[int, ...]) -> Array:
+    items, weights, _ = counts.entries(np.array(recent, np.int64))
+    rows, places = np.unique(items, return_inverse=True)
+    return rows[(-np.bincount(places, weights, len(rows))).argsort(kind="stable")]
 
 
 def _first_allowed(ranked: Iterable[Longs], excluded: set[int], topn: int) -> list[int]:
@@ -145,9 +147,10 @@ def score_recommendations(model: Model, test: SequenceSet, topn: int, exclude_se
 
     popular = np.arange(len(model)) if model.counts is None else (-model.counts).argsort(kind="stable")
     lists = {"popularity": [_first_allowed([popular], rows, topn) for rows in excluded]}
+    cooccurring = lru_cache(_CACHED_LISTS)(partial(_cooccurring, counts))
     for name, recent in (("co-occurrence, last item", 1), ("co-occurrence, last 5", 5)):
         lists[name] = [
-            _first_allowed([_cooccurring(counts, history[-recent:]), popular], rows, topn)
+            _first_allowed([cooccurring(tuple(history[-recent:])), popular], rows, topn)
             for history, rows in zip(histories, excluded, strict=True)
         ]
     lists["neighbours, last item"] = _neighbours(model, histories, excluded, topn)

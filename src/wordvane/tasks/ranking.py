@@ -192,8 +192,8 @@ class Ranker:
     def _bm25(self, terms: Longs, counts: Floats, excluded: list[int]) -> Floats:
         """Each document's BM25 score, as a share of the best."""
         scores = np.zeros(len(self), np.float32)
-        for term, count in zip(terms.tolist(), counts, strict=True):
-            span = slice(*self.starts[term : term + 2])
+        spans = map(slice, self.starts[terms].tolist(), self.starts[terms + 1].tolist())
+        for span, count in zip(spans, counts.tolist(), strict=True):
             np.add.at(scores, self.documents[span], self.weights[span] if count == 1 else count * self.weights[span])
         scores[excluded] = 0
         scores /= scores.max() or 1
@@ -230,7 +230,7 @@ class Ranker:
     def rank(self, terms: Longs, counts: Floats, topn: int, vector_weight: float, excluded: list[int]) -> Neighbours:
         """The documents with the highest scores above 0, best first, and ties by row."""
         bm25 = self._bm25(terms, counts, excluded)
-        direction, share = self._query_vector(terms, counts)
+        direction, share = self._query_vector(terms, counts) if len(self.centre) else (self.centre, 0.0)
         # The vector knows nothing of a rare name or code, and must not outvote the document that has it.
         if not (weight := vector_weight * share):
             rows = _best_matches(bm25, topn)[: topn if vector_weight < 1 else 0]

@@ -87,6 +87,8 @@ class _Training:
         squares = np.bincount(rows.columns, rows.values**2, sum(features.sizes)) / len(copies)
         kinds = np.split(squares, np.cumsum(features.sizes)[:-1])
         self.squares = np.array([*map(np.sum, kinds), features.dense.any()])  # a text's mean, for each kind of feature
+        held = np.concatenate([*self.held.values(), np.zeros(0, np.int64)])
+        self._truth = cache(lambda wanted, step: labels[held[::step]][:, list(wanted)].toarray())
         self.totals = cache(lambda fold: self._frequencies(self.fold_of != fold if fold != _NO_FOLD else None))
 
     def _assign_folds(self, copies: Longs) -> Longs:
@@ -164,9 +166,8 @@ class _Training:
     def held_out(self, scores: Iterator[Floats], labels: list[int]) -> tuple[Floats, Mask]:
         """The next scores, which are those of `machines`, as a matrix of texts by labels, and the truth."""
         found = np.vstack([np.column_stack([next(scores) for _ in labels]) for _ in self.folds])
-        texts = np.concatenate(list(self.held.values()))
         step = math.ceil(found.size / _MOST_CALIBRATION_SCORES)
-        found, truth = found[::step], self.labels[texts[::step]][:, labels].toarray()
+        found, truth = found[::step], self._truth(tuple(labels), step)
         asked = truth.any(axis=1) if self.exclusive and len(labels) > 1 else slice(None)
         return found[asked], truth[asked]
 

@@ -28,6 +28,11 @@ History = Key | Iterable[Key]
 # Chosen on the second-last items of the logs in benchmarks/suites/recommend.py.
 _RECENT = 20  # items of a history that count
 _RECENCY = np.arange(1.0, _RECENT + 1) ** -1.3
+# For baskets and for sequences: a row of weights for each number of recent items.
+_WEIGHTS = [
+    np.tri(_RECENT + 1, _RECENT, -1) * each / np.append(1, each.cumsum())[:, None]
+    for each in (np.ones(_RECENT), _RECENCY)
+]
 _SMOOTHING = 50  # the weighted count at which the vectors' term has half of its full weight
 _DOUBTFUL_COUNT = 5  # at which a pair's count is half as open to correction by the cosine as a count of 0
 _VECTOR_WEIGHT, _TEMPERATURE = 0.05, 0.3
@@ -69,13 +74,15 @@ def known_rows(vocabulary: Vocabulary, items: Any, name: str) -> list[int]:
     return [row for row in item_rows(vocabulary, items, name) if row is not None]
 
 
-class _Query(NamedTuple):
-    direction: Floats  # zero if the history says nothing
-    vector_share: float
-    counted: Longs  # ascending
+class _Batch(NamedTuple):
+    """Histories that are ranked together. A key is a history's line times the number of items, plus an item's row."""
+
+    directions: Floats  # zero if the history says nothing
+    vector_shares: Array
+    counted: Longs  # keys, which may come several times
     shares: Array
-    repeated: dict[int, int]  # how often each came again
-    excluded: list[int]
+    repeated: dict[int, int]  # how often each key came again
+    excluded: list[list[int]]
 
 
 @dataclass(frozen=True)
@@ -92,44 +99,63 @@ class Recommender:
 
     def rank(self, histories: Iterable[History], excluded: Iterable[list[int]]) -> Iterator[tuple[Longs, Array]]:
         """For each history and the rows that it excludes, the rows of the best items and their scores."""
-        queries = map(self._query, histories, excluded)
-        while batch := list(itertools.islice(queries, _HISTORIES_A_BATCH)):
-            informed = [query for query in batch if query.direction.any()]
-            nearest = iter(self._nearest(informed) if informed else ())
-            for query in batch:
-                yield self._ranked(query, next(nearest)) if query.direction.any() else self._popular(query.excluded)
+        asked = zip(map(self._seen, histories), excluded, strict=False)
+        while some := list(itertools.islice(asked, _HISTORIES_A_BATCH)):
+            yield from self._ranked(self._batch(some))
 
-    def _query(self, history: History, excluded: list[int]) -> _Query:
-        if isinstance(history, Set | Mapping):
+    def _seen(self, history: History) -> list[int]:
+        if type(history) is not list and isinstance(history, Set | Mapping):
             raise WordvaneError(f"A history is a list of items, the oldest first, not a {type(history).__name__}.")
-        seen, counts = known_rows(self.vocabulary, history, "A history"), self.transitions
-        excluded = excluded + (seen if self.exclude_seen else seen[-1:])
-        rows = np.array(seen[::-1], np.int64)
-        if counts and counts.complete:  # an item that never occurred beside another still has its random vector
-            rows = rows[counts.totals[rows] > 0]
-        rows = rows[:_RECENT]
-        weights = _RECENCY[: len(rows)] if self.ordered else np.ones(len(rows))
-        weights = weights / weights.sum()
-        direction = unit((weights * inverse(self.space.norms[rows])) @ self.space.matrix[rows])
-        if counts is None:
-            return _Query(direction, 1.0, rows[:0], weights[:0], {}, excluded)
-        factors = weights / (counts.totals[rows] + _SMOOTHING)
-        repeated = {row: count - 1 for row, count in Counter(seen[-_REPEATS_WITHIN:]).items() if count > 1}
-        return _Query(direction, _SMOOTHING * factors.sum(), *counts.summed(rows, factors), repeated, excluded)
+        return known_rows(self.vocabulary, history, "A history")
 
-    def _nearest(self, batch: list[_Query]) -> Iterable[Longs]:
-        """For each query, the best items by their vectors alone."""
+    def _recent(self, seen: list[int]) -> list[int]:
+        """The rows that count, the latest first."""
+        rows: Iterable[int] = reversed(seen)
+        if self.transitions and self.transitions.complete:
+            # An item that never occurred beside another still has its random vector.
+            rows = filter(self.transitions.totals.item, rows)
+        return list(itertools.islice(rows, _RECENT))
+
+    def _batch(self, asked: list[tuple[list[int], list[int]]]) -> _Batch:
+        excluded = [rows + (seen if self.exclude_seen else seen[-1:]) for seen, rows in asked]
+        recent, counts, size = [self._recent(seen) for seen, _ in asked], self.transitions, len(self.space.matrix)
+        lengths = list(map(len, recent))
+        width = max(lengths)
+        rows = np.array([own + [0] * (width - len(own)) for own in recent], np.int64)
+        weights = _WEIGHTS[self.ordered][lengths, :width]
+        directions = unit(((weights * inverse(self.space.norms[rows]))[:, None] @ self.space.matrix[rows])[:, 0])
+        if counts is None:
+            return _Batch(directions, np.ones(len(asked)), np.zeros(0, np.int64), np.zeros(0), {}, excluded)
+        factors = weights / (counts.totals[rows] + _SMOOTHING)
+        lines, places = weights.nonzero()
+        items, amounts, sizes = counts.entries(rows[lines, places])
+        counted, shares = items + (lines * size).repeat(sizes), amounts * factors[lines, places].repeat(sizes)
+        repeated = {
+            line * size + row: count - 1
+            for line, (seen, _) in enumerate(asked)
+            if len(set(latest := seen[-_REPEATS_WITHIN:])) < len(latest)
+            for row, count in Counter(latest).items()
+            if count > 1
+        }
+        return _Batch(directions, _SMOOTHING * factors.sum(axis=1), counted, shares, repeated, excluded)
+
+    def _nearest(self, batch: _Batch, excluded: Longs) -> Longs:
+        """The keys of the best items by their vectors alone."""
+        matrix, directions = self.space.matrix, batch.directions
         if self.transitions is None:
-            return map(self._nearest_reliable, batch)
-        if len(batch) == 1:
-            return [self.space.nearest(batch[0].direction, self.topn, batch[0].excluded, self.among).rows]
-        lines = np.arange(len(batch)).repeat([len(query.excluded) for query in batch])
-        rows = np.concatenate([np.array(query.excluded, np.int64) for query in batch])
-        directions = np.array([query.direction for query in batch])
-        matrix, scales = self.space.matrix, inverse(self.space.norms)
-        found = unfilled(len(batch), min(self.topn, len(matrix if self.among is None else self.among)))
-        fill_nearest(found, matrix, scales, directions, np.column_stack([lines, rows]), self.among)
-        return (line[line >= 0] for line in found.rows)
+            best_rows = map(self._nearest_reliable, directions, batch.excluded)
+            return np.concatenate([line * len(matrix) + rows for line, rows in enumerate(best_rows)])
+        if len(directions) == 1:
+            return self.space.nearest(directions[0], self.topn, batch.excluded[0], self.among).rows
+        lines, rows = np.divmod(excluded, len(matrix))
+        found = unfilled(len(directions), min(self.topn, len(matrix if self.among is None else self.among)))
+        informed = directions.any(axis=1, keepdims=True)
+        # Every item would tie for a zero direction, which is slow to search.
+        directions = np.where(informed, directions, np.float32(1))
+        fill_nearest(found, matrix, inverse(self.space.norms), directions, np.column_stack([lines, rows]), self.among)
+        return np.asarray(
+            (found.rows + len(matrix) * np.arange(len(directions))[:, None])[informed & (found.rows >= 0)]
+        )
 
     @cached_property
     def _reliability(self) -> Floats:
@@ -139,30 +165,43 @@ class Recommender:
             return np.ones(len(self.vocabulary), np.float32)
         return np.asarray((counts + 1) / (counts + 1 + _RELIABLE_COUNT), np.float32)
 
-    def _nearest_reliable(self, query: _Query) -> Longs:
-        scores = np.exp(self.space.cosines([query.direction], self.among)[0] / _TEMPERATURE)
+    def _nearest_reliable(self, direction: Floats, excluded: list[int]) -> Longs:
+        scores = np.exp(self.space.cosines([direction], self.among)[0] / _TEMPERATURE)
         scores *= self._reliability if self.among is None else self._reliability[self.among]
-        return best(scores, self.topn, query.excluded, self.among).rows
+        return best(scores, self.topn, excluded, self.among).rows
 
-    def _ranked(self, query: _Query, nearest: Longs) -> tuple[Longs, Array]:
-        repeated = np.array(list(query.repeated.items()), np.int64).reshape(-1, 2)
-        rows = np.union1d(query.counted, np.append(nearest, repeated[:, 0]))
-        cosines = np.vecdot(self.space.matrix.take(rows, 0), query.direction) * inverse(self.space.norms[rows])
-        scores = np.zeros(len(rows))
-        scores[rows.searchsorted(query.counted)] = query.shares
-        mean_counts = scores * _SMOOTHING / query.vector_share
-        scores[rows.searchsorted(repeated[:, 0])] += _REPEAT_BONUS * np.minimum(repeated[:, 1], _MOST_REPEATS)
+    def _ranked(self, batch: _Batch) -> Iterator[tuple[Longs, Array]]:
+        matrix, informed = self.space.matrix, np.asarray(batch.directions.any(axis=1)).tolist()
+        if not any(informed):
+            yield from map(self._popular, batch.excluded)
+            return
+        excluded = np.array(
+            [line * len(matrix) + row for line, rows in enumerate(batch.excluded) for row in sorted(rows)], np.int64
+        )
+        repeated, nearest = np.array(list(batch.repeated), np.int64), self._nearest(batch, excluded)
+        keys, places = np.unique(np.concatenate([batch.counted, nearest, repeated]), return_inverse=True)
+        scores = np.bincount(places[: len(batch.counted)], batch.shares, len(keys)).astype(float, copy=False)
+        lines, rows = np.divmod(keys, len(matrix))
+        spans = list(
+            itertools.starmap(slice, itertools.pairwise(lines.searchsorted(range(len(informed) + 1)).tolist()))
+        )
+        products = [np.vecdot(matrix.take(rows[span], 0), to) for span, to in zip(spans, batch.directions, strict=True)]
+        cosines, vector_shares = np.concatenate(products) * inverse(self.space.norms[rows]), batch.vector_shares[lines]
+        mean_counts = scores * _SMOOTHING / vector_shares
+        if len(repeated):
+            scores[keys.searchsorted(repeated)] += _REPEAT_BONUS * np.minimum([*batch.repeated.values()], _MOST_REPEATS)
         if self.ordered:  # on baskets the correction lowered the hit rate
             scores *= np.exp((cosines - 0.5) * _DOUBTFUL_COUNT / (_DOUBTFUL_COUNT + mean_counts))
-        scores += _VECTOR_WEIGHT * query.vector_share * np.exp((cosines - 1) / _TEMPERATURE)
+        scores += _VECTOR_WEIGHT * vector_shares * np.exp((cosines - 1) / _TEMPERATURE)
         if self.transitions is None:
             scores *= self._reliability[rows]
-        allowed = ~_are_in(rows, np.sort(query.excluded))
+        allowed = ~_are_in(keys, excluded)
         if self.among is not None:
             allowed &= _are_in(rows, self.among)
-        rows, scores = rows[allowed], scores[allowed]
-        order = (-scores).argsort(kind="stable")[: self.topn]
-        return rows[order], scores[order]
+        costs = np.where(allowed, -scores, np.inf)
+        for span, is_informed, own_excluded in zip(spans, informed, batch.excluded, strict=True):
+            order = costs[span].argsort(kind="stable")[: min(self.topn, int(np.count_nonzero(allowed[span])))]
+            yield (rows[span][order], scores[span][order]) if is_informed else self._popular(own_excluded)
 
     @cached_property
     def _popularity(self) -> Array:

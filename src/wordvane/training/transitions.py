@@ -61,13 +61,12 @@ class Transitions:
         contents.tensors |= {_PREFIX + name: getattr(self, name) for name in ("starts", "items", "weights", "totals")}
         contents.metadata["transitions_complete"] = self.complete
 
-    def summed(self, rows: Longs, factors: Array) -> tuple[Longs, Array]:
-        """The weighted sum of some rows: its items, ascending, and their weights."""
+    def entries(self, rows: Longs) -> tuple[Ids, Floats, Longs]:
+        """The items and the weights of these rows, one row after another, and each row's length."""
         starts = self.starts[rows]
         lengths = self.starts[rows + 1] - starts
         entries = np.arange(lengths.sum()) + (starts - lengths.cumsum() + lengths).repeat(lengths)
-        items, places = np.unique(self._checked(self.items[entries]), return_inverse=True)
-        return items.astype(np.int64), np.bincount(places, self.weights[entries] * factors.repeat(lengths), len(items))
+        return self._checked(self.items[entries]), self.weights[entries], lengths
 
     def _checked(self, items: Ids) -> Ids:
         """A large mapped file is used before it is compared with its checksums."""
