@@ -79,7 +79,12 @@ def is_in_memory(folder: Path) -> bool:
     return False
 
 
+@cache
+def _c_library() -> ctypes.CDLL:
+    return ctypes.CDLL(None)
+
+
 def return_freed_memory() -> None:
     """glibc keeps freed blocks for itself, where they count against the process until it is asked."""
-    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+    if sys.platform == "linux" and (trim := getattr(_c_library(), "malloc_trim", None)):
         trim(0)
