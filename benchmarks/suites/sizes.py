@@ -25,7 +25,7 @@ from benchmarks.harness import ROOT, Contender, Setup, call, wordvane
 from benchmarks.suites import classify, reading, search
 
 SIZES = {"tiny": 0.01, "usual": 1, "tenfold": 10}
-SLOW_PEER = 0.2  # seconds at the usual size
+SLOW_PEER = 0.15  # seconds at the usual size
 Timed = Callable[[], object]
 
 
@@ -181,7 +181,7 @@ def walking(g: Given, shape: str, p: float, q: float) -> Timed:
 
 def small_documents(g: Given, kind: str) -> Path:
     """Thousands of documents of 30 words."""
-    texts, path = g.texts(g.many(16_000 if kind in ("csv", "jsonl") else 2000, 2), 30), g.path(f"small.{kind}")
+    texts, path = g.texts(g.many(10_000 if kind in ("csv", "jsonl") else 1200, 2), 30), g.path(f"small.{kind}")
     if kind in ("html", "folder"):
         path.mkdir(exist_ok=True)
         for at, text in enumerate(texts):
@@ -243,7 +243,7 @@ def reading_small(g: Given, kind: str) -> Timed:
 
 
 def events(g: Given) -> Path:
-    rows = histories(g.many(40_000), 2, 2000)
+    rows = histories(g.many(20_000), 2, 2000)
     lines = (f"u{user},{item},{user * 7 % 1000 + at}" for user, row in enumerate(rows) for at, item in enumerate(row))
     return g.write("events.csv", ["user,item,time", *lines])
 
@@ -274,7 +274,7 @@ def compatible(g: Given, step: str, kind: str = "Word2Vec") -> Timed:
             model.build_vocab([*batch, [f"new{model.train_count}"]], update=True)
         model.train(batch, total_examples=len(batch), epochs=1)
 
-    return each(train, batches[:3] if step == "grow" else batches)
+    return each(train, batches[:2] if step == "grow" or options else batches)
 
 
 def updating(g: Given) -> Timed:
@@ -339,7 +339,7 @@ _SKLEARN, _BOTH, _GENSIM = ["scikit-learn"], ["scikit-learn", "fastText"], ["gen
 # The peers, the job, and its arguments.
 JOBS: dict[str, tuple[Any, ...]] = {
     "classify-fit": (_BOTH, classifying, "fit", 800, 20, 4),
-    "classify-fit-labels": (_SKLEARN, classifying, "fit", 600, 12, 150),
+    "classify-fit-labels": (_SKLEARN, classifying, "fit", 400, 12, 100),
     "classify-fit-long": (_SKLEARN, classifying, "fit", 16, 2000, 2),
     "classify-many": (_BOTH, classifying, "many", 8000, 12, 50),
     "classify-one": (_BOTH, classifying, "one", 200, 12, 4),
@@ -356,8 +356,8 @@ JOBS: dict[str, tuple[Any, ...]] = {
     "doc2vec-one": (_GENSIM, documents, "one", 200, 20),
     "doc2vec-many": (_GENSIM, documents, "many", 1000, 20),
     "recommend-one": (_GENSIM, recommending, "one", 400, 3),
-    "recommend-each": (_GENSIM, recommending, "each", 2000, 2),
-    "recommend-each-long": (_GENSIM, recommending, "each", 40, 1000),
+    "recommend-each": (_GENSIM, recommending, "each", 1200, 2),
+    "recommend-each-long": (_GENSIM, recommending, "each", 15, 1000),
     "recommend-evaluate": ([], recommending, "evaluate", 1000, 3),
     "neighbours": (_SKLEARN, all_neighbours),
     "graph-star": ([], walking, "star", 0.25, 4),
