@@ -15,7 +15,7 @@ Longs = NDArray[np.int64]
 Bytes = NDArray[np.uint8]
 Mask = NDArray[np.bool_]
 
-_BYTES_A_PIECE = 1 << 20
+_BYTES_A_PIECE = 1 << 18
 
 
 def sealed(array: Array) -> Array:

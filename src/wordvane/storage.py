@@ -12,6 +12,7 @@ import sys
 import time
 import zlib
 from collections.abc import Container, Iterable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -30,6 +31,10 @@ _ALIGNMENT = 64
 _OPEN_FILES = Path("/proc/self/fd")
 _STREAMS = r"-|/dev/std(in|out|err)|/(dev|proc/\w+)/fd/\d+"  # even where they lead to a file, as after >>
 _SECONDS_UNTIL_ABANDONED = 60
+_LARGEST_CHECKSUM = 2**32 - 1
+_BYTES_FOR_A_THREAD = 16 << 20
+_MOST_CACHED_BYTES = 256 << 20
+_PIECES_A_FLUSH = 128
 
 
 def _replaceable(path: PathLike) -> Path:
@@ -129,22 +134,27 @@ def atomic_write(path: PathLike) -> Iterator[Path]:
         _put_in_place(draft, target)
 
 
-def save_file(tensors: Mapping[str, Array], path: Path, metadata: Mapping[str, str]) -> None:
-    """Write a safetensors file. The library's own function needs contiguous copies and a named temporary file."""
+def _header(tensors: Mapping[str, Array], metadata: Mapping[str, str], size: int = 0) -> bytes:
+    """The start of a safetensors file, padded to at least `size` bytes."""
     codes = {np.dtype(dtype): code for code, dtype in _DTYPES.items()}
-    # With the widest items first, every tensor is aligned.
-    ordered = sorted(tensors.items(), key=lambda item: (-item[1].itemsize, item[0]))
     header: dict[str, object] = {"__metadata__": metadata}
     end = 0
-    for name, tensor in ordered:
+    for name, tensor in tensors.items():
         start, end = end, end + tensor.nbytes
         header[name] = {"dtype": codes[tensor.dtype], "shape": tensor.shape, "data_offsets": (start, end)}
-    text = json.dumps(header, separators=(",", ":")).encode()
+    text = json.dumps(header, separators=(",", ":")).encode().ljust(size - 8)
     text += b" " * (-(8 + len(text)) % _ALIGNMENT)
-    with path.open("wb") as file:
-        file.write(len(text).to_bytes(8, "little") + text)
-        for _, tensor in ordered:
-            file.writelines(piece.data for piece in contiguous_pieces(tensor))
+    return len(text).to_bytes(8, "little") + text
+
+
+def _write_rows(file: BinaryIO, tensor: Array) -> None:
+    """A very large tensor does not stay in the system's file cache, where it would take as much memory again."""
+    cached = tensor.nbytes <= _MOST_CACHED_BYTES
+    for number, piece in enumerate(contiguous_pieces(tensor), 1):
+        file.write(piece.data)
+        if not cached and not number % _PIECES_A_FLUSH and sys.platform == "linux":
+            # This starts the latest pages on their way to the disk, and frees those that have arrived.
+            os.posix_fadvise(file.fileno(), file.tell() - number * piece.nbytes, 0, os.POSIX_FADV_DONTNEED)
 
 
 def write_npy(path: Path, blocks: Iterable[Array], dim: int) -> None:
@@ -175,15 +185,27 @@ def _header_checksum(text: str, tensors: Mapping[str, Array]) -> int:
 
 
 def write_tensors(path: PathLike, tensors: Mapping[str, Array], metadata: Mapping[str, Any]) -> None:
-    """Write tensors and metadata with their checksums, replacing `path` in one step."""
-    arrays, text = {name: np.atleast_1d(tensor) for name, tensor in sorted(tensors.items())}, json.dumps(metadata)
-    with atomic_write(path) as temporary:
-        checksums = {
-            "header": _header_checksum(text, arrays),
-            "tensors": {name: _checksum(tensor) for name, tensor in arrays.items()},
-        }
+    """Write tensors and metadata with their checksums, replacing `path` in one step.
+
+    The library's own function needs contiguous copies and a named temporary file.
+    """
+    # With the widest items first, every tensor is aligned.
+    ordered = sorted(tensors.items(), key=lambda item: (-item[1].itemsize, item[0]))
+    arrays, text = {name: np.atleast_1d(tensor) for name, tensor in ordered}, json.dumps(metadata)
+
+    def header(checksums: Iterable[int], size: int = 0) -> bytes:
+        listed = {"header": _header_checksum(text, arrays), "tensors": dict(zip(arrays, checksums, strict=True))}
         # The checksums come first, so that the first bytes of a file tell it from any other.
-        save_file(arrays, temporary, {_CHECKSUMS_KEY: json.dumps(checksums), _METADATA_KEY: text})
+        return _header(arrays, {_CHECKSUMS_KEY: json.dumps(listed), _METADATA_KEY: text}, size)
+
+    with atomic_write(path) as temporary, temporary.open("wb") as file, ThreadPoolExecutor(1, "wordvane") as pool:
+        large = sum(tensor.nbytes for tensor in arrays.values()) > _BYTES_FOR_A_THREAD
+        checksums = (pool.map if large else map)(_checksum, arrays.values())
+        size = file.write(header([_LARGEST_CHECKSUM] * len(arrays)))
+        for tensor in arrays.values():
+            _write_rows(file, tensor)
+        file.seek(0)
+        file.write(header(checksums, size))
 
 
 def starts_as_tensors(head: bytes) -> bool:

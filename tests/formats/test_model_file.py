@@ -145,12 +145,12 @@ def test_load_train_and_save_to_the_same_path(tmp_path, planted, mapped):
 
 
 def test_an_interrupted_save_leaves_the_earlier_file(tmp_path, monkeypatch):
-    def half_written(_tensors, path, _metadata):
-        path.write_bytes(b"half")
+    def half_written(file, _tensor):
+        file.write(b"half")
         raise KeyboardInterrupt
 
     (path := tmp_path / "model").write_bytes(b"earlier")
-    monkeypatch.setattr("wordvane.storage.save_file", half_written)
+    monkeypatch.setattr("wordvane.storage._write_rows", half_written)
     with pytest.raises(KeyboardInterrupt):
         wordvane.load(VERSION_1).save(path)
     assert {file: file.read_bytes() for file in tmp_path.iterdir()} == {path: b"earlier"}
@@ -247,3 +247,13 @@ def test_a_look_up_imports_nothing_heavy():
     code = "import sys, wordvane; wordvane.load(sys.argv[1]).most_similar('cat'); print(*sys.modules)"
     modules = subprocess.check_output([sys.executable, "-c", code, VERSION_1], text=True).split()
     assert not {"numba", "scipy", "torch", "pyarrow"} & set(modules)
+
+
+def test_a_large_file_is_written_whole_with_its_checksums(tmp_path, monkeypatch):
+    monkeypatch.setattr("wordvane.storage._MOST_CACHED_BYTES", 0)
+    words = ["wé𝄞"[: number % 4] + str(number) for number in range(9000)]
+    vectors = wordvane.Vectors(words, np.random.default_rng(0).random((9000, 1000), np.float32))
+    vectors.save(tmp_path / "model")
+    loaded = wordvane.load(tmp_path / "model", mmap=False)  # which compares them
+    assert loaded.words == words
+    np.testing.assert_array_equal(load_file(tmp_path / "model")["vectors"], vectors.matrix)

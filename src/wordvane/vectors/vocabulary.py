@@ -67,6 +67,13 @@ class Keys:
         keys.words, keys.rows = WordList(rows), keys._indexed(rows)
         return keys
 
+    @classmethod
+    def of_distinct(cls, words: list[Key]) -> Self:
+        """The keys of plain words that are known to differ. They are indexed only when one is looked up."""
+        keys = cls.__new__(cls)
+        keys.words, keys.are_text = WordList(words), not words or isinstance(words[0], str)
+        return keys
+
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
         if "words" in state:
@@ -133,9 +140,12 @@ class Keys:
         """The tensors that hold these words in a model file."""
         if not self.are_text:
             return {"items": np.array(self.words, np.int64)}
-        encoded = [str(word).encode("utf-8", "surrogatepass") for word in self.words]
-        offsets = np.cumsum([0, *map(len, encoded)], dtype=np.int64)
-        return {"word_bytes": np.frombuffer(b"".join(encoded), np.uint8), "word_offsets": offsets}
+        words = cast(list[str], self.words)
+        data = np.frombuffer("".join(words).encode("utf-8", "surrogatepass"), np.uint8)
+        offsets = np.append(0, np.fromiter(map(len, words), np.int64, len(words)).cumsum())
+        if offsets[-1] < len(data):  # those count characters, and some take several bytes
+            offsets = np.append(np.flatnonzero(data.view(np.int8) >= -64), len(data))[offsets]
+        return {"word_bytes": data, "word_offsets": offsets.astype(np.int64, copy=False)}
 
     @staticmethod
     def unpack(tensors: Mapping[str, Array]) -> "Keys":
