@@ -9,7 +9,7 @@ from pathlib import Path
 import cyclopts
 
 from benchmarks import suites
-from benchmarks.harness import Setup, race
+from benchmarks.harness import Setup, from_checkout, race
 
 
 def main(
@@ -18,6 +18,7 @@ def main(
     *cases: str,
     sets: Path | None = None,
     program: dict[str, Path] | None = None,
+    beside: Path | None = None,
     threads: int = 2,
     repeats: int = 1,
     short: bool = False,
@@ -31,6 +32,7 @@ def main(
         cases: Names of cases, or globs of them. Default: all.
         sets: The folder of evaluation sets. Without it, nothing is scored.
         program: A compiled peer, as --program.NAME PATH.
+        beside: Another checkout of wordvane, to run each case's first contender from too.
         threads: Threads for every contender.
         repeats: Rounds to take the median of.
         short: Give slow peers a part of the work, such as one epoch, and scale their time up.
@@ -46,8 +48,9 @@ def main(
                     continue
                 if names:
                     print(name)
-                else:
-                    race(name, [c for c in contenders if peers or c.name.startswith("wordvane")], repeats)
+                    continue
+                chosen = [c for c in contenders if peers or c.name.startswith("wordvane")]
+                race(name, chosen + ([from_checkout(chosen[0], beside.resolve())] if beside else []), repeats)
 
 
 cyclopts.run(main)

@@ -32,8 +32,8 @@ class Setup:
 class Contender:
     """A command may end its output with a JSON object of figures, which become columns.
 
-    Two figures are special: "seconds" replaces the process's time, where a case times one step
-    alone, and "skipped_seconds" is added to it, for the work that a short run left out.
+    Three figures are special: "seconds" replaces the process's time, where a case times one step alone.
+    "skipped_seconds" is added to it, for the work that a short run left out, and "left_out_seconds" is subtracted.
     """
 
     name: str
@@ -56,6 +56,13 @@ def wordvane(*arguments: object) -> Command:
     return [sys.executable, "-m", "wordvane", *arguments]
 
 
+def from_checkout(contender: Contender, checkout: Path) -> Contender:
+    """The same contender, with the wordvane of another checkout."""
+    prefix: Command = ["env", f"PYTHONPATH={checkout / 'src'}"]
+    prepare = contender.prepare and prefix + contender.prepare
+    return Contender(f"{contender.name} of {checkout.name}", prefix + contender.command, contender.score, prepare)
+
+
 def _run(command: Command) -> tuple[float, float, dict[str, float]]:
     with tempfile.TemporaryFile() as output, tempfile.TemporaryFile() as errors:
         started = time.perf_counter()
@@ -74,7 +81,7 @@ def _run(command: Command) -> tuple[float, float, dict[str, float]]:
 def _measure(contender: Contender) -> dict[str, float]:
     seconds, megabytes, figures = _run(contender.command)
     figures = {"seconds": seconds, "peak MB": megabytes, **figures}
-    figures["seconds"] += figures.get("skipped_seconds", 0)
+    figures["seconds"] += figures.get("skipped_seconds", 0) - figures.pop("left_out_seconds", 0)
     return figures
 
 
@@ -83,12 +90,15 @@ def results(contenders: list[Contender], repeats: int) -> dict[str, dict[str, fl
     for contender in contenders:
         if contender.prepare:
             _run(contender.prepare)
-    rounds = [[_measure(contender) for contender in contenders] for _ in range(repeats)]
+    runs: dict[str, list[dict[str, float]]] = {contender.name: [] for contender in contenders}
     rows = {}
-    for contender, runs in zip(contenders, zip(*rounds, strict=True), strict=True):
-        figures = {key: statistics.median(run[key] for run in runs) for key in runs[0]}
-        label = contender.name + (" (scaled up)" if figures.pop("skipped_seconds", 0) else "")
-        rows[label] = figures | (_run(contender.score)[2] if contender.score else {})
+    for left in reversed(range(repeats)):
+        for contender in contenders:
+            (own := runs[contender.name]).append(_measure(contender))
+            if not left:  # scored at once, since another contender may save to the same file
+                figures = {key: statistics.median(run[key] for run in own) for key in own[0]}
+                label = contender.name + (" (scaled up)" if figures.pop("skipped_seconds", 0) else "")
+                rows[label] = figures | (_run(contender.score)[2] if contender.score else {})
     return rows
 
 

@@ -113,6 +113,10 @@ def cases(setup: Setup) -> dict[str, list[Contender]]:
         ours(setup, "skipgram", {"subwords": True}),
         Contender("fastText", fasttext, None if setup.short else scoring(path, setup)),
     ]
+    found["position-weights"] = [
+        ours(setup, "cbow", {"window": 10, "position_weights": True}),
+        ours(setup, "cbow", {"window": 10}, "wordvane without them"),
+    ]
     found["best"] = [ours(setup, None, {"preset": "best"})]
     phrases = wordvane(
         "phrases", setup.corpus, "-o", setup.scratch / "joined.txt", "--phrase-passes", 1, "--threads", setup.threads
