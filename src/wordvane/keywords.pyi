@@ -130,6 +130,8 @@ class TrainKeywords(CorpusKeywords, total=False):
     add_context: bool | None
     """[skipgram, cbow] Add each word's context vector to its word vector. Default: for cbow, and for items. [glove]
     Add each word's context vector to its word vector. Default: on."""
+    centre: bool
+    """[skipgram, cbow] Centre the finished vectors, and shrink their first principal components."""
     subwords: bool
     """[skipgram, cbow] Learn character n-grams too, so that unseen and misspelt words get vectors."""
     shortest_ngram: int | None
@@ -140,6 +142,10 @@ class TrainKeywords(CorpusKeywords, total=False):
     """[skipgram, cbow] Hash buckets for n-grams. Default: 2,000,000."""
     reproducible: bool
     """[skipgram] Give the same vectors for a seed at any number of threads, at some cost."""
+    position_weights: bool
+    """[cbow] Learn a weight for each offset in the window and each dimension."""
+    context_weight: float | None
+    """[cbow] Multiply the context vectors by this before they are added. Default: 1."""
     side: Literal["left", "right", "both"]
     """[glove, svd, ppmi, coals, hellinger] Count the words before a word, after it, or both. Default: both."""
     weighting: Literal["flat", "harmonic", "ramp"]

@@ -150,7 +150,7 @@ def test_offsets_pass_32_bits(planted, monkeypatch):
         with monkeypatch.context() as patch:
             patch.setattr(np, "zeros", lazy_zeros)
             patch.setattr(machine, "memory_left", lambda: None)
-            patch.setattr(word2vec_trainer, "randomize", lambda rows, seed: randomize(rows[-40:], seed))
+            patch.setattr(word2vec_trainer, "randomize", lambda rows, *rest: randomize(rows[-40:], *rest))
             trainer = method.trainer(wide, run)
         for epoch in range(2):
             trainer.advance(epoch, range(trainer.steps))

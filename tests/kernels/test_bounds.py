@@ -44,6 +44,9 @@ def word2vec():
         yield train(["a b"], sample=0)
         yield train([" ".join(f"w{n}" for n in range(1100))], sample=0, window=20)  # no word comes twice
         train(["a b a c"] * 2000, sample=0, epochs=4, threads=2)  # copies of hot rows; the result is left to chance
+    for shape in [*shapes[:-2], shapes[-1], {"objective": "hierarchical"}]:
+        yield trained(TEXT, "cbow", **{"position_weights": True, "dim": 9, "epochs": 1} | shape)
+    yield trained(TEXT * 20, "cbow", subwords=True, dim=9, epochs=1)  # common words keep their composed copies
     for method in ("skipgram", "cbow"):
         yield from (trained(TEXT, method, dim=7, epochs=1, negative=negative) for negative in (1, 2, 1000))
         yield trained(TEXT, method, dim=7, epochs=1, objective="softmax")

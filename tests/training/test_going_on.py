@@ -22,6 +22,7 @@ VARIANTS = {
     "hierarchical": {"method": "skipgram", "objective": "hierarchical", "window": "all"},
     "softmax": {"method": "cbow", "objective": "softmax"},
     "subwords": {"method": "cbow", "subwords": True},
+    "positions": {"method": "cbow", "position_weights": True},
 }
 every_variant = pytest.mark.parametrize("options", VARIANTS.values(), ids=VARIANTS)
 every_method = pytest.mark.parametrize("method", ["skipgram", "cbow", "glove"])

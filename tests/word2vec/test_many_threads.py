@@ -20,8 +20,13 @@ METHODS = pytest.mark.parametrize("method", [wordvane.SkipGram, wordvane.CBOW])
 
 
 @njit
-def distribute(weights, stride, parts, composed, base, distinct):
-    ngrams.distribute(weights, stride, parts, composed, base, distinct)
+def distribute(weights, stride, parts, composed, distinct):
+    ngrams.distribute(weights, stride, parts, composed, distinct)
+
+
+@njit
+def refresh(weights, stride, parts, composed, step):
+    ngrams.refresh_due(weights, stride, parts, composed, step)
 
 
 def simulate(method, corpus, threads):
@@ -35,34 +40,43 @@ def simulate(method, corpus, threads):
         trainer = method.resolve(corpus).trainer(corpus, run)
     flat, plan, tables = trainer.flat, trainer.plan, trainer.tables
     parts = trainer.ngrams.parts if trainer.ngrams else None
-    withheld = parts and parts._replace(gains=np.zeros_like(parts.gains), check_overlap=False)
+    # With no turn ever due, the kernel leaves the kept copies to `refresh`.
+    withheld = parts and parts._replace(gains=np.zeros_like(parts.gains), check_overlap=False, cycle=2**62)
     turns, waiting = itertools.cycle(trainer.workspaces), {}
 
     def exchange():
-        for space, _ in trainer.workspaces:
-            sync_all(flat, tables.schedule, space.base + SCRATCH_ROWS * plan.stride, plan.stride)
+        for space in trainer.workspaces:
+            sync_all(flat, tables.schedule, space.work.base + SCRATCH_ROWS * plan.stride, plan.stride)
 
-    def deliver(space, composed):
-        if distinct := waiting.pop(space.base, 0):
-            base = space.base + (SCRATCH_ROWS + 2 * plan.hot_outputs) * plan.stride
-            copies = flat[base : base + 2 * distinct * plan.stride].reshape(distinct, 2, -1)
+    def deliver(space):
+        if distinct := waiting.pop(space.work.base, 0):
+            copies = flat[space.composed.base :][: 2 * distinct * plan.stride].reshape(distinct, 2, -1)
             copies[:, 0] += copies[:, 1]  # the kernel has turned each trained copy into its change
-            distribute(flat, plan.stride, parts, composed, base, distinct)
+            distribute(flat, plan.stride, parts, space.composed, distinct)
 
+    trainer.advance(0, range(0))
     exchange()
     for epoch in range(trainer.epochs):
         ids, seed, starts, rates = trainer.batch(epoch, range(trainer.steps))
         for step, start in enumerate(starts):
-            space, composed = next(turns)
-            deliver(space, composed)
-            task = starts[step : step + 1], rates[step : step + 1], np.zeros(1, np.int64), np.zeros((1, 2))
-            train_slices(flat, ids, plan, tables, space, trainer.noise, trainer.tree, withheld, composed, seed, *task)
+            deliver(space := next(turns))
             if parts:
-                stop = min(start + plan.slice_length, len(ids))
-                size = fill_token_buffer(ids, start, stop, plan.window, tables.keep, seed, space.buffer)[2]
-                waiting[space.base] = len(np.unique(space.buffer.words[:size]))
-    for workspace in trainer.workspaces:
-        deliver(*workspace)
+                refresh(flat, plan.stride, parts, space.composed, epoch * trainer.steps + step)
+            task = (
+                2**61 + step,
+                starts[step : step + 1],
+                rates[step : step + 1],
+                np.zeros(1, np.int64),
+                np.zeros((1, 2)),
+            )
+            features = trainer.noise, trainer.tree, withheld, *space[1:]
+            train_slices(flat, ids, plan, tables, space.work, *features, seed, *task)
+            if parts:
+                stop, buffer = min(start + plan.slice_length, len(ids)), space.work.buffer
+                size = fill_token_buffer(ids, start, stop, plan.window, tables.keep, seed, buffer)[2]
+                waiting[space.work.base] = np.count_nonzero(np.unique(buffer.words[:size]) >= len(parts.kept_uses))
+    for space in trainer.workspaces:
+        deliver(space)
     exchange()
     matrix = trainer.ngrams.vectors(trainer.weights["ngrams"]) if parts else trainer.weights["word"]
     return trainer, wordvane.Vectors(corpus.words, matrix)

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from support import planted_lines, purity
 
 import wordvane
 from wordvane.methods.word2vec.ngrams import Ngrams
@@ -75,3 +76,31 @@ def test_the_file_keeps_rows_shared_and_refuses_one_that_is_not_there(planted, t
     model.save(tmp_path / "damaged")
     with pytest.raises(wordvane.WordvaneError, match="damaged"):
         wordvane.load(tmp_path / "damaged")
+
+
+@pytest.fixture(scope="module")
+def long_text():
+    """Enough slices for the common words to keep their composed copies, and rare words that do not."""
+    lines = planted_lines(lines=12_000)
+    return wordvane.Corpus(lines + [[f"g0w{100 + n}", "g0w1", "g0w2"] for n in range(50)] * 5, progress=False)
+
+
+KEEPING = {"subwords": True, "dim": 16, "epochs": 3, "threads": 1, "progress": False}
+
+
+@pytest.mark.parametrize("method", ["skipgram", "cbow"])
+def test_kept_copies_resume_exactly_and_stay_out_of_the_finished_model(long_text, method, tmp_path):
+    whole, path = wordvane.train(long_text, method, **KEEPING), tmp_path / "checkpoint"
+    stopped = wordvane.train(long_text, method, checkpoint=path, callback=lambda _: True, **KEEPING)
+    assert len(stopped.state["composed"]) == 2 * 40
+    assert "composed" not in whole.state
+    resumed = wordvane.train(long_text, method, checkpoint=path, resume=True, **KEEPING)
+    np.testing.assert_array_equal(resumed.matrix, whole.matrix)
+    assert purity(wordvane.Vectors(whole.words[:40], whole.matrix[:40])) == 1
+
+
+def test_kept_copies_start_from_pretrained_vectors(long_text):
+    start = wordvane.Vectors(long_text.words, np.random.default_rng(0).normal(size=(len(long_text.words), 16)))
+    seen = []
+    wordvane.train(long_text, pretrained=start, learning_rate=1e-9, callback=seen.append, **KEEPING)
+    np.testing.assert_allclose(seen[0].state["composed"][::2], start.matrix[:40], atol=1e-4)

@@ -141,7 +141,7 @@ def test_a_tile_of_bundles_equals_its_twin(dim):
     where = pairs.Rows(0, size * stride, stride, 2 * size * stride)
     table = alias_table((np.arange(size) == noise_word).astype(float))
     loss, cases = pairs.train_bundles(
-        rows.ravel(), bundles, contexts, where, plan, table, frozen, 1, rate, new_tile(80), np.zeros(8, np.int64)
+        rows.ravel(), bundles, contexts, where, plan, table, frozen, 1, rate, new_tile(80, dim), np.zeros(8, np.int64)
     )
     assert (loss, cases) == (pytest.approx((seen * np.logaddexp(0, scores) - positive * scores).sum(), rel=1e-4), 10)
     # The noise word is listed six times, and each meets the row as the one before left it.

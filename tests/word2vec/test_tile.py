@@ -62,7 +62,7 @@ def test_step_matches_its_twin(dim, distinct, rate):
     matrix, inputs, outputs, positive, seen = problem(dim, distinct)
     padded = np.zeros((len(matrix), round_up(dim, LINE)), np.float32)
     padded[:, :dim] = matrix
-    tile = kernels.new_tile(len(outputs))
+    tile = kernels.new_tile(len(outputs), dim)
     tile.inputs[:] = tile.receivers[:] = inputs * padded.shape[1]
     tile.outputs[: len(outputs)] = outputs * padded.shape[1]
     tile.positive[: positive.size], tile.seen[: seen.size] = positive.ravel(), seen.ravel()

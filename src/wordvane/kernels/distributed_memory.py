@@ -10,7 +10,7 @@ import numpy as np
 from wordvane.arrays import Array, Floats, Ids, Longs
 from wordvane.kernels.jit import inline, kernel
 from wordvane.kernels.pieces import DOCUMENT_END
-from wordvane.kernels.random import below, draw, happens, prefetch_draw, random_bits
+from wordvane.kernels.random import happens, random_bits
 from wordvane.kernels.registers import (
     ROWS,
     block_totals,
@@ -26,22 +26,11 @@ from wordvane.kernels.registers import (
     store_weights,
     zero_block,
 )
-from wordvane.kernels.replicas import sync_due
-from wordvane.kernels.simd import Value, div, fetch_and_increment, load, maximum, mul, select, splat, store, sub
+from wordvane.kernels.simd import Value, div, fetch_and_increment, load, maximum, mul, splat, store, sub
 from wordvane.kernels.target import LANES
-from wordvane.kernels.tile import CAP, cap_rows, gather, loss, plan_steps, scatter, score, sigmoid, update
-from wordvane.kernels.windows import Subsampling, TokenBuffer, mean_repeats, read_tokens, read_window
-from wordvane.kernels.word2vec import (
-    SAFE_RATE,
-    Plan,
-    Tables,
-    Workspace,
-    column_sums,
-    look_ahead,
-    output_row,
-    own_row,
-    words_and_noise,
-)
+from wordvane.kernels.tile import CAP, Tile, cap_rows, loss, plan_steps, score, sigmoid, update
+from wordvane.kernels.windows import Subsampling, TokenBuffer, column_sums, reaches, read_tokens, read_window
+from wordvane.kernels.word2vec import Plan, Tables, Workspace, look_ahead, read_slice, words_and_noise
 
 INFERENCE_SLICE = 512
 INFERENCE_NOISE = 2 * ROWS  # noise words in a step of inference
@@ -61,12 +50,6 @@ def new_context(window: int, slice_length: int) -> Context:
     size = 2 * window + 2 * ROWS
     rows, pairs = np.zeros((2, size), np.int64), np.zeros((2, size * ROWS), np.float32)
     return Context(rows[0], rows[1], pairs[0], pairs[1], np.zeros(slice_length + 1, np.int64))
-
-
-@inline
-def _reaches(bits: np.uint64, window: int, fixed: bool) -> tuple[int, int]:
-    left = window if fixed else 1 + below(bits, window)
-    return left, window if fixed else window + 1 - left
 
 
 @inline
@@ -101,6 +84,43 @@ def _list_context(work: Workspace, context: Context, rows: Longs, start: int, li
     return count
 
 
+@inline
+def _partner(column: int, width: int) -> int:
+    """Two columns at a time share the loads of their factors. An odd last one is paired with itself."""
+    return min(column + LANES, width - LANES)
+
+
+@inline
+def _gather(weights: Floats, width: int, rows: Longs, shares: Floats, count: int, tile: Tile) -> None:
+    """Set each input to a weighted sum of rows, and its receiver to zero."""
+    inputs, receivers = row_offsets(tile.inputs), row_offsets(tile.receivers)
+    for left in range(0, width, 2 * LANES):
+        right = _partner(left, width)
+        a = b = zero_block()
+        for r in range(count):
+            row, parts = rows[np.uint64(r)], factors(shares, r * ROWS)
+            a = multiply_block(parts, load(weights, row + left), a)
+            b = multiply_block(parts, load(weights, row + right), b)
+        store_block(weights, inputs, left, a)
+        store_block(weights, inputs, right, b)
+        store_block(weights, receivers, left, zero_block())
+        store_block(weights, receivers, right, zero_block())
+
+
+@inline
+def _scatter(weights: Floats, width: int, rows: Longs, shares: Floats, count: int, tile: Tile) -> None:
+    """Add to each row a weighted sum of the receivers."""
+    receivers = row_offsets(tile.receivers)
+    for left in range(0, width, 2 * LANES):
+        right = _partner(left, width)
+        a, b = load_block(weights, receivers, left), load_block(weights, receivers, right)
+        for r in range(count):
+            row, parts = rows[np.uint64(r)], factors(shares, r * ROWS)
+            first, second = load(weights, row + left), load(weights, row + right)
+            store(weights, row + left, mix_block(parts, a, first))
+            store(weights, row + right, mix_block(parts, b, second))
+
+
 @kernel
 def train_memory(
     weights: Floats,
@@ -123,42 +143,31 @@ def train_memory(
 
     Slice i starts in the document firsts[i], and `rows` has each document's offset in the weights.
     """
-    tile, words, sink = work.tile, work.buffer.words, work.base + 2 * ROWS * plan.stride
+    tile = work.tile
     forward, backward = (context.weights, context.shares) if summed else (context.shares, context.weights)
     for j in range(ROWS):
         tile.inputs[j], tile.receivers[j] = work.base + j * plan.stride, work.base + (ROWS + j) * plan.stride
     following = fetch_and_increment(next_slice)
     while following < len(starts):
         task, following = following, fetch_and_increment(next_slice)
-        work.due[0] = sync_due(weights, tables.schedule, own_row(plan, work, 0), plan.stride, work.due[0])
-        stop = min(starts[task] + plan.slice_length, len(ids))
-        first, last, size = read_tokens(ids, starts[task], stop, plan.window, tables.keep, seed, work.buffer)
-        slice_seed = np.int64(random_bits(seed + 1, starts[task]))
-        draws = ((last - first) // ROWS + 3) * plan.fresh + plan.shared
-        for k in range(draws):
-            prefetch_draw(noise, random_bits(slice_seed, k))
-        _number_lines(ids, starts[task], stop, firsts[task], context.documents)
-        for at in range(size):
-            word = words[at]
-            work.inputs[at] = select(word < plan.hot_inputs, own_row(plan, work, word), word * plan.stride)
-            work.receivers[at] = select(tables.frozen[min(word, len(tables.frozen) - 1)], sink, work.inputs[at])
-        for k in range(draws):
-            work.drawn[k] = output_row(plan, work, draw(noise, random_bits(slice_seed, k)))
-
-        rate = rates[task] / max(mean_repeats(words, size), np.float32(1))  # as in `train_slices`
-        rate = max(rate, min(rates[task], np.float32(SAFE_RATE)))
+        first, last, _, slice_seed, rate = read_slice(
+            weights, ids, plan, tables, work, noise, seed, starts[task], rates[task]
+        )
+        _number_lines(
+            ids, starts[task], min(starts[task] + plan.slice_length, len(ids)), firsts[task], context.documents
+        )
         for turn, start in enumerate(range(first, last, ROWS)):
             bits, live = random_bits(slice_seed + 1, turn), min(ROWS, last - start)
-            left, right = _reaches(bits, plan.window, plan.fixed_window)
-            low, span = read_window(work.buffer, size, start, live, left, right, tables.band, context.weights)
+            left, right = reaches(bits, plan.window, plan.fixed_window)
+            low, span = read_window(work.buffer, start, live, left, right, tables.band, context.weights)
             span = _list_context(work, context, rows, start, live, low, span)
             _fill_shares(context, span)
-            gather(weights, plan.width, context.rows, forward, span, tile)
+            _gather(weights, plan.width, context.rows, forward, span, tile)
             for j in range(ROWS):
                 work.centres[j * ROWS + j] = tile.step_sum[j] = np.float32(j < live)
             cases, matched = load_weights(tile.step_sum, 0), np.int64(live == ROWS)
-            count = words_and_noise(plan, work, words[start : start + live], work.centres, cases, turn * plan.fresh)
-            upcoming = look_ahead(plan, work, None, start, turn * plan.fresh)
+            count = words_and_noise(plan, work, start, live, work.centres, cases, turn * plan.fresh)
+            upcoming = look_ahead(plan, work, None, start + plan.window, start, turn * plan.fresh)
             score(weights, plan.width, tile, matched, count)
             if happens(bits, plan.loss_chance):
                 losses[task, 0] += loss(tile, count)
@@ -166,7 +175,7 @@ def train_memory(
             plan_steps(tile, count, rate)
             update(weights, plan.width, tile, matched, count, upcoming)
             cap_rows(context.rows, backward, load_weights(tile.input_step_sum, 0), span, tile)
-            scatter(weights, plan.width, context.receivers, backward, span, tile)
+            _scatter(weights, plan.width, context.receivers, backward, span, tile)
 
 
 class Frozen(NamedTuple):
@@ -239,11 +248,11 @@ def _infer(model: Frozen, keep: Subsampling, epochs: int, rate: float, ids: Ids,
         seed = np.int64(random_bits(1, epoch))
         for begin in range(0, len(ids), INFERENCE_SLICE):
             stop = min(begin + INFERENCE_SLICE, len(ids))
-            first, last, size = read_tokens(ids, begin, stop, model.window, keep, seed, work.buffer)
+            first, last, _ = read_tokens(ids, begin, stop, model.window, keep, seed, work.buffer)
             for start in range(first, last, ROWS):
                 live, place = min(ROWS, last - start), turn % (len(model.noise) // INFERENCE_NOISE) * INFERENCE_NOISE
-                left, right = _reaches(random_bits(2, turn), model.window, model.fixed_window)
-                low, span = read_window(work.buffer, size, start, live, left, right, model.band, context.weights)
+                left, right = reaches(random_bits(2, turn), model.window, model.fixed_window)
+                low, span = read_window(work.buffer, start, live, left, right, model.band, context.weights)
                 for j in range(ROWS):
                     context.weights[span * ROWS + j] = np.float32(j < live)
                     work.rows[j] = words[start + min(j, live - 1)] * len(vector)

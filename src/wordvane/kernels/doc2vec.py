@@ -69,7 +69,9 @@ class Examples(NamedTuple):
 def new_examples(plan: Plan, documents: Documents) -> Examples:
     most, words = plan.slice_length + 3 * ROWS, documents.words
     sizes = (most, most, most * words, most * words, (most // ROWS + 1) * documents.shared)
-    return Examples(new_tile((words + 1) * ROWS + documents.shared), *(np.zeros(size, np.int64) for size in sizes))
+    return Examples(
+        new_tile((words + 1) * ROWS + documents.shared, plan.width), *(np.zeros(size, np.int64) for size in sizes)
+    )
 
 
 @inline

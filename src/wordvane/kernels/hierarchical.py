@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from wordvane.arrays import Floats, Ids, Longs
+from wordvane.kernels.cbow import CHANGES, OWN_CHANGE, Windows
 from wordvane.kernels.jit import inline, kernel
 from wordvane.kernels.registers import (
     ROWS,
@@ -60,22 +61,21 @@ def _merge(counts: Longs, order: Longs, sums: Longs, links: Ids) -> None:
 
 
 @inline
-def score_path(weights: Floats, width: int, tile: Tile, j: int, count: int) -> None:
-    hidden = tile.inputs[j]
+def score_path(weights: Floats, width: int, tile: Tile, own: Windows, j: int, count: int) -> None:
     for r in range(0, count, LANES):
         first, second = row_offsets(tile.outputs[r:]), row_offsets(tile.outputs[r + ROWS :])
         a = b = zero_block()
         for column in range(0, width, LANES):
-            value = load(weights, hidden + column)
+            value = load(own.hidden, column * ROWS + j * LANES)
             a = multiply_block(load_block(weights, first, column), value, a)
             b = multiply_block(load_block(weights, second, column), value, b)
         store(tile.steps, r, block_totals(a, b))
 
 
 @inline
-def update_path(weights: Floats, width: int, tile: Tile, j: int, count: int, rate: float) -> None:
-    """Move the nodes along input j, and its receiver along the nodes. Prefetches two rows for each ROWS nodes."""
-    hidden, receiver, sizes = tile.inputs[j], tile.receivers[j], splat(0.0)
+def update_path(weights: Floats, width: int, tile: Tile, own: Windows, j: int, count: int, rate: float) -> None:
+    """Move the nodes along hidden vector j, and its change along the nodes. Prefetches two rows for each ROWS nodes."""
+    sizes = splat(0.0)
     for r in range(0, count, LANES):
         error = sub(load(tile.positive, r), mul(load(tile.seen, r), sigmoid(load(tile.steps, r))))
         store(tile.steps, r, error)
@@ -90,6 +90,7 @@ def update_path(weights: Floats, width: int, tile: Tile, j: int, count: int, rat
         for column in range(0, width, LANES):
             prefetch(weights, first + column)
             prefetch(weights, second + column)
-            block, value = load_block(weights, nodes, column), load(weights, hidden + column)
-            store(weights, receiver + column, mix_block(steps, block, load(weights, receiver + column)))
+            block, value = load_block(weights, nodes, column), load(own.hidden, column * ROWS + j * LANES)
+            change = column * CHANGES + (OWN_CHANGE + j) * LANES
+            store(own.changes, change, mix_block(steps, block, load(own.changes, change)))
             store_block(weights, nodes, column, multiply_block(steps, value, block))

@@ -25,6 +25,7 @@ Instruction = Callable[..., Any]
 
 _I32 = ir.IntType(32)
 VECTOR_IR = ir.VectorType(ir.FloatType(), LANES)
+_INTEGERS_IR = ir.VectorType(_I32, LANES)
 
 
 class Vector(types.Type):  # type: ignore[misc]
@@ -90,6 +91,23 @@ def load(builder: Value, array: Value, offset: Value) -> Value:
 @instruction(types.void, ARRAY, types.int64, VECTOR)
 def store(builder: Value, array: Value, offset: Value, value: Value) -> None:
     builder.store(value, _pointer(builder, array, offset, VECTOR_IR), align=4)
+
+
+@instruction(VECTOR, ARRAY, types.int64)
+def load_integers(builder: Value, array: Value, offset: Value) -> Value:
+    """LANES values of an int32 array, as floats."""
+    return builder.sitofp(builder.load(_pointer(builder, array, offset, _INTEGERS_IR), align=4), VECTOR_IR)
+
+
+@instruction(types.void, ARRAY, types.int64, VECTOR)
+def store_integers(builder: Value, array: Value, offset: Value, value: Value) -> None:
+    builder.store(builder.fptosi(value, _INTEGERS_IR), _pointer(builder, array, offset, _INTEGERS_IR), align=4)
+
+
+@instruction(VECTOR)
+def lane_numbers(_: Value) -> Value:
+    """0, 1, 2 and so on."""
+    return VECTOR_IR([float(lane) for lane in range(LANES)])
 
 
 @instruction(VECTOR, types.float32)

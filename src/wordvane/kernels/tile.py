@@ -9,24 +9,28 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wordvane.arrays import Array, Floats, Longs
+from wordvane.arrays import Floats, Longs
 from wordvane.kernels.hashing import MIXER, following, home
 from wordvane.kernels.jit import inline
 from wordvane.kernels.registers import (
+    QUAD,
     ROWS,
     add_block,
     block_totals,
     diagonal_factors,
     factors,
     load_block,
+    load_quad,
     load_weights,
     magnitude,
     mix_block,
     multiply_block,
     multiply_blocks,
+    quad_totals,
     row_offsets,
-    store_block,
+    store_quads,
     store_weights,
+    swap_halves,
     zero_block,
 )
 from wordvane.kernels.simd import (
@@ -42,6 +46,7 @@ from wordvane.kernels.simd import (
     minimum,
     mul,
     prefetch,
+    round_up,
     splat,
     store,
     sub,
@@ -71,15 +76,19 @@ class Tile(NamedTuple):
     firsts: Longs  # an open-addressed table of rows: 1 + where each is first listed, or 0
     candidates: Longs  # the places in the list of rows that may be over the cap
     slots: Longs  # and their slots in that table
+    quads: Floats  # the inputs, interleaved QUAD floats at a time
+    dim: int
 
 
-def new_tile(most_outputs: int) -> Tile:
+def new_tile(most_outputs: int, dim: int) -> Tile:
     rows = most_outputs + 2 * LANES
-    return Tile(
-        *(np.zeros(size, np.int64) for size in (ROWS, ROWS, rows, rows)),
-        *(aligned_zeros(size) for size in (rows * ROWS, rows * ROWS, rows * ROWS, LANES, rows, rows, 1 << _TALLY_BITS)),
+    pairs = (rows * ROWS,) * 3
+    buffers = [
+        *(np.zeros(size, np.int64) for size in (ROWS, ROWS, rows, 2 * rows)),
+        *(aligned_zeros(size) for size in (*pairs, LANES, rows, rows, 1 << _TALLY_BITS)),
         *(np.zeros(size, np.int64) for size in (4 << rows.bit_length(), rows, rows)),
-    )
+    ]
+    return Tile._make([*buffers, aligned_zeros(round_up(dim, LANES) * ROWS), dim])
 
 
 @inline
@@ -90,6 +99,32 @@ def sigmoid(x: Value) -> Value:
     top = fma(fma(add(square, splat(378.0)), square, splat(17325.0)), square, splat(135135.0))
     bottom = fma(fma(fma(square, splat(28.0), splat(3150.0)), square, splat(62370.0)), square, splat(135135.0))
     return fma(div(mul(z, top), bottom), splat(0.5), splat(0.5))
+
+
+@inline
+def _multiply_quads(quads: Value, quad: Value, sums: Value) -> Value:
+    return fma(quads[0], quad, sums[0]), fma(quads[1], quad, sums[1])
+
+
+@inline
+def score_outputs(weights: Floats, outputs: Longs, start: int, count: int, tile: Tile) -> None:
+    """The dot products of outputs[start:count], an even number, with the inputs in tile.quads.
+
+    With a few floats of every input in one vector, hardly any lanes are left to add up at the end.
+    """
+    for r in range(start, count, 4):
+        more = np.uint64(min(r + 2, count - 2))
+        first, second = outputs[np.uint64(r)], outputs[np.uint64(r + 1)]
+        third, fourth = outputs[more], outputs[more + np.uint64(1)]
+        a = b = c = d = (splat(0.0), splat(0.0))
+        for column in range(0, tile.dim, QUAD):
+            quads = load(tile.quads, column * ROWS), load(tile.quads, column * ROWS + LANES)
+            a = _multiply_quads(quads, load_quad(weights, first + column), a)
+            b = _multiply_quads(quads, load_quad(weights, second + column), b)
+            c = _multiply_quads(quads, load_quad(weights, third + column), c)
+            d = _multiply_quads(quads, load_quad(weights, fourth + column), d)
+        store(tile.steps, r * ROWS, quad_totals(a[0], a[1], b[0], b[1]))
+        store(tile.steps, r * ROWS + LANES, quad_totals(c[0], c[1], d[0], d[1]))
 
 
 @inline
@@ -105,14 +140,9 @@ def score(weights: Floats, width: int, tile: Tile, matched: int, count: int) -> 
             sums = multiply_blocks(load_block(weights, inputs, column), load_block(weights, own, column), sums)
         for at in range(0, ROWS * ROWS, LANES):  # right on the diagonal, which alone has weight
             store(tile.steps, first * ROWS + at, block_totals(sums, sums))
-    for r in range(ROWS * matched, count, 2):
-        first, second = tile.outputs[np.uint64(r)], tile.outputs[np.uint64(r + 1)]
-        a = b = zero_block()
-        for column in range(0, width, LANES):
-            block = load_block(weights, inputs, column)
-            a = multiply_block(block, load(weights, first + column), a)
-            b = multiply_block(block, load(weights, second + column), b)
-        store(tile.steps, r * ROWS, block_totals(a, b))
+    for column in range(0, width, LANES):
+        store_quads(tile.quads, column * ROWS, load_block(weights, inputs, column))
+    score_outputs(weights, tile.outputs, ROWS * matched, count, tile)
 
 
 @inline
@@ -128,7 +158,7 @@ def loss(tile: Tile, count: int) -> float:
 
 
 @inline
-def _slot(row: int) -> np.uint64:
+def tally_slot(row: int) -> np.uint64:
     return (np.uint64(row) * np.uint64(MIXER)) >> np.uint64(64 - _TALLY_BITS)
 
 
@@ -138,13 +168,15 @@ def _fill_shrink(rows: Longs, step_sum: Floats, count: int, tile: Tile) -> None:
     firsts, shrink, found = tile.firsts, tile.shrink, 0
     for r in range(np.uint64(count)):
         shrink[r], tile.candidates[np.uint64(found)] = 1, r
-        found += tile.tally[_slot(rows[r])] > CAP
+        found += tile.tally[tally_slot(rows[r])] > CAP
     for k in range(found):
         r = tile.candidates[k]
         slot = home(rows[r], len(firsts))
-        while firsts[slot] and rows[firsts[slot] - 1] != rows[r]:
+        while firsts[slot] != 0 and rows[firsts[slot] - 1] != rows[r]:
             slot = following(slot, len(firsts))
-        firsts[slot], tile.slots[k], shrink[r] = firsts[slot] or r + 1, slot, 0
+        if firsts[slot] == 0:
+            firsts[slot] = r + 1
+        tile.slots[k], shrink[r] = slot, 0
         shrink[firsts[slot] - 1] += step_sum[r]
     for k in range(found):
         r, first = tile.candidates[k], firsts[tile.slots[k]] - 1
@@ -154,17 +186,17 @@ def _fill_shrink(rows: Longs, step_sum: Floats, count: int, tile: Tile) -> None:
 
 
 @inline
-def _over_cap(rows: Longs, step_sum: Floats, count: int, tile: Tile) -> bool:
+def over_cap(rows: Longs, step_sum: Floats, count: int, tile: Tile) -> bool:
     """Whether any row's step sum, over all of its occurrences, passes CAP. If so, fill tile.shrink."""
     tally, worst = tile.tally, np.float32(0)
     for r in range(np.uint64(count)):
-        slot = _slot(rows[r])
+        slot = tally_slot(rows[r])
         tally[slot] += step_sum[r]
         worst = max(worst, tally[slot])
     if worst > CAP:  # different rows can share a slot, so look closer
         _fill_shrink(rows, step_sum, count, tile)
     for r in range(np.uint64(count)):
-        tally[_slot(rows[r])] = 0
+        tally[tally_slot(rows[r])] = 0
     return worst > CAP
 
 
@@ -173,26 +205,32 @@ def cap_rows(rows: Longs, pairs: Floats, scale: Value, count: int, tile: Tile) -
     """Shrink each row's entries in a table of pairs, whose steps are entry x scale, to fit CAP."""
     for r in range(count):
         tile.step_sum[np.uint64(r)] = magnitude(mul(load_weights(pairs, r * ROWS), scale))
-    if _over_cap(rows, tile.step_sum, count, tile):
+    if over_cap(rows, tile.step_sum, count, tile):
         for r in range(count):
             store_weights(pairs, r * ROWS, mul(load_weights(pairs, r * ROWS), splat(tile.shrink[r])))
 
 
 @inline
-def plan_steps(tile: Tile, count: int, rate: float) -> None:
-    """Turn the scores into capped steps."""
+def take_errors(tile: Tile, count: int, rate: float) -> Value:
+    """Turn the scores into steps. Returns each input's step sum."""
     steps, step_sum = tile.steps, splat(0.0)
     for at in range(0, count * ROWS, LANES):
         error = sub(load(tile.positive, at), mul(load(tile.seen, at), sigmoid(load(steps, at))))
         step = mul(error, splat(rate))
         store(steps, at, step)
         step_sum = add(step_sum, absolute(step))
+    step_sum = add(step_sum, swap_halves(step_sum))
     store(tile.input_step_sum, 0, step_sum)
-    step_sum = add(load_weights(tile.input_step_sum, 0), load_weights(tile.input_step_sum, ROWS))
-    store(tile.input_step_sum, 0, step_sum)
+    return step_sum
+
+
+@inline
+def plan_steps(tile: Tile, count: int, rate: float) -> None:
+    """Turn the scores into capped steps."""
+    steps, step_sum = tile.steps, take_errors(tile, count, rate)
     if magnitude(step_sum) <= CAP:  # as in most tiles, once the rate has fallen: no row can have more than all do
         return
-    if _over_cap(tile.inputs, tile.input_step_sum, ROWS, tile):
+    if over_cap(tile.inputs, tile.input_step_sum, ROWS, tile):
         shrink = load_weights(tile.shrink, 0)
         store(tile.input_step_sum, 0, mul(step_sum, shrink))
         for at in range(0, count * ROWS, LANES):
@@ -201,59 +239,32 @@ def plan_steps(tile: Tile, count: int, rate: float) -> None:
 
 
 @inline
+def update_output(weights: Floats, at: int, steps: Value, inputs: Value, changes: Value) -> Value:
+    """Move one vector of an output along the inputs. Returns their changes, with this output's part added."""
+    output = load(weights, at)
+    store(weights, at, mix_block(steps, inputs, output))
+    return multiply_block(steps, output, changes)
+
+
+@inline
 def update(weights: Floats, width: int, tile: Tile, matched: int, count: int, upcoming: int) -> None:
     """Move the outputs along the inputs, and the receivers along the outputs."""
     inputs, receivers = row_offsets(tile.inputs), row_offsets(tile.receivers)
+    # Spread through the arithmetic, prefetches cost nothing and do not queue up behind each other.
+    # Each output takes one, and a cache line may span two columns.
+    singles = count - ROWS * matched
     for column in range(0, width, LANES):
-        # Spread through the arithmetic, prefetches do not queue up behind each other.
-        if column % LINE == 0:
-            for r in range(np.uint64(upcoming)):
-                prefetch(weights, tile.upcoming[r] + column)
+        line, coming = column - column % LINE, column % LINE // LANES * singles - ROWS * matched
+        if column == line:
+            for r in range(np.uint64(singles * min(LINE, width - line) // LANES), np.uint64(upcoming)):
+                prefetch(weights, tile.upcoming[r] + line)
         block, change = load_block(weights, inputs, column), zero_block()
         for first in range(0, ROWS * matched, ROWS):
             own, diagonal = row_offsets(tile.outputs[first:]), diagonal_factors(tile.steps[first * ROWS :])
             change = multiply_blocks(diagonal, load_block(weights, own, column), change)
             add_block(weights, own, column, multiply_blocks(diagonal, block, zero_block()))
         for r in range(ROWS * matched, count):
+            prefetch(weights, tile.upcoming[np.uint64(coming + r)] + line)
             at = tile.outputs[np.uint64(r)] + column
-            output, steps = load(weights, at), factors(tile.steps, r * ROWS)
-            change = multiply_block(steps, output, change)
-            store(weights, at, mix_block(steps, block, output))
+            change = update_output(weights, at, factors(tile.steps, r * ROWS), block, change)
         add_block(weights, receivers, column, change)
-
-
-@inline
-def _partner(column: int, width: int) -> int:
-    """Two columns at a time share the loads of their factors. An odd last one is paired with itself."""
-    return min(column + LANES, width - LANES)
-
-
-@inline
-def gather(weights: Floats, width: int, rows: Longs, shares: Array, count: int, tile: Tile) -> None:
-    """Set each input to a weighted sum of rows, and its receiver to zero."""
-    inputs, receivers = row_offsets(tile.inputs), row_offsets(tile.receivers)
-    for left in range(0, width, 2 * LANES):
-        right = _partner(left, width)
-        a = b = zero_block()
-        for r in range(count):
-            row, parts = rows[np.uint64(r)], factors(shares, r * ROWS)
-            a = multiply_block(parts, load(weights, row + left), a)
-            b = multiply_block(parts, load(weights, row + right), b)
-        store_block(weights, inputs, left, a)
-        store_block(weights, inputs, right, b)
-        store_block(weights, receivers, left, zero_block())
-        store_block(weights, receivers, right, zero_block())
-
-
-@inline
-def scatter(weights: Floats, width: int, rows: Longs, shares: Array, count: int, tile: Tile) -> None:
-    """Add to each row a weighted sum of the receivers."""
-    receivers = row_offsets(tile.receivers)
-    for left in range(0, width, 2 * LANES):
-        right = _partner(left, width)
-        a, b = load_block(weights, receivers, left), load_block(weights, receivers, right)
-        for r in range(count):
-            row, parts = rows[np.uint64(r)], factors(shares, r * ROWS)
-            first, second = load(weights, row + left), load(weights, row + right)
-            store(weights, row + left, mix_block(parts, a, first))
-            store(weights, row + right, mix_block(parts, b, second))

@@ -8,6 +8,7 @@ from wordvane.arrays import Array, Floats, Ids, Longs
 from wordvane.kernels.jit import inline, kernel
 from wordvane.kernels.random import below, happens, random_bits
 from wordvane.kernels.registers import ROWS, load_weights, store_weights
+from wordvane.kernels.simd import Value, add, mul, select, splat, sub
 
 
 class TokenBuffer(NamedTuple):
@@ -15,6 +16,9 @@ class TokenBuffer(NamedTuple):
 
     words: Longs
     lines: Longs  # equal for tokens of one line
+    begins: Ids  # by token: where its line begins in the buffer
+    ends: Ids  # and ends
+    leading: Floats  # ROWS ones and ROWS zeros, from which a mask of the first positions is read
 
 
 class Subsampling(NamedTuple):
@@ -25,8 +29,9 @@ class Subsampling(NamedTuple):
 
 
 def new_token_buffer(length: int, window: int) -> TokenBuffer:
-    size = length + 3 * window + 4 * ROWS  # prefetching looks ahead of the right margin
-    return TokenBuffer(np.zeros(size, np.int64), np.zeros(size, np.int64))
+    size = length + 3 * window + 6 * ROWS  # prefetching looks ahead of the right margin
+    (words, lines), (begins, ends) = np.zeros((2, size), np.int64), np.zeros((2, size), np.int32)
+    return TokenBuffer(words, lines, begins, ends, np.repeat(np.float32([1, 0]), ROWS))
 
 
 def band(window: int, *, fixed: bool) -> Floats:
@@ -78,6 +83,12 @@ def read_tokens(
             line += word < 0
             buffer.words[np.uint64(size)], buffer.lines[np.uint64(size)] = word, line
             size += survives(ids, at, keep, seed)
+    begin, end = 0, size
+    for at in range(size):
+        back = size - 1 - at
+        begin = select(buffer.lines[np.uint64(at)] == buffer.lines[np.uint64(max(at - 1, 0))], begin, at)
+        end = select(buffer.lines[np.uint64(back)] == buffer.lines[np.uint64(back + 1)], end, back + 1)
+        buffer.begins[np.uint64(at)], buffer.ends[np.uint64(back)] = begin, end
     return first, last, size
 
 
@@ -94,31 +105,36 @@ def mean_repeats(words: Longs, size: int) -> float:
 
 
 @inline
+def reaches(bits: np.uint64, window: int, fixed: bool) -> tuple[int, int]:
+    """How far a tile's windows go to the left and to the right. Opposite draws keep every tile the same size."""
+    left = window if fixed else 1 + below(bits, window)
+    return left, window if fixed else window + 1 - left
+
+
+@inline
+def column_sums(pairs: Floats, count: int) -> Value:
+    sums = splat(0.0)
+    for r in range(count):
+        sums = add(sums, load_weights(pairs, r * ROWS))
+    return sums
+
+
+@inline
 def read_window(
-    buffer: TokenBuffer, size: int, start: int, live: int, left: int, right: int, table: Floats, weights: Floats
+    buffer: TokenBuffer, start: int, live: int, left: int, right: int, table: Floats, weights: Floats
 ) -> tuple[int, int]:
     """Weigh the context of `live` positions from `start`, out to the given reaches, in a table of pairs.
 
     Returns where that context begins in the buffer, and its length.
     """
-    lines = buffer.lines
+    begins, ends, last = buffer.begins, buffer.ends, start + live - 1
     origin = start - (len(table) // ROWS - ROWS) // 2
-    low, high = max(start - left, 0), min(start + live + right, size)
-    one_line = live == ROWS and lines[np.uint64(low)] == lines[np.uint64(high - 1)]
-    if not one_line:
-        bound, low = low, start
-        while low > bound and lines[low - 1] == lines[start]:
-            low -= 1
-        bound, high = high, start + live
-        while high < bound and lines[high] == lines[start + live - 1]:
-            high += 1
+    low, high = max(start - left, begins[np.uint64(start)]), min(last + right + 1, ends[np.uint64(last)])
     for r in range(high - low):
-        store_weights(weights, r * ROWS, load_weights(table, (low + r - origin) * ROWS))
-    if not one_line:
-        for r in range(high - low):
-            for j in range(ROWS):
-                together = (j < live) & (lines[np.uint64(low + r)] == lines[np.uint64(start + j)])
-                weights[np.uint64(r * ROWS + j)] *= np.float32(together)
+        at = np.uint64(low + r)
+        until = load_weights(buffer.leading, ROWS - min(ends[at] - start, live))
+        in_line = sub(until, load_weights(buffer.leading, ROWS - max(begins[at] - start, 0)))
+        store_weights(weights, r * ROWS, mul(load_weights(table, (low + r - origin) * ROWS), in_line))
     return low, high - low
 
 

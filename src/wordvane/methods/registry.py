@@ -65,7 +65,8 @@ def method_named(name: str) -> type[Method]:
 
 Preset = Literal["best"]
 
-_LEAST_EPOCHS = 12
+# Many epochs at a low rate leave less noise in rare words. A corpus of more words than this needs fewer.
+_EPOCHS, _LARGE_CORPUS, _LEAST_EPOCHS = 24, 20_000_000, 10
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -76,16 +77,20 @@ class MethodChoice(Options):
 
 def _best(given: Mapping[str, Any]) -> CBOW:
     """The recipe, less the parts that the given options switch off."""
-    recipe = CBOW(dim=160, window=8, learning_rate=0.07)
+    objective = given.get("objective", "negative")
+    recipe = CBOW(dim=160, window=10, learning_rate=0.027, centre=objective != "softmax")
     if given.get("subwords", True):
         recipe = replace(recipe, subwords=True, shortest_ngram=4, longest_ngram=5)
-    return replace(recipe, negative=15) if given.get("objective", "negative") == "negative" else recipe
+    if objective != "negative":
+        return recipe
+    return replace(recipe, negative=20, context_weight=None if given.get("add_context") is False else 2.5)
 
 
 def with_preset_epochs(method: Method, corpus: "Corpus") -> Method:
     """The preset's method with its number of epochs for this corpus, unless the user chose one."""
     assert isinstance(method, CBOW)
-    return replace(method, epochs=method.epochs or max(automatic_epochs(corpus), _LEAST_EPOCHS))
+    by_size = round(_EPOCHS * min(_LARGE_CORPUS / corpus.tokens, 1) ** 0.4)
+    return replace(method, epochs=method.epochs or max(by_size, automatic_epochs(corpus), _LEAST_EPOCHS))
 
 
 def choose_method(

@@ -213,8 +213,8 @@ class FineTuner(Trainer):
         self.inner, self.start, self.frozen = inner, start, start.frozen
         self.blends: dict[str, _Blend] = {}
         self.uncounted = start.evidence + start.corpus.counts - (0 if start.counts is None else start.counts)
-        # The context vectors of frozen words go on learning, and would show in the sum.
-        self.frozen_vectors = start.vectors.matrix[start.rows[self.frozen]] if inner.adds_context else None
+        # The context vectors of frozen words go on learning, and would show in the sum. Centring rounds.
+        self.frozen_vectors = start.vectors.matrix[start.rows[self.frozen]]
         self._follow()
 
     def _follow(self) -> None:
@@ -283,7 +283,7 @@ class FineTuner(Trainer):
         parts.state |= unblended
         if self.uncounted.any():
             parts.state[UNCOUNTED] = self.uncounted
-        if self.frozen_vectors is not None:
+        if parts.matrix.flags.writeable:  # otherwise it is a view of the weights, in which those rows are unchanged
             parts.matrix[self.frozen] = self.frozen_vectors
         return parts
 

@@ -341,9 +341,9 @@ class Method(Options, ABC):
     dim: int = option(100, "Numbers in each vector.", at_least=1, at_most=10_000)
 
     @property
-    def adds_context(self) -> bool:
-        """Whether a finished vector is the sum of a word vector and a context vector."""
-        return False
+    def added_context(self) -> float:
+        """The multiple of a word's context vector that is added to its word vector to finish it."""
+        return 0
 
     @property
     def uses_order(self) -> bool:
@@ -372,7 +372,7 @@ def trained_model(
     """The model of a fit. No array is copied."""
     split = corpus.reading.tokenizer
     return method.model_type(
-        corpus.words,
+        Keys.of_distinct(corpus.words),
         sealed(parts.matrix),
         method=method,
         origin=origin_of(corpus, run),

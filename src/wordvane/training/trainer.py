@@ -8,12 +8,14 @@ import numpy as np
 
 from wordvane.arrays import Array, Floats, Longs
 from wordvane.errors import WordvaneError
+from wordvane.training.centring import Centring
 from wordvane.training.model import Model, ModelParts
 
 if TYPE_CHECKING:
     from wordvane.text.corpus import Corpus
 
 _ROWS_A_COPY = 1024
+_FLOATS_A_SUM = 1 << 16
 
 
 def damaged_state(reason: object) -> WordvaneError:
@@ -21,12 +23,14 @@ def damaged_state(reason: object) -> WordvaneError:
 
 
 def word_vectors(model: Model) -> Floats:
-    """The model's matrix, less any context vectors that were added to it."""
-    if not model.method.adds_context:
-        return model.matrix
+    """The model's matrix, less any centring and any context vectors that were added to it."""
+    centring = Centring.unpack(model.state)
+    matrix = centring.undone(model.matrix) if centring else model.matrix
+    if not model.method.added_context:
+        return matrix
     if model.context_vectors is None:
         raise damaged_state("the context vectors are missing")
-    return model.matrix - model.context_vectors
+    return matrix - np.float32(model.method.added_context) * model.context_vectors
 
 
 class Trainer(ABC):
@@ -41,8 +45,10 @@ class Trainer(ABC):
     work: int  # in an epoch, counted in `unit`
     unit: str = "words"
     worst_loss: float = math.inf  # a run that ends above this has diverged
-    adds_context: bool = False  # whether the finished vector is word + context
+    adds_context: bool = False  # whether the finished vector is word + context_weight x context
+    context_weight: float = 1
     dense: tuple[str, ...] = ()  # the weights that change even for words which are not in the corpus
+    fixed_shapes: tuple[str, ...] = ()  # the weights that do not grow with the vocabulary
 
     # Writable views of everything that training changes. "word" holds the word vectors and "context"
     # their second vectors. Names that start with "word" or "context" have a row for each word.
@@ -56,7 +62,7 @@ class Trainer(ABC):
         for name, ours in self.weights.items():
             if name not in saved:
                 raise damaged_state(f"{name} is missing")
-            theirs, added = saved[name], len(self.weights["word"]) - len(model)
+            theirs, added = saved[name], 0 if name in self.fixed_shapes else len(self.weights["word"]) - len(model)
             if theirs.shape != (len(ours) - added, *ours.shape[1:]):
                 raise damaged_state(f"{name} has the shape {theirs.shape}")
             ours[: len(theirs)] = theirs
@@ -76,7 +82,11 @@ class Trainer(ABC):
         """
         matrix = weights["word"].copy() if self.adds_context and exact else weights.pop("word")
         if self.adds_context:
-            matrix += weights["context"]
+            step = _FLOATS_A_SUM // matrix.shape[1] + 1
+            for first in range(0, len(matrix), step):
+                matrix[first : first + step] += (
+                    np.float32(self.context_weight) * weights["context"][first : first + step]
+                )
         return ModelParts(matrix, weights.pop("context", None), state=weights)
 
     def model_counts(self, corpus: "Corpus") -> Longs | None:

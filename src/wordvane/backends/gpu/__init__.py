@@ -28,6 +28,8 @@ def _unsupported(method: Method) -> str | None:
         return f"a {spelled('window')} above {WIDEST_WINDOW}"
     if method.subwords:
         return spelled("subwords")
+    if method.weighs_positions or method.centre:
+        return spelled("centre" if method.centre else "position_weights")
     return spelled("reproducible") if isinstance(method, SkipGram) and method.reproducible else None
 
 

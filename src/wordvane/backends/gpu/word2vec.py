@@ -216,6 +216,7 @@ class GpuWord2VecTrainer(GpuTrainer):
             sampling.room_to_shuffle(corpus.ids, run),
         )
         self.epochs, self.work, self.adds_context = method.epochs, corpus.tokens, bool(method.add_context)
+        self.context_weight = method.added_context
         self.worst_loss = sampling.worst_loss
         self.weights = {"word": self.host[: self.size, : method.dim], "context": self.host[self.size :, : method.dim]}
         randomize(self.weights["word"], run.seed)

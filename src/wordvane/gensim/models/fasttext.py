@@ -272,6 +272,7 @@ class FastText(Word2Vec):
             ngrams.restore(
                 inputs, wv.vectors_vocab, Subwords(0, 0, 0, wv._ngram_rows, ngrams.used, shared=places.astype(np.int32))
             )
+        trainer.inputs_changed()
         self._lent = np.array(inputs), places
 
     def _take_inputs(self, trainer: Any) -> None:

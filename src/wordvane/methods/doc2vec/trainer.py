@@ -162,10 +162,10 @@ class MemoryTrainer(Doc2VecTrainer):
     def _shared_noise(self) -> int:
         return self.sampling.shared_noise(_MEMORY_PAIRS)
 
-    def _allocate(self, inputs: int, outputs: int) -> None:
+    def _allocate(self, kept: int, inputs: int, outputs: int) -> None:
         # A document is in every context of its tiles, so a noise word that stayed would push it the same way in each.
-        self.plan = self.plan._replace(cbow=True, fresh=self.plan.shared)
-        super()._allocate(inputs, outputs)
+        self.plan = self.plan._replace(fresh=self.plan.shared)
+        super()._allocate(kept, inputs, outputs)
 
     def advance(self, epoch: int, steps: range) -> Array:
         assert self.noise is not None

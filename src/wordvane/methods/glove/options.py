@@ -27,5 +27,5 @@ class GloVeOptions(BlockMethod):
     add_context: bool = option(True, "Add each word's context vector to its word vector.")
 
     @property
-    def adds_context(self) -> bool:
-        return self.add_context
+    def added_context(self) -> float:
+        return float(self.add_context)

@@ -1,5 +1,6 @@
 """word2vec: skip-gram and CBOW, with or without subwords."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
@@ -45,11 +46,14 @@ class Word2Vec(Word2VecOptions):
         return replace(resolved, **{name: value for name, value in for_graphs.items() if getattr(self, name) is None})
 
     def trainer(self, corpus: "Corpus", run: "Run", frozen: "Mask | None" = None) -> "Trainer":
-        from wordvane.methods.word2vec.softmax_trainer import SoftmaxTrainer
+        mask = np.zeros(len(corpus.words), bool) if frozen is None else frozen
+        if self.objective == "softmax":
+            from wordvane.methods.word2vec.softmax_trainer import SoftmaxTrainer
+
+            return SoftmaxTrainer(self, corpus, run, mask)
         from wordvane.methods.word2vec.trainer import TileTrainer
 
-        mask = np.zeros(len(corpus.words), bool) if frozen is None else frozen
-        return (SoftmaxTrainer if self.objective == "softmax" else TileTrainer)(self, corpus, run, mask)
+        return TileTrainer(self, corpus, run, mask)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -72,13 +76,13 @@ class SkipGram(Word2Vec, BlockMethod):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.reproducible and (self.subwords or self.objective != "negative"):
-            raise WordvaneError(f"{spelled('reproducible')} needs --objective negative, and no subwords.")
+        if self.reproducible and (self.subwords or self.centre or self.objective != "negative"):
+            raise WordvaneError(f"{spelled('reproducible')} needs --objective negative, and no subwords or centring.")
 
     def unsupported_on_cluster(self) -> str | None:
         if self.objective != "negative":
             return f"{spelled('objective')} {self.objective}"
-        return spelled("subwords") if self.subwords else spelled("reproducible") if self.reproducible else None
+        return next((spelled(name) for name in ("subwords", "centre", "reproducible") if getattr(self, name)), None)
 
     def resolve(self, corpus: "Corpus") -> Self:
         return self.resolve_on_blocks(corpus) if self.reproducible else super().resolve(corpus)
@@ -110,3 +114,35 @@ class CBOW(Word2Vec):
     is_cbow: ClassVar[bool] = True
     rates: ClassVar[dict[str, float]] = {"negative": 0.05, "hierarchical": 0.04, "softmax": 0.15, "subwords": 0.05}
     adds_context_by_default: ClassVar[bool] = True
+    structure: ClassVar[tuple[str, ...]] = (*Word2Vec.structure, "position_weights")
+
+    position_weights: bool = option(False, "Learn a weight for each offset in the window and each dimension.")
+    context_weight: float | None = option(
+        None, "Multiply the context vectors by this before they are added. Default: 1.", above=0, at_most=100
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.context_weight is not None and (self.add_context is False or self.objective == "hierarchical"):
+            raise WordvaneError(f"{spelled('context_weight')} applies only where context vectors are added.")
+        if self.position_weights and not self.uses_order:
+            raise WordvaneError(
+                f"With --window all words have no order, so {spelled('position_weights')} cannot apply."
+            )
+
+    def resolve(self, corpus: "Corpus") -> Self:
+        resolved = super().resolve(corpus)
+        return resolved if resolved.add_context else replace(resolved, context_weight=None)
+
+    def for_frozen_vectors(self, given: Mapping[str, object]) -> Self:
+        if given.get("context_weight"):
+            raise WordvaneError(f"{spelled('context_weight')} would change the frozen vectors.")
+        return Word2Vec.for_frozen_vectors(replace(self, context_weight=None), given)
+
+    @property
+    def added_context(self) -> float:
+        return super().added_context * (self.context_weight or 1)
+
+    @property
+    def weighs_positions(self) -> bool:
+        return self.position_weights

@@ -11,6 +11,7 @@ from wordvane.methods.word2vec.options import Word2VecOptions
 from wordvane.methods.word2vec.outputs import forward, log_probabilities, word_paths
 from wordvane.options import checked
 from wordvane.text.tokenizer import Key, Splitter
+from wordvane.training.centring import CENTRING, Centring
 from wordvane.training.model import Model
 from wordvane.vectors.embedding import split_text
 from wordvane.vectors.search import best_rows
@@ -35,12 +36,15 @@ class Word2VecModel(Model):
         known = [word for word in words if word in self or (self.subwords and self.subwords.vectors([str(word)]).any())]
         inputs = np.array([self._input_vector(word) for word in known or words], np.float64)
         hidden = inputs.mean(axis=0, keepdims=True) if self.method.is_cbow else inputs
+        if self.method.weighs_positions:  # the words have no offsets here, so each gets the mean of the weights
+            hidden = hidden * self.state["positions"].mean(axis=0)
         probabilities = self._probabilities(hidden.astype(np.float32)).mean(axis=0)
         rows = best_rows(probabilities, checked("topn", topn, int, at_least=1), ())
         return [(self.keys[row], float(probabilities[row])) for row in rows.tolist()]
 
     def _arrays_of(self, kept: Mask, handled: Container[str] = ()) -> tuple[dict[str, Array], dict[str, Array]]:
-        parameters, state = super()._arrays_of(kept, ("tree", "nodes"))
+        parameters, state = super()._arrays_of(kept, ("tree", "nodes", "positions", CENTRING))
+        state |= {name: self.state[name] for name in ("positions", CENTRING) if name in self.state}
         if "tree" in self.parameters:
             parameters["tree"], nodes = _pruned(self.parameters["tree"], kept)
             if "nodes" in self.state:
@@ -48,10 +52,12 @@ class Word2VecModel(Model):
         return parameters, state
 
     def _input_vector(self, word: Key) -> Floats:
-        row = self.find(word)
-        if row is None or self.context_vectors is None or not self.method.add_context:
-            return self[word]
-        return np.asarray(self[word] - self.context_vectors[row])
+        row, vector = self.find(word), self[word]
+        if centring := Centring.unpack(self.state):
+            vector = centring.undone(vector, ngrams=row is None)
+        if row is None or self.context_vectors is None:
+            return vector
+        return np.asarray(vector - np.float32(self.method.added_context) * self.context_vectors[row])
 
     @cached_property
     def _paths(self) -> tuple[Longs, Ids]:

@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from wordvane.arrays import Array, Floats, Ids, Longs
 from wordvane.errors import WordvaneError
@@ -19,6 +18,10 @@ _COLUMNS_A_BLOCK = 16
 # The gains allow for this many slices at once. Lower gains would starve common n-grams such as "ing", so with more
 # threads the kernel checks how far their changes really overlap.
 _THREADS_IN_GAINS = 2
+# A word keeps its composed copy if it is used this often between two refreshes.
+_LEAST_USES_A_CYCLE = 1.5
+_REFRESHES_AN_EPOCH = 32
+_LONGEST_CYCLE = 256  # slices; staler copies lower the semantic scores
 
 
 def _occurrences(words: list[Key], shortest: int, longest: int, buckets: int) -> tuple[Ids, Ids]:
@@ -47,7 +50,11 @@ class Ngrams:
     word w's own term, and with it the n-grams that no other word has.
     """
 
-    def __init__(self, method: Word2VecOptions, words: list[Key], uses_in_slice: Array, threads: int = 1) -> None:
+    def __init__(
+        self, method: Word2VecOptions, words: list[Key], uses_in_slice: Array, threads: int = 1, steps: int = 0
+    ) -> None:
+        from scipy.sparse import csr_array  # training without subwords needs no SciPy
+
         if not isinstance(words[0], str):
             raise WordvaneError(f"Integer items have no spelling, so {spelled('subwords')} cannot apply.")
         assert method.shortest_ngram
@@ -71,14 +78,18 @@ class Ngrams:
         gains = (repeats / np.maximum(crowding, 1)[parts]).astype(np.float32)
         counts /= np.repeat(np.bincount(owners), lengths)
         starts, parts = self.shares.indptr.astype(np.int64), parts.astype(np.int32, copy=False)
-        self.parts = Parts(starts, parts, counts, gains, check_overlap=threads > _THREADS_IN_GAINS)
+        cycle = min(steps // _REFRESHES_AN_EPOCH, _LONGEST_CYCLE)
+        common = np.logical_and.accumulate(uses_in_slice * cycle >= _LEAST_USES_A_CYCLE) & (cycle >= 2 * threads)
+        kept_uses = (uses_in_slice[common] * cycle).astype(np.float32)
+        self.parts = Parts(starts, parts, counts, gains, threads > _THREADS_IN_GAINS, kept_uses, max(cycle, 1))
 
     def scale_start(self, inputs: Floats) -> None:
         """Make random rows weigh in a word as much as their terms would, each drawn on its own."""
         inputs /= np.sqrt(self.terms, dtype=np.float32)[:, None]
 
-    def vectors(self, inputs: Floats) -> Floats:
-        return np.asarray(self.shares @ inputs)
+    def vectors(self, inputs: Floats, words: int | None = None) -> Floats:
+        """The vectors of all words, or of this many of the first."""
+        return np.asarray(self.shares[:words] @ inputs)
 
     def row_counts(self, counts: Array) -> Array:
         """For each row, the summed counts of the words that it is a part of."""
@@ -93,6 +104,8 @@ class Ngrams:
 
     def restore(self, inputs: Floats, own: Floats, saved: Subwords) -> None:
         """Make each row the mean of its saved terms, which a grown vocabulary groups in other ways."""
+        from scipy.sparse import csr_array
+
         assert saved.used is not None
         rows = self.bucket_rows[np.searchsorted(self.used, saved.used)]
         sources = np.arange(len(rows)) if saved.shared is None else saved.shared

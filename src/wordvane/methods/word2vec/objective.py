@@ -101,7 +101,7 @@ class SkipGramObjective(Objective):
             self.frozen[visit.words :: self.groups].copy(),
             _seed(*place, 1),
             float(self.sampling.rates(visit.progress)),
-            new_tile(pairs.LONGEST_BUNDLE * ROWS + self.most_shared),
+            new_tile(pairs.LONGEST_BUNDLE * ROWS + self.most_shared, self.plan.width),
             np.empty(1 << self.most_shared.bit_length(), np.int64),
         )
 

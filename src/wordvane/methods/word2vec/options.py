@@ -50,7 +50,7 @@ class Word2VecOptions(IterativeMethod):
     adds_context_by_default: ClassVar[bool]
     structure: ClassVar[tuple[str, ...]] = ("objective", "subwords", *_SUBWORD_DEFAULTS)
     blends: ClassVar[bool] = True
-    off_when_frozen: ClassVar[tuple[str, ...]] = ("add_context",)
+    off_when_frozen: ClassVar[tuple[str, ...]] = ("add_context", "centre")
     fixed_counts: ClassVar[Longs | None] = None  # no option: see `with_fixed_counts`
 
     window: int | Literal["all"] = option(
@@ -81,6 +81,7 @@ class Word2VecOptions(IterativeMethod):
     add_context: bool | None = option(
         None, "Add each word's context vector to its word vector. Default: for cbow, and for items."
     )
+    centre: bool = option(False, "Centre the finished vectors, and shrink their first principal components.")
     subwords: bool = option(False, "Learn character n-grams too, so that unseen and misspelt words get vectors.")
     shortest_ngram: int | None = option(None, "Characters in the shortest n-gram. Default: 3.", at_least=1, at_most=32)
     longest_ngram: int | None = option(None, "Characters in the longest n-gram. Default: 6.", at_least=1, at_most=32)
@@ -105,18 +106,23 @@ class Word2VecOptions(IterativeMethod):
             raise WordvaneError(
                 f"Hierarchical softmax has no context vectors, so {spelled('add_context')} cannot apply."
             )
-        if self.subwords and self.objective == "softmax":
-            raise WordvaneError(f"{spelled('subwords')} needs --objective negative or hierarchical.")
+        for name in ("subwords", "centre", "position_weights"):
+            if getattr(self, name, False) and self.objective == "softmax":
+                raise WordvaneError(f"{spelled(name)} needs --objective negative or hierarchical.")
         if (self.shortest_ngram or 3) > (self.longest_ngram or 6):
             raise WordvaneError(f"{spelled('shortest_ngram')} must not be above {spelled('longest_ngram')}.")
 
     @property
-    def adds_context(self) -> bool:
-        return bool(self.add_context)
+    def added_context(self) -> float:
+        return float(bool(self.add_context))
 
     @property
     def uses_order(self) -> bool:
         return self.window != "all"
+
+    @property
+    def weighs_positions(self) -> bool:
+        return False
 
     def with_fixed_counts(self, counts: Longs) -> Self:
         """A copy that takes its sub-sampling, noise and tree from these counts, whatever the corpus is."""

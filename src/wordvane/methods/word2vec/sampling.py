@@ -89,8 +89,13 @@ def without_repeated_end(values: Array) -> Array:
     return values[: np.flatnonzero(values != values[-1]).max(initial=-1) + 2].copy()
 
 
-def randomize(inputs: Floats, seed: int) -> None:
-    rng = np.random.default_rng(seed)
-    for start in range(0, len(inputs), _ROWS_A_DRAW):
+def randomize(inputs: Floats, seed: int, run: Run | None = None) -> None:
+    """Fill rows with their random start, on the threads of `run` if there is one. The values do not depend on those."""
+
+    def fill(start: int) -> None:
         part = inputs[start : start + _ROWS_A_DRAW]
-        part[:] = (rng.random(part.shape, np.float32) - 0.5) * (0.8 / math.sqrt(inputs.shape[1]))
+        values = np.random.default_rng([seed, start]).random(part.shape, np.float32)
+        values -= 0.5
+        np.multiply(values, 0.8 / math.sqrt(inputs.shape[1]), out=part)
+
+    list((run.map if run else map)(fill, range(0, len(inputs), _ROWS_A_DRAW)))

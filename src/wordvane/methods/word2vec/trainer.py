@@ -3,6 +3,7 @@
 import math
 from abc import ABC
 from collections.abc import Callable
+from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -10,15 +11,16 @@ import numpy as np
 from wordvane import machine
 from wordvane.arrays import Array, Floats, Ids, Longs, Mask, sealed
 from wordvane.errors import WordvaneError
+from wordvane.kernels.cbow import Positions, Windows, new_positions, new_windows
 from wordvane.kernels.hierarchical import Tree, huffman_links
-from wordvane.kernels.ngrams import new_composed
+from wordvane.kernels.ngrams import Composed, new_composed
 from wordvane.kernels.random import alias_table
 from wordvane.kernels.registers import ROWS
 from wordvane.kernels.replicas import hot_rows, sync_all, sync_schedule
 from wordvane.kernels.simd import LINE, aligned_zeros, round_up
 from wordvane.kernels.target import LANES
 from wordvane.kernels.windows import band, shuffle_lines
-from wordvane.kernels.word2vec import SCRATCH_ROWS, Plan, Tables, new_workspace, train_slices
+from wordvane.kernels.word2vec import SCRATCH_ROWS, Plan, Tables, Workspace, new_workspace, train_slices
 from wordvane.methods.word2vec.ngrams import Ngrams
 from wordvane.methods.word2vec.options import Word2VecOptions
 from wordvane.methods.word2vec.outputs import word_paths
@@ -26,6 +28,7 @@ from wordvane.methods.word2vec.sampling import Sampling, randomize, without_repe
 from wordvane.options import spelled
 from wordvane.run import Run
 from wordvane.text.corpus import Corpus
+from wordvane.training.centring import CENTRING, Centring
 from wordvane.training.model import ModelParts
 from wordvane.training.trainer import Trainer, damaged_state, squeeze_in_place
 
@@ -60,6 +63,7 @@ class SliceTrainer(Trainer, ABC):
         assert method.epochs is not None
         self.method, self.ids, self.run, self.sampling = method, corpus.ids, run, Sampling(method, corpus)
         self.epochs, self.work, self.adds_context = method.epochs, corpus.tokens, bool(method.add_context)
+        self.context_weight = method.added_context
         self.cbow, self.dense = method.is_cbow, ("context",) if method.objective == "softmax" else ()
         self._shuffled, self._shuffled_epoch = self.sampling.room_to_shuffle(corpus.ids, run), -1
 
@@ -85,12 +89,26 @@ _SLICE_LENGTH = 512  # short slices in a scattered order learn better than long 
 _PRODUCTS_A_SLICE = 1 << 27  # shortens the slices of extreme settings, to keep Ctrl-C prompt
 _ROW_COST = 100  # of listing a row in a tile, in products
 _TYPICAL_PATH = 12
+_MANY_WORDS = 10_000  # fewer leave too little memory behind to be worth returning
+
+
+class ThreadSpace(NamedTuple):
+    """One thread's buffers, with None for the features that a run does not use."""
+
+    work: Workspace
+    composed: Composed | None
+    windows: Windows | None
+    positions: Positions | None
 
 
 class TileTrainer(SliceTrainer):
+    """One flat array holds the kept copies of composed words, all the weights, and then each thread's own rows."""
+
     noise: Array | None = None
     tree: Tree | None = None
     links: Ids | None = None
+    centring: Centring | None = None  # an update keeps that of its model, so that the known words stay in place
+    fixed_shapes = ("positions",)
 
     def __init__(self, method: Word2VecOptions, corpus: Corpus, run: Run, frozen: Mask) -> None:
         super().__init__(method, corpus, run)
@@ -105,17 +123,22 @@ class TileTrainer(SliceTrainer):
         output_uses = (
             self._prepare_noise(fresh) if method.negative else self._prepare_tree(method.output_counts(corpus))
         )
-        self.ngrams = Ngrams(method, corpus.words, uses / self.steps, run.threads) if method.subwords else None
-        inputs = self.input_rows(corpus)
+        self.ngrams = None
+        if method.subwords:
+            self.ngrams = Ngrams(method, corpus.words, uses / self.steps, run.threads, self.steps)
+        kept = len(self.ngrams.parts.kept_uses) if self.ngrams else 0
+        inputs, input_stride = 2 * kept + self.input_rows(corpus), stride * (2 if self.ngrams else 1)
+        self._copies_are_current = False
 
         # A thread that waits for a core would sit on stale copies.
         copying = run.threads if run.threads <= machine.cores() else 1
         self.plan = plan = Plan(
-            cbow=self.cbow,
+            dim=method.dim,
             width=round_up(method.dim, LANES),
             stride=stride,
             output_base=inputs * stride,
-            hot_inputs=0 if self.ngrams or frozen.any() else hot_rows(uses * self.epochs, copying),
+            input_stride=input_stride,
+            hot_inputs=0 if frozen.any() else hot_rows(uses[: kept if self.ngrams else None] * self.epochs, copying),
             hot_outputs=hot_rows((uses if method.negative else output_uses) * self.epochs, copying),
             window=sampling.window,
             fixed_window=sampling.fixed_window,
@@ -125,14 +148,15 @@ class TileTrainer(SliceTrainer):
             slice_length=self.slice_length,
             loss_chance=sampling.loss_chance,
         )
-        hot = np.r_[: plan.hot_inputs, inputs : inputs + plan.hot_outputs]
+        hot = np.r_[np.arange(plan.hot_inputs) * input_stride, (inputs + np.arange(plan.hot_outputs)) * stride]
         hot_uses = np.r_[uses[: plan.hot_inputs], output_uses[: plan.hot_outputs]] / self.steps
-        exchanges = sync_schedule(hot * stride, hot_uses, run.threads)
+        exchanges = sync_schedule(hot, hot_uses, run.threads)
         self.tables = Tables(
             sampling.keep, band(sampling.window, fixed=sampling.fixed_window), without_repeated_end(frozen), exchanges
         )
-        machine.return_freed_memory()
-        self._allocate(inputs, len(output_uses))
+        if self.ngrams or len(uses) > _MANY_WORDS:
+            machine.return_freed_memory()
+        self._allocate(2 * kept, inputs, len(output_uses))
 
     def input_rows(self, corpus: Corpus) -> int:
         return len(self.ngrams.terms) if self.ngrams else len(corpus.words)
@@ -161,39 +185,55 @@ class TileTrainer(SliceTrainer):
         self.worst_loss = 1.5 * node_uses.sum() / self.sampling.uses.sum() * math.log(2)
         return node_uses
 
-    def _allocate(self, inputs: int, outputs: int) -> None:
-        plan, threads = self.plan, self.run.threads
+    def _allocate(self, kept: int, inputs: int, outputs: int) -> None:
+        plan, threads, stride = self.plan, self.run.threads, self.plan.stride
         buffered = plan.slice_length + 2 * plan.window if self.ngrams else 0
-        own = SCRATCH_ROWS + 2 * (plan.hot_inputs + plan.hot_outputs + buffered)
-        self.run.require_room(4 * (inputs + outputs) * plan.stride, "The weights")
-        self.flat = aligned_zeros((inputs + outputs + threads * own) * plan.stride)
-        rows = self.flat.reshape(-1, plan.stride)[:, : self.method.dim]
-        randomize(rows[:inputs], self.run.seed)
-        if self.ngrams:
-            self.ngrams.scale_start(rows[:inputs])
-        self.weights = {"ngrams" if self.ngrams else "word": rows[:inputs]}
+        offsets = 2 * plan.window if self.method.weighs_positions else 0
+        shared, copies = inputs + outputs + offsets, SCRATCH_ROWS + 2 * (plan.hot_inputs + plan.hot_outputs)
+        own = copies + 2 * (buffered + offsets) + 1
+        self.run.require_room(4 * shared * stride, "The weights")
+        self.flat = aligned_zeros((shared + threads * own) * stride)
+        rows = self.flat.reshape(-1, stride)[:, : self.method.dim]
+        self.weights = {"composed": rows[:kept]} if kept else {}
+        self.weights["ngrams" if self.ngrams else "word"] = rows[kept:inputs]
         self.weights["nodes" if self.tree else "context"] = rows[inputs : inputs + outputs]
+        randomize(rows[kept:inputs], self.run.seed, self.run)
+        if self.ngrams:
+            self.ngrams.scale_start(rows[kept:inputs])
+        if offsets:
+            self.weights["positions"] = rows[inputs + outputs : shared]
+            self.weights["positions"][:] = 1
         longest_path = int(np.diff(self.tree.starts).max()) if self.tree else 0
-        cycle = len(self.tables.schedule.order)
-        self.workspaces = [
-            (
-                new_workspace(
-                    plan, (inputs + outputs + thread * own) * plan.stride, thread * cycle // threads, longest_path
-                ),
-                new_composed(self.ngrams.parts, buffered) if self.ngrams else None,
+
+        def space(thread: int) -> ThreadSpace:
+            base, due = (shared + thread * own) * stride, thread * len(self.tables.schedule.order) // threads
+            positions = (shared - offsets) * stride, base + (copies + 2 * buffered) * stride
+            return ThreadSpace(
+                new_workspace(plan, base, due, longest_path),
+                new_composed(self.ngrams.parts, buffered, base + copies * stride) if self.ngrams else None,
+                new_windows(plan.window, plan.width) if self.cbow else None,
+                new_positions(plan.window, *positions, stride) if offsets else None,
             )
-            for thread in range(threads)
-        ]
+
+        self.workspaces = list(map(space, range(threads)))
+
+    def inputs_changed(self) -> None:
+        """Note that the n-gram rows were set from outside, so that the copies of common words are composed anew."""
+        self._copies_are_current = False
 
     def advance(self, epoch: int, steps: range) -> Array:
+        if self.ngrams and "composed" in self.weights and not self._copies_are_current:
+            copies = self.weights["composed"]
+            copies[::2] = copies[1::2] = self.ngrams.vectors(self.weights["ngrams"], len(copies) // 2)
+            self._copies_are_current = True
         ids, seed, starts, rates = self.batch(epoch, steps)
-        flat, plan, tables = self.flat, self.plan, self.tables
         features = self.noise, self.tree, self.ngrams.parts if self.ngrams else None
-        next_slice, losses = np.zeros(1, np.int64), np.zeros((len(steps), 2))
+        losses = np.zeros((len(steps), 2))
+        task = seed, epoch * self.steps + steps.start, starts, rates, np.zeros(1, np.int64), losses
 
         def work(thread: int) -> None:
-            space, composed = self.workspaces[thread]
-            train_slices(flat, ids, plan, tables, space, *features, composed, seed, starts, rates, next_slice, losses)
+            space, composed, windows, positions = self.workspaces[thread]
+            train_slices(self.flat, ids, self.plan, self.tables, space, *features, composed, windows, positions, *task)
 
         self.on_threads(work, len(steps))
         return losses
@@ -202,7 +242,7 @@ class TileTrainer(SliceTrainer):
         """Call `work` with each thread's number, and exchange that thread's copies of hot rows before and after."""
 
         def synchronized(thread: int) -> None:
-            base = self.workspaces[thread][0].base + SCRATCH_ROWS * self.plan.stride
+            base = self.workspaces[thread].work.base + SCRATCH_ROWS * self.plan.stride
             sync_all(self.flat, self.tables.schedule, base, self.plan.stride)
             work(thread)
             sync_all(self.flat, self.tables.schedule, base, self.plan.stride)
@@ -214,10 +254,21 @@ class TileTrainer(SliceTrainer):
 
     def restore(self, model: "Model") -> None:
         try:
-            if self.ngrams and model.subwords:
-                self.ngrams.restore(self.weights["ngrams"], model.state["word"], model.subwords)
+            centring = Centring.unpack(model.state)
+            self.centring = centring or self.centring
+            if self.ngrams and (saved := model.subwords):
+                saved = replace(saved, matrix=centring.undone(saved.matrix, ngrams=True)) if centring else saved
+                own = centring.undone(model.state["word"], ngrams=True) if centring else model.state["word"]
+                self.ngrams.restore(self.weights["ngrams"], own, saved)
                 outputs = model.state["nodes"] if self.tree else np.asarray(model.context_vectors)
                 self.weights["nodes" if self.tree else "context"][: len(model) - bool(self.tree)] = outputs
+                if "positions" in self.weights:
+                    self.weights["positions"][:] = model.state["positions"]
+                # Only a checkpoint has the copies. They fit if it is of this run, and an update will `place` its words.
+                copies, ours = model.state.get("composed"), self.weights.get("composed")
+                self._copies_are_current = False
+                if copies is not None and ours is not None and copies.shape == ours.shape:
+                    ours[:], self._copies_are_current = copies, True
             else:
                 super().restore(model)
             if self.links is not None and not np.array_equal(self.links, model.parameters["tree"]):
@@ -231,6 +282,7 @@ class TileTrainer(SliceTrainer):
     def place(self, rows: Longs, vectors: Floats) -> None:
         if self.ngrams:
             self.ngrams.place(self.weights["ngrams"], rows, vectors)
+            self.inputs_changed()
         else:
             super().place(rows, vectors)
 
@@ -240,10 +292,23 @@ class TileTrainer(SliceTrainer):
     def model_parts(self, weights: dict[str, Array], *, exact: bool) -> ModelParts:
         if self.ngrams:
             inputs = weights.pop("ngrams")
+            if not exact:
+                weights.pop("composed", None)
             parts = super().model_parts(weights | {"word": self.ngrams.vectors(inputs)}, exact=False)
             parts.state["word"], parts.subwords = inputs[: len(parts.matrix)], self.ngrams.subwords(inputs)
         else:
             parts = super().model_parts(weights, exact=exact)
         if self.links is not None:
             parts.parameters["tree"] = self.links
+        if self.method.centre and not exact:
+            self._centre(parts)
         return parts
+
+    def _centre(self, parts: ModelParts) -> None:
+        context = parts.context_vectors
+        added = 0 if context is None else self.method.added_context * context.mean(axis=0, dtype=np.float64)
+        centring = self.centring or Centring.fit(parts.matrix, added)
+        centring.apply(parts.matrix)
+        if parts.subwords:  # the words' own rows are the first of these
+            centring.apply(parts.subwords.matrix, ngrams=True)
+        parts.state[CENTRING] = centring.pack()
