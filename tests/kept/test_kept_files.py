@@ -96,3 +96,12 @@ def test_a_classifier_that_came_from_fasttext():
 def test_an_index_without_vectors():
     found = wordvane.Index.load(kept("index-bm25")).search("mouse cat bank")
     assert dict(found) == pytest.approx({1: 1, 0: 0.47919, 2: 0.47919}, abs=1e-4)
+
+
+def test_the_best_preset_with_position_weights():
+    model = wordvane.load(kept("best"))
+    assert model["cats"][:3].tolist() == close(-0.30372, 0.42698, -0.46533)
+    assert model["chases"][:3].tolist() == close(-0.7517, 0.41986, -0.25867)
+    assert model.predict("cats mice", topn=1) == [("chase", pytest.approx(0.91432, abs=1e-4))]
+    updated = wordvane.train([LINE] * 5, update=model, learning_rate=1e-9, threads=1, progress=False)
+    np.testing.assert_allclose(updated.matrix, model.matrix, atol=1e-4)
