@@ -227,13 +227,14 @@ class TileTrainer(SliceTrainer):
             copies[::2] = copies[1::2] = self.ngrams.vectors(self.weights["ngrams"], len(copies) // 2)
             self._copies_are_current = True
         ids, seed, starts, rates = self.batch(epoch, steps)
-        features = self.noise, self.tree, self.ngrams.parts if self.ngrams else None
-        losses = np.zeros((len(steps), 2))
-        task = seed, epoch * self.steps + steps.start, starts, rates, np.zeros(1, np.int64), losses
+        parts, first_step = self.ngrams.parts if self.ngrams else None, epoch * self.steps + steps.start
+        next_slice, losses = np.zeros(1, np.int64), np.zeros((len(steps), 2))
 
         def work(thread: int) -> None:
-            space, composed, windows, positions = self.workspaces[thread]
-            train_slices(self.flat, ids, self.plan, self.tables, space, *features, composed, windows, positions, *task)
+            space = self.workspaces[thread]
+            features = self.noise, self.tree, parts, space.composed, space.windows, space.positions
+            arguments = (*features, seed, first_step, starts, rates, next_slice, losses)
+            train_slices(self.flat, ids, self.plan, self.tables, space.work, *arguments)
 
         self.on_threads(work, len(steps))
         return losses
