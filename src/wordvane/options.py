@@ -47,7 +47,8 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 def option(default: object, help: str, *, flag: object = None, **bounds: float) -> Any:  # noqa: A002
     """Declare an option. `bounds` are at_least, above, at_most and below.
 
-    `flag` is its type on the command line where that differs from its annotation, or False for none.
+    `flag` is its type on the command line where that differs from its annotation, or False for none. A switch that
+    is off by default, but that a preset turns on, says `flag=bool` to get its --no- form.
     """
     return dataclasses.field(default=default, metadata={"help": help, "flag": flag, "bounds": bounds})
 

@@ -130,3 +130,75 @@ def test_a_model_with_position_weights_predicts_and_retires_words(planted):
 def test_options_that_cannot_be_honoured(options, message):
     with pytest.raises(wordvane.WordvaneError, match=message):
         wordvane.CBOW(**options)
+
+
+@pytest.mark.parametrize("subwords", [False, True])
+def test_callbacks_and_early_stops_get_centred_vectors(planted, subwords, tmp_path):
+    options, seen = {"preset": "best", "dim": 100, "epochs": 3, "subwords": subwords, **QUIET}, []
+    whole = wordvane.train(planted, callback=seen.append, **options)
+    np.testing.assert_allclose(seen[-1].matrix, whole.matrix, atol=1e-5)
+    stopped = wordvane.train(planted, callback=lambda _: True, checkpoint=tmp_path / "run", **options)
+    np.testing.assert_allclose(stopped.matrix.mean(axis=0), 0, atol=1e-5)
+    resumed = wordvane.train(planted, checkpoint=tmp_path / "run", resume=True, **options)
+    np.testing.assert_array_equal(resumed.matrix, whole.matrix)
+    stopped.save(tmp_path / "run")
+    resumed = wordvane.train(planted, checkpoint=tmp_path / "run", resume=True, **options)
+    np.testing.assert_allclose(resumed.matrix, whole.matrix, atol=1e-3)
+
+
+def test_a_centred_update_with_frozen_words_stops_and_resumes(planted, tmp_path):
+    model = wordvane.train(planted, dim=100, epochs=2, centre=True, **QUIET)
+    options = {"update": model, "freeze": model.words[:20], **QUIET}
+    stopped = wordvane.train(planted[:200], callback=lambda _: True, checkpoint=tmp_path / "run", **options)
+    np.testing.assert_array_equal(stopped.matrix[:20], model.matrix[:20])
+    assert np.linalg.norm(stopped.matrix - model.matrix) < 0.1 * np.linalg.norm(model.matrix)
+    resumed = wordvane.train(planted[:200], checkpoint=tmp_path / "run", resume=True, **options)
+    np.testing.assert_array_equal(resumed.matrix, wordvane.train(planted[:200], **options).matrix)
+
+
+@pytest.mark.parametrize("centre", [False, True])
+def test_frozen_words_rule_out_another_centring(planted, centre):
+    model = wordvane.train(planted, "cbow", dim=8, epochs=1, centre=centre, **QUIET)
+    with pytest.raises(wordvane.WordvaneError, match="frozen words would no longer fit"):
+        wordvane.train(planted, update=model, centre=not centre, freeze=["g0w1"], **QUIET)
+
+
+@pytest.mark.parametrize("change", [{"add_context": False}, {"context_weight": 10}])
+def test_an_update_with_another_sum_is_centred_anew(planted, change):
+    model = wordvane.train(planted, preset="best", dim=16, epochs=2, **QUIET)
+    updated = wordvane.train(planted[:200], update=model, **change, **QUIET)
+    np.testing.assert_allclose(updated.matrix.mean(axis=0), 0, atol=1e-5)
+
+
+def test_position_weights_fix_the_window(planted):
+    model = wordvane.train(planted, "cbow", dim=8, epochs=1, position_weights=True, **QUIET)
+    with pytest.raises(wordvane.WordvaneError, match="has window 5, which further training cannot change"):
+        wordvane.train(planted, update=model, window=3, **QUIET)
+
+
+def test_a_context_weight_that_is_asked_for_is_never_dropped(planted):
+    start = wordvane.train(planted, "cbow", dim=8, epochs=1, **QUIET)
+    assert wordvane.train(planted[:200], "cbow", pretrained=start, context_weight=2, **QUIET).method.added_context == 2
+
+
+def test_a_context_weight_of_one_resumes_a_run_without(planted, tmp_path):
+    options = {"dim": 8, "epochs": 2, "checkpoint": tmp_path / "run", **QUIET}
+    wordvane.train(planted, "cbow", callback=lambda _: True, **options)
+    assert len(wordvane.train(planted, "cbow", context_weight=1, resume=True, **options).losses) == 2
+
+
+@pytest.mark.parametrize("damage", [lambda rows: rows[:1], lambda rows: rows[:, :1], lambda rows: rows * np.nan])
+def test_a_damaged_centring_is_named(planted, damage):
+    model = wordvane.train(planted, "cbow", dim=8, epochs=1, centre=True, **QUIET)
+    model.state["centring"] = damage(model.state["centring"])
+    for use in (lambda: model.predict("g0w1"), lambda: wordvane.train(planted, update=model, **QUIET)):
+        with pytest.raises(wordvane.WordvaneError, match="state is damaged"):
+            use()
+
+
+def test_the_command_turns_the_switches_of_the_preset_off(cli, planted, tmp_path):
+    text, output = tmp_path / "text.txt", tmp_path / "model.safetensors"
+    text.write_text("\n".join(map(" ".join, planted[:200])))
+    cli("train", text, "-o", output, "--preset", "best", "--epochs", 1, "--no-centre", "--no-subwords")
+    model = wordvane.load(output)
+    assert (model.method.centre, model.subwords) == (False, None)

@@ -31,7 +31,7 @@ def _flag(name: str, owners: list[type[Options]], group: Group, text: str | None
     choices = dict.fromkeys(choice for kind in kinds if get_origin(kind) is Literal for choice in get_args(kind))
     merged = [kind for kind in kinds if get_origin(kind) is not Literal] + ([Literal[*choices]] if choices else [])
     hint: Any = Union[*merged, types.NoneType]
-    can_turn_off = bool in kinds and any(field.default is not False for field in fields)
+    can_turn_off = bool in kinds and any(field.default is not False or field.metadata["flag"] for field in fields)
     parameter = Parameter(
         help=text,
         show=text is not None,

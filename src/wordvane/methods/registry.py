@@ -81,9 +81,7 @@ def _best(given: Mapping[str, Any]) -> CBOW:
     recipe = CBOW(dim=160, window=10, learning_rate=0.027, centre=objective != "softmax")
     if given.get("subwords", True):
         recipe = replace(recipe, subwords=True, shortest_ngram=4, longest_ngram=5)
-    if objective != "negative":
-        return recipe
-    return replace(recipe, negative=20, context_weight=None if given.get("add_context") is False else 2.5)
+    return replace(recipe, negative=20, context_weight=2.5) if objective == "negative" else recipe
 
 
 def with_preset_epochs(method: Method, corpus: "Corpus") -> Method:
@@ -108,7 +106,7 @@ def choose_method(
     rest = dict(options)
     own = base.own(rest)
     refuse_rest(rest, f"The method {base.name}", base.names())
-    return replace(base, **own)
+    return base.with_options(own)
 
 
 def names_of(kind: type) -> str:

@@ -35,10 +35,6 @@ class Centring(NamedTuple):
         first = np.linalg.eigh(scatter)[1][:, ::-1][:, : round(dim / _DIMENSIONS_A_COMPONENT)]
         return cls(mean, np.float32(mean - context_mean), np.float32(first.T))  # type: ignore[arg-type]
 
-    @classmethod
-    def unpack(cls, state: dict[str, Array]) -> Self | None:
-        return None if (rows := state.get(CENTRING)) is None else cls(rows[0], rows[1], rows[2:])
-
     def pack(self) -> Floats:
         return np.vstack(self)
 

@@ -20,7 +20,7 @@ from wordvane.text.tokenizer import Key
 from wordvane.training.iterative import IterativeMethod
 from wordvane.training.loop import Loop
 from wordvane.training.model import UNBLENDED, UNCOUNTED, Model, ModelParts
-from wordvane.training.trainer import Trainer, damaged_state, word_vectors
+from wordvane.training.trainer import Trainer, centring_of, damaged_state, word_vectors
 from wordvane.vectors.vectors import Vectors
 
 _WINDOW = 5
@@ -283,9 +283,15 @@ class FineTuner(Trainer):
         parts.state |= unblended
         if self.uncounted.any():
             parts.state[UNCOUNTED] = self.uncounted
-        if parts.matrix.flags.writeable:  # otherwise it is a view of the weights, in which those rows are unchanged
+        # A read-only matrix is a view of the weights, in which those rows are unchanged.
+        if parts.matrix.flags.writeable and not self.inner.centring:
             parts.matrix[self.frozen] = self.frozen_vectors
         return parts
+
+    def centre(self, parts: ModelParts) -> None:
+        self.inner.centre(parts)
+        if self.inner.centring:
+            parts.matrix[self.frozen] = self.frozen_vectors
 
     def model_counts(self, corpus: Corpus) -> Longs | None:
         return self.start.counts
@@ -334,6 +340,14 @@ def from_model(method: IterativeMethod, trainer: Trainer, start: Start, run: Run
     model = start.vectors
     assert isinstance(model, Model)
     trainer.restore(model)
+    centring, centres = centring_of(model), method.as_dict().get("centre")
+    if centring and centres and method.added_context == model.method.added_context:
+        trainer.centring = centring
+    elif (centring or centres) and start.held:
+        raise WordvaneError(
+            "This update changes how the vectors are centred, so frozen words would no longer fit the others. "
+            f"First update without {spelled('freeze')}, or keep the model's {spelled('centre')} and context options."
+        )
     if "word" in model.state:  # which knows nothing of a matrix that was assigned since
         trainer.place(np.arange(len(model)), word_vectors(model))
     tuner = _fine_tuner(method, trainer, start, run, blend_contexts=True)

@@ -99,13 +99,15 @@ class Loop:
         """Write what `model` would give, from read-only views: `model_parts` copies only what it must change."""
         views = {name: sealed(part) for name, part in self.trainer.weights.items()}
         self.run.require_room(self.trainer.bytes_to_save(), "Saving")
-        self._model(views, exact=True).contents().write(path)
+        self._model(views, exact=True, centre=False).contents().write(path)
 
-    def _model(self, state: dict[str, Array], *, exact: bool) -> Model:
+    def _model(self, state: dict[str, Array], *, exact: bool, centre: bool = True) -> Model:
         for weights in state.values():
             if not all(math.isfinite(np.vdot(piece, piece)) for piece in contiguous_pieces(np.atleast_1d(weights))):
                 raise self._diverged()
         parts, counts = self.trainer.model_parts(state, exact=exact), self.trainer.model_counts(self.corpus)
+        if centre:
+            self.trainer.centre(parts)
         model = trained_model(
             self.method, self.corpus, self.run, parts, counts=counts, losses=self.losses, position=self.position
         )

@@ -340,6 +340,10 @@ class Method(Options, ABC):
 
     dim: int = option(100, "Numbers in each vector.", at_least=1, at_most=10_000)
 
+    def with_options(self, given: Mapping[str, Any]) -> Self:
+        """A copy with the options that the user gave."""
+        return replace(self, **given)
+
     @property
     def added_context(self) -> float:
         """The multiple of a word's context vector that is added to its word vector to finish it."""

@@ -8,7 +8,7 @@ import numpy as np
 
 from wordvane.arrays import Array, Floats, Longs
 from wordvane.errors import WordvaneError
-from wordvane.training.centring import Centring
+from wordvane.training.centring import CENTRING, Centring
 from wordvane.training.model import Model, ModelParts
 
 if TYPE_CHECKING:
@@ -22,9 +22,18 @@ def damaged_state(reason: object) -> WordvaneError:
     return WordvaneError(f"The model's training state is damaged ({reason}). Copy it again.")
 
 
+def centring_of(model: Model) -> Centring | None:
+    """How the model's vectors were centred, if they were."""
+    if (rows := model.state.get(CENTRING)) is None:
+        return None
+    if rows.shape[1:] != (model.dim,) or len(rows) < 2 or rows.dtype != np.float32 or not np.isfinite(rows).all():
+        raise damaged_state(f"{CENTRING} is not a table of finite float32 numbers with {model.dim} columns")
+    return Centring(rows[0], rows[1], rows[2:])
+
+
 def word_vectors(model: Model) -> Floats:
     """The model's matrix, less any centring and any context vectors that were added to it."""
-    centring = Centring.unpack(model.state)
+    centring = centring_of(model)
     matrix = centring.undone(model.matrix) if centring else model.matrix
     if not model.method.added_context:
         return matrix
@@ -47,6 +56,7 @@ class Trainer(ABC):
     worst_loss: float = math.inf  # a run that ends above this has diverged
     adds_context: bool = False  # whether the finished vector is word + context_weight x context
     context_weight: float = 1
+    centring: Centring | None = None  # an update keeps that of its model, so that the known words stay in place
     dense: tuple[str, ...] = ()  # the weights that change even for words which are not in the corpus
     fixed_shapes: tuple[str, ...] = ()  # the weights that do not grow with the vocabulary
 
@@ -88,6 +98,9 @@ class Trainer(ABC):
                     np.float32(self.context_weight) * weights["context"][first : first + step]
                 )
         return ModelParts(matrix, weights.pop("context", None), state=weights)
+
+    def centre(self, parts: ModelParts) -> None:  # noqa: B027
+        """Centre the model's arrays in place, if the method does. Undoing that rounds, so checkpoints go without."""
 
     def model_counts(self, corpus: "Corpus") -> Longs | None:
         """The word counts that the model keeps."""

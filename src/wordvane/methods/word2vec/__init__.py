@@ -1,6 +1,6 @@
 """word2vec: skip-gram and CBOW, with or without subwords."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from wordvane.run import Run
     from wordvane.text.corpus import Corpus
     from wordvane.training.blocks import Objective
+    from wordvane.training.model import Model
     from wordvane.training.trainer import Trainer
 
 # For the walks of a graph.
@@ -132,7 +133,20 @@ class CBOW(Word2Vec):
 
     def resolve(self, corpus: "Corpus") -> Self:
         resolved = super().resolve(corpus)
-        return resolved if resolved.add_context else replace(resolved, context_weight=None)
+        # A weight of 1 is the same run as none, and resumes its checkpoints.
+        weighs = resolved.add_context and self.context_weight != 1
+        return resolved if weighs else replace(resolved, context_weight=None)
+
+    def with_options(self, given: Mapping[str, Any]) -> Self:
+        """A weight that is asked for needs context vectors. One of a preset or a model goes when they do."""
+        if given.get("context_weight") and self.add_context is None:
+            given = {"add_context": given.get("objective", self.objective) != "hierarchical", **given}
+        elif given.get("add_context") is False:
+            given = {"context_weight": None, **given}
+        return super().with_options(given)
+
+    def require_same(self, model: "Model", names: Iterable[str]) -> None:
+        super().require_same(model, (*names, "window") if self.position_weights else names)
 
     def for_frozen_vectors(self, given: Mapping[str, object]) -> Self:
         if given.get("context_weight"):

@@ -11,8 +11,9 @@ from wordvane.methods.word2vec.options import Word2VecOptions
 from wordvane.methods.word2vec.outputs import forward, log_probabilities, word_paths
 from wordvane.options import checked
 from wordvane.text.tokenizer import Key, Splitter
-from wordvane.training.centring import CENTRING, Centring
+from wordvane.training.centring import CENTRING
 from wordvane.training.model import Model
+from wordvane.training.trainer import centring_of
 from wordvane.vectors.embedding import split_text
 from wordvane.vectors.search import best_rows
 from wordvane.vectors.vectors import Ranking
@@ -53,7 +54,7 @@ class Word2VecModel(Model):
 
     def _input_vector(self, word: Key) -> Floats:
         row, vector = self.find(word), self[word]
-        if centring := Centring.unpack(self.state):
+        if centring := centring_of(self):
             vector = centring.undone(vector, ngrams=row is None)
         if row is None or self.context_vectors is None:
             return vector

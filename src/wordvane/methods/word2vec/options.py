@@ -81,8 +81,10 @@ class Word2VecOptions(IterativeMethod):
     add_context: bool | None = option(
         None, "Add each word's context vector to its word vector. Default: for cbow, and for items."
     )
-    centre: bool = option(False, "Centre the finished vectors, and shrink their first principal components.")
-    subwords: bool = option(False, "Learn character n-grams too, so that unseen and misspelt words get vectors.")
+    centre: bool = option(False, "Centre the finished vectors, and shrink their first principal components.", flag=bool)
+    subwords: bool = option(
+        False, "Learn character n-grams too, so that unseen and misspelt words get vectors.", flag=bool
+    )
     shortest_ngram: int | None = option(None, "Characters in the shortest n-gram. Default: 3.", at_least=1, at_most=32)
     longest_ngram: int | None = option(None, "Characters in the longest n-gram. Default: 6.", at_least=1, at_most=32)
     buckets: int | None = option(None, "Hash buckets for n-grams. Default: 2,000,000.", at_least=1, at_most=2**30)

@@ -30,7 +30,7 @@ from wordvane.run import Run
 from wordvane.text.corpus import Corpus
 from wordvane.training.centring import CENTRING, Centring
 from wordvane.training.model import ModelParts
-from wordvane.training.trainer import Trainer, damaged_state, squeeze_in_place
+from wordvane.training.trainer import Trainer, centring_of, damaged_state, squeeze_in_place
 
 if TYPE_CHECKING:
     from wordvane.training.model import Model
@@ -107,7 +107,6 @@ class TileTrainer(SliceTrainer):
     noise: Array | None = None
     tree: Tree | None = None
     links: Ids | None = None
-    centring: Centring | None = None  # an update keeps that of its model, so that the known words stay in place
     fixed_shapes = ("positions",)
 
     def __init__(self, method: Word2VecOptions, corpus: Corpus, run: Run, frozen: Mask) -> None:
@@ -255,8 +254,7 @@ class TileTrainer(SliceTrainer):
 
     def restore(self, model: "Model") -> None:
         try:
-            centring = Centring.unpack(model.state)
-            self.centring = centring or self.centring
+            centring = centring_of(model)
             if self.ngrams and (saved := model.subwords):
                 saved = replace(saved, matrix=centring.undone(saved.matrix, ngrams=True)) if centring else saved
                 own = centring.undone(model.state["word"], ngrams=True) if centring else model.state["word"]
@@ -301,11 +299,11 @@ class TileTrainer(SliceTrainer):
             parts = super().model_parts(weights, exact=exact)
         if self.links is not None:
             parts.parameters["tree"] = self.links
-        if self.method.centre and not exact:
-            self._centre(parts)
         return parts
 
-    def _centre(self, parts: ModelParts) -> None:
+    def centre(self, parts: ModelParts) -> None:
+        if not self.method.centre:
+            return
         context = parts.context_vectors
         added = 0 if context is None else self.method.added_context * context.mean(axis=0, dtype=np.float64)
         centring = self.centring or Centring.fit(parts.matrix, added)
