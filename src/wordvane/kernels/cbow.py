@@ -286,7 +286,8 @@ def spread(
         if 0 <= j < own.until[at]:
             itself, coming = (OWN_CHANGE + j) * LANES, upcoming[np.uint64(j)]
             for column in range(0, width, LANES):
-                prefetch(weights, coming + column)
+                if column % LINE == 0:
+                    prefetch(weights, coming + column)
                 without = add(load(changes, column * CHANGES + since), load(changes, column * CHANGES + itself))
                 change = sub(load(changes, column * CHANGES + until), without)
                 store(weights, row + column, fma(change, shrink, load(weights, row + column)))

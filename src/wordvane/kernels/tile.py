@@ -84,7 +84,7 @@ def new_tile(most_outputs: int, dim: int) -> Tile:
     rows = most_outputs + 2 * LANES
     pairs = (rows * ROWS,) * 3
     buffers = [
-        *(np.zeros(size, np.int64) for size in (ROWS, ROWS, rows, 2 * rows)),
+        *(np.zeros(size, np.int64) for size in (ROWS, ROWS, rows, rows)),
         *(aligned_zeros(size) for size in (*pairs, LANES, rows, rows, 1 << _TALLY_BITS)),
         *(np.zeros(size, np.int64) for size in (4 << rows.bit_length(), rows, rows)),
     ]
@@ -102,8 +102,11 @@ def sigmoid(x: Value) -> Value:
 
 
 @inline
-def _multiply_quads(quads: Value, quad: Value, sums: Value) -> Value:
-    return fma(quads[0], quad, sums[0]), fma(quads[1], quad, sums[1])
+def _multiply_quads(weights: Floats, first: int, second: int, column: int, quads: Floats, a: Value, b: Value) -> Value:
+    """Add the products of QUAD columns of two outputs with all the inputs to the sums a and b."""
+    low, high = load(quads, column * ROWS), load(quads, column * ROWS + LANES)
+    x, y = load_quad(weights, first + column), load_quad(weights, second + column)
+    return (fma(low, x, a[0]), fma(high, x, a[1])), (fma(low, y, b[0]), fma(high, y, b[1]))
 
 
 @inline
@@ -113,18 +116,20 @@ def score_outputs(weights: Floats, outputs: Longs, start: int, count: int, tile:
     With a few floats of every input in one vector, hardly any lanes are left to add up at the end.
     """
     for r in range(start, count, 4):
-        more = np.uint64(min(r + 2, count - 2))
         first, second = outputs[np.uint64(r)], outputs[np.uint64(r + 1)]
-        third, fourth = outputs[more], outputs[more + np.uint64(1)]
         a = b = c = d = (splat(0.0), splat(0.0))
-        for column in range(0, tile.dim, QUAD):
-            quads = load(tile.quads, column * ROWS), load(tile.quads, column * ROWS + LANES)
-            a = _multiply_quads(quads, load_quad(weights, first + column), a)
-            b = _multiply_quads(quads, load_quad(weights, second + column), b)
-            c = _multiply_quads(quads, load_quad(weights, third + column), c)
-            d = _multiply_quads(quads, load_quad(weights, fourth + column), d)
+        if r + 2 < count:
+            third, fourth = outputs[np.uint64(r + 2)], outputs[np.uint64(r + 3)]
+            for column in range(0, tile.dim, QUAD):
+                a, b = _multiply_quads(weights, first, second, column, tile.quads, a, b)
+                c, d = _multiply_quads(weights, third, fourth, column, tile.quads, c, d)
+            store(tile.steps, r * ROWS + LANES, quad_totals(c[0], c[1], d[0], d[1]))
+        else:  # two sums for each of the last two outputs, so that as many multiply-adds are in flight
+            for column in range(0, tile.dim, 2 * QUAD):
+                a, b = _multiply_quads(weights, first, second, column, tile.quads, a, b)
+                c, d = _multiply_quads(weights, first, second, column + QUAD, tile.quads, c, d)
+            a, b = (add(a[0], c[0]), add(a[1], c[1])), (add(b[0], d[0]), add(b[1], d[1]))
         store(tile.steps, r * ROWS, quad_totals(a[0], a[1], b[0], b[1]))
-        store(tile.steps, r * ROWS + LANES, quad_totals(c[0], c[1], d[0], d[1]))
 
 
 @inline
@@ -250,21 +255,21 @@ def update_output(weights: Floats, at: int, steps: Value, inputs: Value, changes
 def update(weights: Floats, width: int, tile: Tile, matched: int, count: int, upcoming: int) -> None:
     """Move the outputs along the inputs, and the receivers along the outputs."""
     inputs, receivers = row_offsets(tile.inputs), row_offsets(tile.receivers)
-    # Spread through the arithmetic, prefetches cost nothing and do not queue up behind each other.
-    # Each output takes one, and a cache line may span two columns.
-    singles = count - ROWS * matched
+    # Spread through the arithmetic, prefetches do not queue up behind each other. With wide vectors each output has
+    # loads to spare for one.
+    spread = (count - ROWS * matched) * (LANES == LINE)
     for column in range(0, width, LANES):
-        line, coming = column - column % LINE, column % LINE // LANES * singles - ROWS * matched
-        if column == line:
-            for r in range(np.uint64(singles * min(LINE, width - line) // LANES), np.uint64(upcoming)):
-                prefetch(weights, tile.upcoming[r] + line)
+        if column % LINE == 0:
+            for r in range(np.uint64(spread), np.uint64(upcoming)):
+                prefetch(weights, tile.upcoming[r] + column)
         block, change = load_block(weights, inputs, column), zero_block()
         for first in range(0, ROWS * matched, ROWS):
             own, diagonal = row_offsets(tile.outputs[first:]), diagonal_factors(tile.steps[first * ROWS :])
             change = multiply_blocks(diagonal, load_block(weights, own, column), change)
             add_block(weights, own, column, multiply_blocks(diagonal, block, zero_block()))
         for r in range(ROWS * matched, count):
-            prefetch(weights, tile.upcoming[np.uint64(coming + r)] + line)
+            if LANES == LINE:
+                prefetch(weights, tile.upcoming[np.uint64(r - ROWS * matched)] + column)
             at = tile.outputs[np.uint64(r)] + column
             change = update_output(weights, at, factors(tile.steps, r * ROWS), block, change)
         add_block(weights, receivers, column, change)
