@@ -137,7 +137,8 @@ class TileTrainer(SliceTrainer):
             stride=stride,
             output_base=inputs * stride,
             input_stride=input_stride,
-            hot_inputs=0 if frozen.any() else hot_rows(uses[: kept if self.ngrams else None] * self.epochs, copying),
+            # Copies of composed words would make the result depend on the number of threads.
+            hot_inputs=0 if self.ngrams or frozen.any() else hot_rows(uses * self.epochs, copying),
             hot_outputs=hot_rows((uses if method.negative else output_uses) * self.epochs, copying),
             window=sampling.window,
             fixed_window=sampling.fixed_window,
@@ -147,9 +148,9 @@ class TileTrainer(SliceTrainer):
             slice_length=self.slice_length,
             loss_chance=sampling.loss_chance,
         )
-        hot = np.r_[np.arange(plan.hot_inputs) * input_stride, (inputs + np.arange(plan.hot_outputs)) * stride]
+        hot = np.r_[: plan.hot_inputs, inputs : inputs + plan.hot_outputs]
         hot_uses = np.r_[uses[: plan.hot_inputs], output_uses[: plan.hot_outputs]] / self.steps
-        exchanges = sync_schedule(hot, hot_uses, run.threads)
+        exchanges = sync_schedule(hot * stride, hot_uses, run.threads)
         self.tables = Tables(
             sampling.keep, band(sampling.window, fixed=sampling.fixed_window), without_repeated_end(frozen), exchanges
         )
