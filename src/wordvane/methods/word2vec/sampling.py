@@ -94,7 +94,8 @@ def randomize(inputs: Floats, seed: int, run: Run | None = None) -> None:
 
     def fill(start: int) -> None:
         part = inputs[start : start + _ROWS_A_DRAW]
-        values = np.random.default_rng([seed, start]).random(part.shape, np.float32)
+        bits = np.random.PCG64(seed).advance(start * inputs.shape[1] // 2)  # each draw gives two floats
+        values = np.random.Generator(bits).random(part.shape, np.float32)
         values -= 0.5
         np.multiply(values, 0.8 / math.sqrt(inputs.shape[1]), out=part)
 
