@@ -55,7 +55,6 @@ from wordvane.kernels.windows import (
 # copies of hot rows, its composed words and its position weights.
 SCRATCH_ROWS = 2 * ROWS + 1
 
-_SAFE_RATE = 0.001  # too small to overshoot even if a whole tile is one word
 # Position weights are in every case, so they learn from only one slice in this many, and at a share of the rate.
 _SLICES_FOR_POSITIONS = 8
 POSITION_RATE = 0.003
@@ -79,6 +78,7 @@ class Plan(NamedTuple):
     shared: int  # noise words that stand in for all the negatives of a tile
     fresh: int  # how many of them the next tile replaces
     slice_length: int
+    largest_divisor: float  # of the learning rate, where tiles repeat a word
     loss_chance: int  # of a tile to be counted in the loss
 
 
@@ -184,8 +184,13 @@ def read_slice(
         prefetch(weights, work.outputs[at])
     # A tile adds up the steps of its positions, so a run of one word multiplies the rate by the tile's size.
     # CAP keeps that finite but not accurate, since it cuts large errors more than small ones.
-    lowered = rate / max(mean_repeats(words, size), np.float32(1))
-    return first, last, size, slice_seed, max(lowered, min(rate, np.float32(_SAFE_RATE)))
+    return (
+        first,
+        last,
+        size,
+        slice_seed,
+        np.float32(rate / min(max(mean_repeats(words, size), 1.0), plan.largest_divisor)),
+    )
 
 
 @inline

@@ -89,6 +89,7 @@ _SLICE_LENGTH = 512  # short slices in a scattered order learn better than long 
 _PRODUCTS_A_SLICE = 1 << 27  # shortens the slices of extreme settings, to keep Ctrl-C prompt
 _ROW_COST = 100  # of listing a row in a tile, in products
 _TYPICAL_PATH = 12
+_SAFE_RATE = 0.001  # too small to overshoot even if a whole tile is one word
 _MANY_WORDS = 10_000  # fewer leave too little memory behind to be worth returning
 
 
@@ -146,6 +147,7 @@ class TileTrainer(SliceTrainer):
             shared=shared,
             fresh=fresh,
             slice_length=self.slice_length,
+            largest_divisor=max(sampling.rate / _SAFE_RATE, 1.0),
             loss_chance=sampling.loss_chance,
         )
         hot = np.r_[: plan.hot_inputs, inputs : inputs + plan.hot_outputs]
