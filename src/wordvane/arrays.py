@@ -16,6 +16,7 @@ Bytes = NDArray[np.uint8]
 Mask = NDArray[np.bool_]
 
 _BYTES_A_PIECE = 1 << 18
+_ROWS_A_BATCH = 4096
 
 
 def sealed(array: Array) -> Array:
@@ -42,6 +43,11 @@ class WordList(list[str | int]):
     def __reduce__(self) -> tuple[Any, ...]:
         """A copy or a pickle is a plain list."""
         return list, (), None, iter(self)
+
+
+def row_batches(size: int) -> list[slice]:
+    """Slices that cover this many rows, so that arithmetic on a matrix needs only small temporary arrays."""
+    return [slice(start, start + _ROWS_A_BATCH) for start in range(0, size, _ROWS_A_BATCH)]
 
 
 def contiguous_pieces(array: Array) -> Iterator[Array]:

@@ -7,17 +7,12 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from wordvane.arrays import Array, Floats
+from wordvane.arrays import Array, Floats, row_batches
 
 CENTRING = "centring"  # in a model's state
 
 _DIMENSIONS_A_COMPONENT = 100
 _SHRINK = 0.25
-_ROWS_A_BATCH = 4096
-
-
-def _batches(rows: Floats) -> list[Floats]:
-    return [rows[start : start + _ROWS_A_BATCH] for start in range(0, len(rows), _ROWS_A_BATCH)]
 
 
 class Centring(NamedTuple):
@@ -29,8 +24,8 @@ class Centring(NamedTuple):
     def fit(cls, matrix: Floats, context_mean: Array | float) -> Self:
         mean, dim = matrix.mean(axis=0, dtype=np.float64).astype(np.float32), matrix.shape[1]
         scatter = np.zeros((dim, dim))
-        for batch in _batches(matrix):
-            centred = batch - mean
+        for batch in row_batches(len(matrix)):
+            centred = matrix[batch] - mean
             scatter += centred.T @ centred
         first = np.linalg.eigh(scatter)[1][:, ::-1][:, : round(dim / _DIMENSIONS_A_COMPONENT)]
         return cls(mean, np.float32(mean - context_mean), np.float32(first.T))  # type: ignore[arg-type]
@@ -43,12 +38,12 @@ class Centring(NamedTuple):
 
     def apply(self, rows: Floats, *, ngrams: bool = False) -> None:
         """Change finished vectors in place, or the rows of n-grams."""
-        for batch in _batches(rows):
-            batch[:] = self._scaled(batch - (self.word_mean if ngrams else self.mean), _SHRINK)
+        for batch in row_batches(len(rows)):
+            rows[batch] = self._scaled(rows[batch] - (self.word_mean if ngrams else self.mean), _SHRINK)
 
     def undone(self, rows: Floats, *, ngrams: bool = False) -> Floats:
         """The rows as training left them."""
         result = np.array(rows, ndmin=2)
-        for batch in _batches(result):
-            batch[:] = self._scaled(batch, 1 / _SHRINK) + (self.word_mean if ngrams else self.mean)
+        for batch in row_batches(len(result)):
+            result[batch] = self._scaled(result[batch], 1 / _SHRINK) + (self.word_mean if ngrams else self.mean)
         return result.reshape(rows.shape)

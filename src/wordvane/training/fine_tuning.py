@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from wordvane.arrays import Array, Floats, Longs, Mask
+from wordvane.arrays import Array, Floats, Longs, Mask, row_batches
 from wordvane.errors import WordvaneError
 from wordvane.options import spelled
 from wordvane.run import Run
@@ -72,7 +72,6 @@ def _pairs(ids: Array, places: Longs) -> tuple[Longs, Longs]:
 _DOUBT = 10  # added to a known word's old count, since training overfits a few new occurrences
 _RELIABLE_COUNT = 20  # from which a row counts in full toward the common drift
 _STILL_ROWS = 10  # added to that mean, so that the change of a few words is not taken for a drift of all
-_ROWS_A_BLOCK = 4096
 
 
 @dataclass(frozen=True)
@@ -86,7 +85,7 @@ class _Blend:
 
     def apply(self, weights: Floats) -> None:
         """Known words also drift together, which is undone. New words must follow, or they would be left behind."""
-        blocks = [slice(first, first + _ROWS_A_BLOCK) for first in range(0, len(self.rows), _ROWS_A_BLOCK)]
+        blocks = row_batches(len(self.rows))
         drift = np.zeros(weights.shape[1], np.float32)
         for at in blocks:
             drift += (self.drift_weights[at, None] * (weights[self.rows[at]] - self.start[at])).sum(axis=0)

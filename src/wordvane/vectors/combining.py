@@ -7,21 +7,16 @@ from typing import Self
 
 import numpy as np
 
-from wordvane.arrays import Array, Floats, Longs, sealed
+from wordvane.arrays import Array, Floats, Longs, row_batches, sealed
 from wordvane.vectors.search import unit
 from wordvane.vectors.subwords import Subwords
 
-_ROWS_A_BATCH = 4096
 _MOST_SPELLINGS = 100_000  # to fit the n-grams on
 _RIDGE = 1e-3  # of the mean variance; it matters where there are hardly more words than dimensions
 
 
-def _spans(size: int) -> Iterator[slice]:
-    return (slice(start, start + _ROWS_A_BATCH) for start in range(0, size, _ROWS_A_BATCH))
-
-
 def _batches(parts: Sequence[Array], rows: Longs | None) -> Iterator[tuple[slice, list[Array]]]:
-    for span in _spans(len(parts[0] if rows is None else rows[0])):
+    for span in row_batches(len(parts[0] if rows is None else rows[0])):
         yield span, [part[span if rows is None else rows[place, span]] for place, part in enumerate(parts)]
 
 
@@ -82,7 +77,7 @@ def carried_subwords(subwords: Subwords, words: Sequence[str], matrix: Floats) -
     step = len(words) // _MOST_SPELLINGS + 1
     words, matrix, width = words[::step], matrix[::step], subwords.matrix.shape[1]
     scatter, products = np.zeros((width + 1, width + 1)), np.zeros((width + 1, matrix.shape[1]))
-    for span in _spans(len(words)):
+    for span in row_batches(len(words)):
         spelt = subwords.vectors(words[span])
         known = spelt.any(axis=1) & matrix[span].any(axis=1)
         inputs = np.c_[spelt[known], np.ones(np.count_nonzero(known))]
@@ -92,7 +87,7 @@ def carried_subwords(subwords: Subwords, words: Sequence[str], matrix: Floats) -
     scatter[np.diag_indices(width)] += _RIDGE * variance.mean()
     solution = np.linalg.lstsq(scatter, products, rcond=None)[0].astype(np.float32)
     mapped = np.empty((len(subwords.matrix), matrix.shape[1]), np.float32)
-    for span in _spans(len(mapped)):
+    for span in row_batches(len(mapped)):
         mapped[span] = subwords.matrix[span] @ solution[:-1] + solution[-1]
     used, shared = deepcopy((subwords.used, subwords.shared))  # they may lie in a mapped file
     return replace(subwords, matrix=sealed(mapped), used=used, shared=shared)

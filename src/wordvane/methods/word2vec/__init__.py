@@ -18,7 +18,6 @@ if TYPE_CHECKING:
     from wordvane.run import Run
     from wordvane.text.corpus import Corpus
     from wordvane.training.blocks import Objective
-    from wordvane.training.model import Model
     from wordvane.training.trainer import Trainer
 
 # For the walks of a graph.
@@ -145,7 +144,7 @@ class CBOW(Word2Vec):
             given = {"context_weight": None, **given}
         return super().with_options(given)
 
-    def require_same(self, model: "Model", names: Iterable[str]) -> None:
+    def require_same(self, model: Model, names: Iterable[str]) -> None:
         super().require_same(model, (*names, "window") if self.position_weights else names)
 
     def for_frozen_vectors(self, given: Mapping[str, object]) -> Self:

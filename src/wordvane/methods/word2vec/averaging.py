@@ -7,13 +7,12 @@ in which neighbouring words differ, as parts of speech do. A plain sum cancels t
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from wordvane.arrays import Array, Floats
+from wordvane.arrays import Array, Floats, row_batches
 from wordvane.vectors.alignment import nearest_rotation
 
 _CONTEXT_SHARE = 1 / 3
 _STRETCH = 1.2  # of the reflected directions, of which shuffled pairs learn fewer than a text in order does
 _SHRINK = 0.7  # of the direction of the mean, which all words share
-_ROWS_A_PRODUCT = 4096
 
 
 def _scaling(directions: Array, factor: float) -> Floats:
@@ -23,7 +22,7 @@ def _scaling(directions: Array, factor: float) -> Floats:
 
 def average_with_contexts(words: Floats, contexts: Floats) -> None:
     """Change both in place. The product of a word with a context stays close to what it was, so training can go on."""
-    parts = [slice(start, start + _ROWS_A_PRODUCT) for start in range(0, len(words), _ROWS_A_PRODUCT)]
+    parts = row_batches(len(words))
     # Weights that have diverged are left for the loop to report. BLAS's rounding depends on its threads.
     with np.errstate(all="ignore"), threadpool_limits(1, "blas"):
         mean, context_mean = (rows.mean(0, np.float64).astype(np.float32) for rows in (words, contexts))

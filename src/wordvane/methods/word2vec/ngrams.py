@@ -89,7 +89,7 @@ class Ngrams:
 
     def vectors(self, inputs: Floats, words: int | None = None) -> Floats:
         """The vectors of all words, or of this many of the first."""
-        return np.asarray(self.shares[:words] @ inputs)
+        return np.asarray((self.shares if words is None else self.shares[:words]) @ inputs)
 
     def row_counts(self, counts: Array) -> Array:
         """For each row, the summed counts of the words that it is a part of."""
